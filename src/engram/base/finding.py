@@ -1,0 +1,32 @@
+"""A problem with a memory file, as data."""
+
+from engram.base.record import Record
+
+LEFT_OUT = ("duplicate-id", "invalid")
+ERRORS = (*LEFT_OUT, "cycle", "secret")
+
+
+class Finding(Record):
+    code: str
+    file_path: str
+    line: int | None
+    message: str
+
+    @property
+    def level(self) -> str:
+        return "error" if self.code in ERRORS else "warning"
+
+    def to_json(self) -> dict[str, object]:
+        return {"code": self.code, "level": self.level, **vars(self)}
+
+    def __str__(self) -> str:
+        place = f"{self.file_path}:{self.line}" if self.line else self.file_path
+        return f"{place}: {self.level}: {self.message} [{self.code}]"
+
+
+def summarize(findings: list[Finding], most: int = 10) -> list[str]:
+    """A bounded list of lines, for output in which the problems are not the main matter."""
+    lines = [str(finding) for finding in findings[:most]]
+    if len(findings) > most:
+        lines.append(f"and {len(findings) - most} more problems; `engram check` lists them all")
+    return lines

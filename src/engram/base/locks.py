@@ -1,0 +1,33 @@
+"""Locks held by the OS, which releases them however their holder ends."""
+
+from __future__ import annotations
+
+import fcntl
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+def try_lock(descriptor: int, *, shared: bool = False) -> bool:
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def wait_for(
+    condition: Callable[[], object], seconds: float, progress: Callable[[], object] = lambda: None
+) -> bool:
+    """Poll `condition` until it holds, or until `progress` has stood still for `seconds`."""
+    deadline, last, pause = time.monotonic() + seconds, None, 0.001
+    while not condition():
+        if (current := progress()) != last:
+            deadline, last = time.monotonic() + seconds, current
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(pause)
+        pause = min(pause * 2, 0.02)
+    return True

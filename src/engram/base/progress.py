@@ -1,0 +1,17 @@
+"""How long work reports its progress without knowing about terminals."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Protocol, TypeVar
+
+    T = TypeVar("T")
+
+    class Track(Protocol):
+        def __call__(self, items: Iterable[T], total: int, label: str) -> Iterable[T]: ...
+
+
+def untracked(items: Iterable[T], total: int, label: str) -> Iterable[T]:
+    return items

@@ -1,0 +1,30 @@
+"""Making users' text safe to show."""
+
+import sys
+
+_CONTROLS = [*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)]
+_BIDI_OVERRIDES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_DEFUSED = dict.fromkeys(_CONTROLS + _BIDI_OVERRIDES, "\ufffd")
+
+
+def printable(text: str) -> str:
+    """Replace whatever a terminal would obey instead of showing."""
+    return (
+        text if text.isprintable() else text.encode(errors="replace").decode().translate(_DEFUSED)
+    )
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.splitlines()).strip()
+
+
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count} {singular if count == 1 else plural or singular + 's'}"
+
+
+def warn(message: str) -> None:
+    print("engram:", printable(one_line(message)), file=sys.stderr)

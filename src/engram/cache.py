@@ -1,0 +1,112 @@
+"""The one owner of freshness: nothing reads a Store except through here."""
+
+from __future__ import annotations
+
+from engram.base.errors import CacheDamagedError, CacheUnavailableError
+from engram.base.finding import ERRORS, Finding
+from engram.base.progress import untracked
+from engram.sources.worktree import WorkingTree
+from engram.store.database import IN_MEMORY
+from engram.store.guard import WriteGuard, is_sealed
+from engram.store.memories import Store
+from engram.sync import Sync, SyncResult, stale_names
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
+    from typing import TypeVar
+
+    from engram.base.progress import Track
+    from engram.repo.layout import Repo
+    from engram.sources.source import Listing, Source
+    from engram.sync import Lint
+
+    T = TypeVar("T")
+
+
+class Cache:
+    """A source, and the file (if any) in which its Store is kept between uses."""
+
+    def __init__(
+        self,
+        source: Source,
+        path: str | None = None,
+        *,
+        indexed: bool = True,
+        lint: Lint | None = None,
+        track: Track = untracked,
+    ) -> None:
+        self._source, self._path = source, path
+        self._indexed, self._lint, self._track = indexed, lint, track
+        self.problems: list[Finding] = []
+        """The errors in the files, as of the last read."""
+
+    @classmethod
+    def of_worktree(cls, repo: Repo, track: Track = untracked) -> Cache:
+        return cls(WorkingTree(repo.memories_dir), repo.db_path, track=track)
+
+    def read(self, query: Callable[[Store], T]) -> T:
+        """Answer from the files as they are now. `query` runs again if it meets damage."""
+
+        def answer(store: Store) -> T:
+            self.problems = store.findings(ERRORS)
+            return query(store)
+
+        listing = self._source.signatures()
+        if self._path and is_sealed(self._path):
+            try:
+                with (
+                    Store(self._path, indexed=self._indexed, read_only=True) as store,
+                    store.transaction(read_only=True),
+                ):
+                    if not stale_names(listing, store.signatures()):
+                        return answer(store)
+            except (CacheDamagedError, CacheUnavailableError):
+                pass  # The writer's path finds out which it is, and what to do.
+        if self._path:
+            try:
+                return self._refresh(self._path, listing, None, answer)[1]
+            except CacheUnavailableError:
+                pass
+        with Store(IN_MEMORY, indexed=self._indexed) as store:
+            Sync(self._source, store, self._lint, self._track).apply(listing)
+            return answer(store)
+
+    def sync(self, names: Collection[bytes] | None = None, *, rebuild: bool = False) -> SyncResult:
+        """Update the file, looking at all names or only at the given ones."""
+        assert self._path, "a cache without a file has nothing to keep in step"
+        listing = self._source.signatures(names)
+        return self._refresh(self._path, listing, names, lambda _: None, rebuild)[0]
+
+    def _refresh(
+        self,
+        path: str,
+        listing: Listing,
+        names: Collection[bytes] | None,
+        query: Callable[[Store], T],
+        rebuild: bool = False,
+    ) -> tuple[SyncResult, T]:
+        def attempt(reset: bool) -> tuple[SyncResult, T]:
+            with Store(path, indexed=self._indexed) as store:
+                if reset:
+                    store.reset()
+                sync = Sync(self._source, store, self._lint, self._track)
+                if names is None:
+                    result = sync.apply(listing)
+                elif store.meta("generation"):
+                    result = sync.apply(listing, names)
+                else:  # A new file knows nothing of the other names either.
+                    result = sync.apply(self._source.signatures())
+                guard.seal()
+                return result, query(store)
+
+        try:
+            with WriteGuard(path) as guard:
+                try:
+                    return attempt(reset=rebuild or guard.shows_tampering())
+                except CacheDamagedError:
+                    return attempt(reset=True)
+        except OSError as error:
+            raise CacheUnavailableError(
+                f"{path} can't be written ({error.strerror}); check permissions and free space"
+            ) from error

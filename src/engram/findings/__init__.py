@@ -1,0 +1,1 @@
+"""The rules that judge memories beyond their syntax."""

@@ -1,0 +1,39 @@
+"""The findings that only `check` looks for, since none keeps a memory from being served."""
+
+from __future__ import annotations
+
+from engram.findings.secrets import find_secrets
+from engram.memory.file import SCAFFOLD, MemoryFile
+from engram.memory.frontmatter import KEYS
+from engram.memory.markdown import unix_line_ends
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_SYNONYMS = {
+    **dict.fromkeys(("tag", "tags", "labels", "keywords", "categories"), "topics"),
+    **dict.fromkeys(("replaces", "obsoletes"), "supersedes"),
+    **dict.fromkeys(("files", "globs"), "paths"),
+}
+
+
+def lint(content: bytes, memory: MemoryFile | None) -> Iterator[tuple[str, int, str]]:
+    """The code, line and message of each. `memory` is None if the content did not parse."""
+    for line, message in find_secrets(unix_line_ends(content.decode(errors="replace"))):
+        yield "secret", line, message
+    if memory is None:
+        return
+    for key, field in memory.fields.items():
+        if key not in KEYS and (meant := _meant_by(key)):
+            yield "unknown-key", field.line, f"`{key}` is ignored; did you mean `{meant}`?"
+    if not memory.body or memory.body.split() == SCAFFOLD.split():
+        yield "empty", 0, "the body is empty; write down the decision and why it was made"
+
+
+def _meant_by(key: str) -> str | None:
+    from difflib import get_close_matches
+
+    if key.endswith("by"):  # `superseded_by` means the opposite of what it resembles.
+        return None
+    return _SYNONYMS.get(key) or next(iter(get_close_matches(key, KEYS, 1, 0.8)), None)

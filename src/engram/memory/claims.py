@@ -1,0 +1,109 @@
+"""Giving out ids that no other process or worktree of the clone gives out too."""
+
+from __future__ import annotations
+
+import os
+
+from engram.base.errors import SurroundingsError
+from engram.base.files import refuse_symlinks, remove_file, replace_file
+from engram.base.locks import try_lock, wait_for
+from engram.memory import names
+from engram.repo.layout import MEMORIES, Repo, list_folder
+
+_PATIENCE_SECONDS = 60
+_DRAFT = ".engram.tmp"
+
+
+class Claims:
+    """Use it in a `with` block, which holds the clone's one lock on new ids."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = os.path.abspath(folder)
+        self._repo = Repo.find(self.folder.removesuffix(f"/{MEMORIES}"))
+        self.taken: set[int] = set()
+        self._claimed: list[int] = []
+        self._skips: dict[int, int] = {}
+
+    def __enter__(self) -> Claims:
+        if self._repo and self.folder == self._repo.memories_dir:
+            refuse_symlinks(self._repo.root, MEMORIES)
+        # A folder can be locked even where it is read-only, as a sandboxed git directory is.
+        locked = self._repo.common_dir if self._repo else self.folder
+        os.makedirs(locked, exist_ok=True)
+        self._lock = os.open(locked, os.O_RDONLY)
+        try:
+            if not wait_for(lambda: try_lock(self._lock), _PATIENCE_SECONDS):
+                raise SurroundingsError(
+                    "another engram is stuck writing a memory; end it and retry"
+                )
+            self._survey()
+        except BaseException:
+            os.close(self._lock)
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._write_ledger()
+        finally:
+            os.close(self._lock)
+
+    def peek(self) -> int:
+        self._survey()
+        return self.claim()
+
+    def claim(self, start: int | None = None) -> int:
+        """The first free id at or after `start`, which is now by default."""
+        first = names.id_at() if start is None else start
+        memory_id = self._skips.get(first, first)
+        while memory_id in self.taken:
+            memory_id = names.id_after(memory_id)
+        self._skips[first] = memory_id
+        self.taken.add(memory_id)
+        if start is None:
+            self._claimed.append(memory_id)
+        return memory_id
+
+    def publish(self, name: str, content: bytes, *, durable: bool = True) -> str:
+        """Make the file appear whole, and never in place of another."""
+        os.makedirs(self.folder, exist_ok=True)
+        draft = os.path.join(self.folder, _DRAFT)
+        path = os.path.join(self.folder, os.fsdecode(name.encode()))
+        remove_file(draft)  # A crash may have left one.
+        try:
+            with open(draft, "xb") as file:
+                file.write(content)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            os.link(draft, path)
+        finally:
+            remove_file(draft)
+        return path
+
+    def _survey(self) -> None:
+        folders = {self.folder}
+        if self._repo:
+            folders.update(worktree.memories_dir for worktree in self._repo.worktrees())
+            self._claimed = self._read_ledger(self._repo)
+        listed = (name[: names.ID_DIGITS] for folder in folders for name in list_folder(folder))
+        self.taken = {*map(int, filter(names.is_id, listed)), *self._claimed}
+
+    # A checkout takes a fresh memory out of every folder while its second has yet to pass.
+    # The ledger keeps such ids from being given out again on the other branch.
+
+    def _read_ledger(self, repo: Repo) -> list[int]:
+        try:
+            with open(os.path.join(repo.state_dir, "claimed"), errors="replace") as file:
+                return [int(word) for word in file.read().split() if names.is_id(word)]
+        except OSError:
+            return []
+
+    def _write_ledger(self) -> None:
+        now = names.id_at()
+        ahead = " ".join(str(claimed) for claimed in self._claimed if claimed >= now)
+        try:
+            if self._repo and ahead:
+                replace_file(os.path.join(self._repo.state_dir, "claimed"), ahead.encode())
+        except OSError:
+            pass  # The git directory is read-only; the folders alone still keep ids apart.

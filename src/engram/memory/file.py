@@ -1,0 +1,272 @@
+"""One memory, and its text on disk."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from engram.base.errors import DuplicateIdError, EngramError, ParseError
+from engram.base.text import one_line, shorten
+from engram.memory import frontmatter, markdown, names, values
+from engram.repo.layout import MEMORIES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from datetime import datetime
+    from pathlib import Path
+
+    StrPath = str | os.PathLike[str]
+
+MAX_BYTES = 1024 * 1024
+MAX_TITLE = 500
+TOO_LARGE = "it is over the limit of 1 MiB a file; shorten it or split it"
+NOT_REGULAR = "it is a symlink or otherwise not a regular file; put the real file in its place"
+SCAFFOLD = "**Decision:**\n\n**Why:**\n\n**Rejected:**"
+NAME_RULE = "name it <14 digits>_<slug>.md, directly in .agents/memories"
+_NO_IDS = ("null", "none", "~")
+
+
+class MemoryFile:
+    def __init__(
+        self,
+        id: int,
+        title: str,
+        body: str = "",
+        *,
+        topics: Iterable[str] = (),
+        supersedes: Iterable[int] = (),
+        paths: Iterable[str] = (),
+        author: str | None = None,
+        slug: str | None = None,
+        file_path: str | None = None,
+    ) -> None:
+        self.id = id
+        self.title = one_line(title)
+        self.body = markdown.trim_blank_lines(markdown.unix_line_ends(body))
+        self.topics = list(dict.fromkeys(filter(None, (one_line(t).lower() for t in topics))))
+        self.supersedes = list(dict.fromkeys(supersedes))
+        self.paths = list(filter(None, map(one_line, paths)))
+        self.author = one_line(author or "") or None
+        self.slug = names.slugify(self.title) if slug is None else slug
+        self.file_path = file_path or names.path_for(id, self.slug)
+        self.fields: dict[str, frontmatter.Field] = {}
+        """The frontmatter as typed, unknown keys included. Only a parsed memory has it."""
+
+    @classmethod
+    def parse(cls, content: str | bytes, path: StrPath) -> MemoryFile:
+        path = os.fspath(path)
+        try:
+            return cls._parse(decode(content), path)
+        except ParseError as error:
+            error.path = path
+            raise
+
+    @classmethod
+    def read(cls, path: StrPath) -> MemoryFile:
+        try:
+            return cls.parse(read_regular_file(path, os.lstat(path)), path)
+        except ParseError as error:
+            error.path = os.fspath(path)
+            raise
+
+    @classmethod
+    def _parse(cls, text: str, path: str) -> MemoryFile:
+        name = path.rpartition("/")[2]
+        memory_id = names.id_in_name(name.encode(errors="replace"))
+        if memory_id is None:
+            raise ParseError(f"its name holds no id; {NAME_RULE}")
+        if line := markdown.find_conflict_marker(text):
+            raise ParseError("it has conflict markers; resolve the merge conflict", line)
+        fields, body = frontmatter.split(text)
+        for key, field in fields.items():
+            if key != "title":
+                values.check_nesting(field)
+        if "id" in fields:
+            _check_id(fields["id"], name[: names.ID_DIGITS])
+        memory = cls(
+            memory_id,
+            _read_title(fields.get("title")),
+            body,
+            topics=values.read_list(fields["topics"]) if "topics" in fields else (),
+            supersedes=_read_ids(fields["supersedes"]) if "supersedes" in fields else (),
+            paths=values.read_list(fields["paths"]) if "paths" in fields else (),
+            author=values.read_text(fields["author"]) if "author" in fields else None,
+            slug=name[names.ID_DIGITS + 1 : -3],
+            file_path=path,
+        )
+        memory.fields = fields
+        return memory
+
+    def serialize(self, **other_keys: str) -> str:
+        """The file's text, which is parsed back first so that it is sure to be readable."""
+        lines = {
+            "id": f"{self.id:014d}",
+            "title": values.write_text(self.title),
+            "topics": values.write_list(self.topics),
+            "supersedes": "[" + ", ".join(f"{older:014d}" for older in self.supersedes) + "]",
+            "paths": self.paths and values.write_list(self.paths),
+            "author": self.author and values.write_text(self.author),
+            **{key: values.write_text(one_line(value)) for key, value in other_keys.items()},
+        }
+        head = "".join(f"{key}: {value}\n" for key, value in lines.items() if value)
+        text = f"---\n{head}---\n" + (self.body and f"\n{self.body}\n")
+        try:
+            read_back = MemoryFile.parse(text.encode(), self.filename)
+        except UnicodeEncodeError:
+            raise ParseError("the memory is not valid Unicode; pass it as UTF-8") from None
+        except ParseError as error:
+            raise ParseError(f"the memory can't be saved: {error.reason}") from None
+        if read_back.content != self.content:
+            raise EngramError("the memory would not read back as given; simplify its frontmatter")
+        return text
+
+    def with_id(self, id: int) -> MemoryFile:
+        from copy import copy
+
+        moved = copy(self)
+        moved.id, moved.file_path = id, names.path_for(id, self.slug)
+        return moved
+
+    @property
+    def filename(self) -> str:
+        return self.file_path.rpartition("/")[2]
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        """What the memory says, apart from where it stands."""
+        return (self.title, self.topics, self.supersedes, self.paths, self.author, self.body)
+
+    @property
+    def content_hash(self) -> str:
+        import hashlib
+        import json
+
+        return hashlib.sha256(json.dumps(self.content).encode()).hexdigest()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, MemoryFile):
+            return NotImplemented
+        return (self.filename, self.content) == (other.filename, other.content)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.id} {self.title!r}>"
+
+    slugify = staticmethod(names.slugify)
+
+    @classmethod
+    def scaffold(
+        cls,
+        id: int,
+        title: str,
+        topics: Iterable[str] = (),
+        supersedes: Iterable[int] = (),
+        author: str | None = None,
+    ) -> str:
+        """The text of a new memory whose body is still to be written."""
+        memory = cls(id, title, SCAFFOLD, topics=topics, supersedes=supersedes, author=author)
+        return memory.serialize()
+
+    @staticmethod
+    def check_duplicates(files: Iterable[MemoryFile]) -> None:
+        paths_by_id: dict[int, list[str]] = {}
+        for file in files:
+            paths_by_id.setdefault(file.id, []).append(file.file_path)
+        for memory_id, paths in paths_by_id.items():
+            if len(paths) > 1:
+                raise DuplicateIdError(
+                    f"{paths[0]}: {describe_duplicate(memory_id, paths[0], paths)}"
+                )
+
+    @staticmethod
+    def next_id(dir: StrPath) -> int:
+        """The id that a new memory would get now. Nothing is reserved."""
+        from engram.memory.claims import Claims
+
+        return Claims(dir).peek()
+
+    @staticmethod
+    def claim_and_write(
+        dir: StrPath, slug: str, render: Callable[[int], str], start_time: datetime | None = None
+    ) -> tuple[int, Path]:
+        """Claim the first free id from `start_time` (or now), and publish `render(id)` under it."""
+        from datetime import UTC
+        from pathlib import Path
+
+        from engram.memory.claims import Claims
+
+        start = None
+        if start_time:
+            start = names.id_at(start_time.replace(tzinfo=start_time.tzinfo or UTC).timestamp())
+        if "/" in slug:
+            raise EngramError(f"{slug!r} is not a slug; make one with MemoryFile.slugify")
+        with Claims(dir) as claims:
+            memory_id = claims.claim(start)
+            name, text = f"{memory_id:014d}_{slug}.md", render(memory_id)
+            MemoryFile.parse(text, name)
+            return memory_id, Path(claims.publish(name, text.encode()))
+
+    @staticmethod
+    def repo_relative_path(path: StrPath) -> str:
+        return f"{MEMORIES}/{os.path.basename(path)}"
+
+
+def read_regular_file(path: StrPath | bytes, status: os.stat_result) -> bytes:
+    """Read a file that came with a branch. A link could lead anywhere, and a pipe would hang."""
+    if not stat.S_ISREG(status.st_mode):
+        raise ParseError(NOT_REGULAR)
+    if status.st_size > MAX_BYTES:
+        raise ParseError(TOO_LARGE)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        return os.read(descriptor, status.st_size)
+    finally:
+        os.close(descriptor)
+
+
+def decode(content: str | bytes) -> str:
+    if len(content) > MAX_BYTES:
+        raise ParseError(TOO_LARGE)
+    if isinstance(content, bytes):
+        try:
+            content = content.decode()
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise ParseError("it is not UTF-8; save it as UTF-8", line) from None
+    return markdown.unix_line_ends(content.removeprefix("\ufeff"))
+
+
+def describe_duplicate(memory_id: int, path: str, paths: list[str]) -> str:
+    import shlex
+
+    others = ", ".join(other for other in paths[:20] if other != path)
+    return (
+        f"duplicate id {memory_id:014d}, also used by {others}; give one of them a new id,"
+        f" such as with `engram renumber {shlex.quote(path)}`"
+    )
+
+
+def _check_id(field: frontmatter.Field, in_name: str) -> None:
+    stated = values.read_text(field)
+    if stated and stated != in_name:
+        raise field.error(
+            f"the id {shorten(stated, 40)} differs from {in_name} in the file name; make them equal"
+        )
+
+
+def _read_title(field: frontmatter.Field | None) -> str:
+    # One space before `#` is not enough here: titles say things like "Fix #12".
+    title = values.read_text(field, comment="  #").strip() if field else ""
+    if not field or not title:
+        raise ParseError("the title is missing; add `title: ...`", field.line if field else 1)
+    if len(title) > MAX_TITLE:
+        raise field.error("the title is over the limit of 500 characters; shorten it")
+    return title
+
+
+def _read_ids(field: frontmatter.Field) -> list[int]:
+    items = [item for item in values.read_list(field) if item.lower() not in _NO_IDS]
+    for item in items:
+        if not names.is_id(item):
+            raise field.error(f"`supersedes` has {shorten(item, 40)!r}; use a 14-digit id")
+    return [int(item) for item in items]

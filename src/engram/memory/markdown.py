@@ -1,0 +1,44 @@
+"""The little that engram needs to know about markdown."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+
+def unix_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def trim_blank_lines(text: str) -> str:
+    """Drop the blank lines around a text, and none of the spaces on its first and last line."""
+    content = text.strip()
+    if not content:
+        return ""
+    first = len(text) - len(text.lstrip())
+    end = text.find("\n", first + len(content))
+    return text[text.rfind("\n", 0, first) + 1 : end if end >= 0 else None]
+
+
+def prose_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines that stand outside code fences."""
+    fence = ""
+    for number, line in enumerate(text.split("\n"), 1):
+        bare = line.strip()
+        if fence:
+            if bare.startswith(fence) and not bare.strip(fence[0]):
+                fence = ""
+        elif bare.startswith("~~~") or (bare.startswith("```") and "`" not in bare.lstrip("`")):
+            fence = bare[: len(bare) - len(bare.lstrip(bare[0]))]
+        else:
+            yield number, line
+
+
+def find_conflict_marker(text: str) -> int | None:
+    """The line of the first marker. `=======` alone is none: it also underlines headings."""
+    if "<<<<<<<" in text or ">>>>>>>" in text:
+        for number, line in prose_lines(text):
+            if line[:8].rstrip() in ("<<<<<<<", ">>>>>>>"):
+                return number
+    return None

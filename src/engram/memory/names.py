@@ -1,0 +1,83 @@
+"""Memory ids and file names: `<14 digits>_<slug>.md`."""
+
+from __future__ import annotations
+
+import time
+
+from engram.base.errors import EngramError
+from engram.repo.layout import MEMORIES
+
+ID_DIGITS = 14
+_SLUG_CHARACTERS = 60
+_SLUG_BYTES = 255 - ID_DIGITS - len("_.md")
+_MARKDOWN_LOOKALIKES = (b".markdown", b".mdx", b".txt")
+
+
+def is_id(text: str) -> bool:
+    return len(text) == ID_DIGITS and text.isascii() and text.isdigit()
+
+
+def parse_id(value: int | str) -> int:
+    """An id as a person or an agent gives it: a number, its digits, or the file's name."""
+    text = f"{value:014d}" if isinstance(value, int) else value.strip()
+    if is_id(text):
+        return int(text)
+    if (found := id_in_name(text.rpartition("/")[2].encode(errors="replace"))) is not None:
+        return found
+    raise EngramError(
+        f"{str(value)[:40]!r} is not a memory id: an id has 14 digits; see `engram recent`"
+    )
+
+
+def id_in_name(name: bytes) -> int | None:
+    """The id of a well-named memory file."""
+    digits = name[:ID_DIGITS]
+    is_markdown = name[-3:].lower() == b".md"
+    return int(digits) if is_markdown and name[ID_DIGITS:15] == b"_" and digits.isdigit() else None
+
+
+def is_ignored(name: bytes) -> bool:
+    """Whether a name (with a trailing slash for a folder) was never meant as a memory."""
+    lower = name.lower()
+    if lower.startswith((b".", b"#")):
+        return name != b"."
+    if lower.endswith((b".md", b"/")):
+        return lower == b"readme.md"
+    return not (lower.endswith(_MARKDOWN_LOOKALIKES) and name[:ID_DIGITS].isdigit())
+
+
+def path_of(name: bytes) -> str:
+    """The path from the repository root, as it is shown."""
+    return f"{MEMORIES}/{name.decode(errors='replace')}".removesuffix("/.").rstrip("/")
+
+
+def path_for(memory_id: int, slug: str) -> str:
+    return f"{MEMORIES}/{memory_id:014d}_{slug}.md"
+
+
+def slugify(title: str) -> str:
+    import unicodedata
+
+    words = "".join(
+        character if unicodedata.category(character)[0] in "LMN" else " "
+        for character in unicodedata.normalize("NFC", title.lower())
+        if character not in "'’\ufe0f"
+    ).split()
+    slug = "-".join(words)[:_SLUG_CHARACTERS].encode()[:_SLUG_BYTES].decode(errors="ignore")
+    return slug.rstrip("-") or "memory"
+
+
+def id_at(seconds: float | None = None) -> int:
+    return int(time.strftime("%Y%m%d%H%M%S", time.gmtime(seconds)))
+
+
+def id_after(memory_id: int) -> int:
+    """One second later, or one more where the digits are no time."""
+    from datetime import datetime, timedelta
+
+    digits = f"{memory_id:014d}"
+    try:
+        later = datetime.fromisoformat(f"{digits[:8]}T{digits[8:]}") + timedelta(seconds=1)
+    except (ValueError, OverflowError):
+        return (memory_id + 1) % 100_000_000_000_000
+    return int(f"{later.year}{later:%m%d%H%M%S}")

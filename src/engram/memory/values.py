@@ -1,0 +1,174 @@
+"""Frontmatter values, read as people type them and written as strict YAML. All stay text."""
+
+from __future__ import annotations
+
+from engram.base.errors import EngramError
+from engram.memory.frontmatter import Field
+
+MAX_NESTING = 10
+_SYNTAX = frozenset("[]{}'\"#")
+_TYPED_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
+
+
+def read_text(field: Field, comment: str = " #") -> str:
+    """A one-line value. `comment` is what starts a comment when the value is unquoted."""
+    first = field.lines[0].strip()
+    if first.startswith(("'", '"')) or (first.startswith(("|", ">")) and len(field.lines) > 1):
+        text = _read_yaml_text("\n".join(field.lines))
+        if text is not None:
+            return text
+    later = [line for line in field.lines[1:] if not line.lstrip().startswith("#")]
+    parts = [_before_comment(line, comment) for line in (field.lines[0], *later)]
+    return " ".join(filter(None, parts))
+
+
+def read_list(field: Field) -> list[str]:
+    """`[a, b]` on one line or several, a block list, or `a, b`."""
+    text = "\n".join(field.lines)
+    if len(field.lines) > 1 and (bullets := _bullets(field)):
+        items = [item for bullet in bullets for item in _split(bullet, field, separator="")]
+    else:
+        items = _split(text, field)
+        if len(items) == 1 and items[0][0] == "[" and items[0][-1] == "]":
+            items = _split(items[0][1:-1], field)
+    values = []
+    for item in items:
+        if item[0] in "[{" and field.key != "paths":  # A glob may begin with a bracket.
+            raise field.error(f"`{field.key}` must be a flat list; write `{field.key}: [a, b]`")
+        value = _read_yaml_text(item) if item[0] in "'\"" else None
+        values.append(" ".join(map(str.strip, item.split("\n"))) if value is None else value)
+    return values
+
+
+def split_commas(text: str) -> list[str]:
+    """A list given as one argument."""
+    return [item for piece in text.split(",") if (item := piece.strip())]
+
+
+def check_nesting(field: Field) -> None:
+    text = "\n".join(field.lines)
+    if len(text) < MAX_NESTING or sum(map(text.count, "[{-:?")) <= MAX_NESTING:
+        return
+    import yaml
+
+    depth = -1  # The frontmatter itself is a mapping.
+    try:
+        for event in yaml.parse(f"key:{text}", yaml.CBaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_NESTING:
+                raise field.error(
+                    f"`{field.key}` is over the limit of 10 levels of nesting; flatten it"
+                )
+    except (yaml.YAMLError, UnicodeError):
+        pass  # What is not YAML is not nested.
+
+
+def write_text(text: str, plain_punctuation: str = " -_./()+,'") -> str:
+    if not text.isprintable():
+        for character in text:
+            if _is_unwritable(character):
+                raise EngramError(
+                    f"frontmatter can't hold the character U+{ord(character):04X}; remove it"
+                )
+    is_plain = (
+        text[:1].isalpha()
+        and text.lower() not in _TYPED_WORDS
+        and all(character.isalnum() or character in plain_punctuation for character in text)
+    )
+    return text if is_plain else '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def write_list(items: list[str]) -> str:
+    return "[" + ", ".join(write_text(item, " -_./*+") for item in items) + "]"
+
+
+def _is_unwritable(character: str) -> bool:
+    """Whether YAML allows it only as an escape, which the format does not write."""
+    code = ord(character)
+    is_control = (code < 0x20 and code != 0x09) or 0x7F <= code < 0xA0
+    return is_control or 0xD800 <= code < 0xE000 or code in (0xFFFE, 0xFFFF)
+
+
+def _before_comment(line: str, comment: str) -> str:
+    start = line.replace("\t", " ").find(comment)
+    return (line if start < 0 else line[:start]).strip()
+
+
+def _read_yaml_text(source: str) -> str | None:
+    """A quoted or block value, or None if `source` is not exactly one."""
+    bare = source.strip()
+    if len(bare) > 1 and bare[0] == bare[-1] == '"' and "\n" not in bare:
+        # What engram itself writes is read without the cost of importing yaml.
+        pieces = bare[1:-1].split("\\\\")
+        unescaped = "".join(piece.replace('\\"', "") for piece in pieces)
+        if '"' not in unescaped and "\\" not in unescaped:
+            return "\\".join(piece.replace('\\"', '"') for piece in pieces)
+    import yaml
+
+    try:
+        # Events, not nodes: nothing that follows the value can be expanded or recursed into.
+        events = yaml.parse(f"key: {source.lstrip()}\n", yaml.CBaseLoader)
+        *_, value, end = (event for event, _ in zip(events, range(6), strict=False))
+    except (yaml.YAMLError, UnicodeError):
+        is_wrapped = len(bare) > 1 and bare[0] == bare[-1] and bare[0] not in bare[1:-1]
+        return bare[1:-1] if is_wrapped and bare[0] in "'\"" else None  # Such as "C:\users".
+    if isinstance(value, yaml.ScalarEvent) and isinstance(end, yaml.MappingEndEvent):
+        return str(value.value)
+    return None
+
+
+def _bullets(field: Field) -> list[str]:
+    """The items of a block list, or none if the field is not one."""
+    bullets: list[str] = []
+    for index, line in enumerate(field.lines):
+        bare = line.strip()
+        if index and bare.startswith(("-", "* ")):
+            bullets.append(bare[1:])
+        elif bare and bare[0] != "#":
+            if not bullets:
+                return []
+            bullets[-1] += "\n" + bare
+    return bullets
+
+
+def _split(text: str, field: Field, separator: str = ",") -> list[str]:
+    """Drop comments, and cut at each separator that stands outside quotes and brackets."""
+    bare = text.strip()
+    if _SYNTAX.isdisjoint(bare[1:-1]) and bare[:1] == "[" and bare[-1] == "]":
+        return [bare]
+    if separator and _SYNTAX.isdisjoint(bare):
+        return split_commas(bare)
+    items, depth, position, previous = [""], 0, 0, ","
+    while position < len(text):
+        character, end = text[position], position + 1
+        if character == "#" and text[position - 1 : position].isspace():
+            position = (text + "\n").index("\n", position)
+            continue
+        if character in "'\"" and previous in ",[":
+            end = _end_of_quote(text, position)
+        elif character in "[]{}":
+            depth = max(0, depth + (1 if character in "[{" else -1))
+        if character == separator and not depth:
+            items.append("")
+        else:
+            items[-1] += text[position:end]
+        previous, position = previous if character.isspace() else character, end
+    if depth and bare.startswith("["):
+        raise field.error(
+            f"the list in `{field.key}` has no closing `]`; add it, or quote an item with `#`"
+        )
+    return [item for piece in items if (item := piece.strip())]
+
+
+def _end_of_quote(text: str, start: int) -> int:
+    quote, position = text[start], start + 1
+    while position < len(text):
+        if text[position : position + 2] == quote * 2 == "''" or (
+            text[position] == "\\" and quote == '"'
+        ):
+            position += 1
+        elif text[position] == quote:
+            return position + 1
+        position += 1
+    return start + 1  # Never closed, so it is an apostrophe.

@@ -1,0 +1,1 @@
+"""Where a worktree's files are, and how git is run."""

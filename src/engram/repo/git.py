@@ -1,0 +1,127 @@
+"""Running git. Only its commands are used, so every index and object format works."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+
+from engram.base.errors import EngramError, SurroundingsError
+from engram.repo.layout import Repo, is_within
+
+_DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master", "trunk")
+
+
+class GitError(SurroundingsError):
+    pass
+
+
+class Git:
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        self._environment = _environment_for(repo)
+
+    def run(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
+        try:
+            done = subprocess.run(
+                ["git", *arguments],
+                cwd=self.repo.root,
+                env=self._environment,
+                input=stdin,
+                capture_output=True,
+            )
+        except FileNotFoundError:
+            raise SurroundingsError("git was not found; install it or put it on PATH") from None
+        if done.returncode:
+            complaint = done.stderr.decode(errors="replace").strip()
+            raise GitError(f"git {os.fsdecode(arguments[0])} failed: {complaint}")
+        return done.stdout
+
+    def line(self, *arguments: str | bytes, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
+
+    def ask(self, *arguments: str | bytes) -> str | None:
+        """The output of a command that answers "none" by failing."""
+        try:
+            return self.line(*arguments)
+        except GitError:
+            return None
+
+    def paths(self, command: str, *arguments: str | bytes) -> list[str]:
+        return os.fsdecode(self.run(command, "-z", *arguments)).split("\0")[:-1]
+
+    def find_commit(self, revision: str) -> str | None:
+        if revision.startswith(("-", "^")) or "\0" in revision:
+            return None
+        return self.ask("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}")
+
+    def commit(self, revision: str) -> str:
+        """The commit's id, which unlike the user's text is safe to pass to any git command."""
+        if commit := self.find_commit(revision):
+            return commit
+        self.run("rev-parse", "--git-dir")  # Fails if the fault is the repository's.
+        raise EngramError(
+            f"unknown revision {revision!r}; check its spelling, or `git fetch` it first"
+        )
+
+    def merge_base(self, one: str, other: str) -> str:
+        if base := self.ask("merge-base", self.commit(one), self.commit(other)):
+            return base
+        shallow = self.line("rev-parse", "--is-shallow-repository") == "true"
+        remedy = (
+            "this clone is shallow, so run `git fetch --unshallow` (in CI, set fetch-depth: 0)"
+            if shallow
+            else "name two revisions that share history"
+        )
+        raise EngramError(f"{one} and {other} have no merge base; {remedy}")
+
+    def default_branch(self) -> str | None:
+        found = next(filter(self.find_commit, _DEFAULT_BRANCHES), None)
+        if found is None and (configured := self.ask("config", "init.defaultBranch")):
+            return configured if self.find_commit(configured) else None
+        return found
+
+    def branch(self) -> str | None:
+        """The checked-out branch, or None on a detached HEAD."""
+        with open(os.path.join(self.repo.git_dir, "HEAD"), "rb") as file:
+            head = file.read().decode(errors="replace").strip()
+        if head.endswith("/.invalid"):  # With reftable the file is a placeholder.
+            return self.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+        return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
+
+    def uncommitted(self, *pathspecs: str) -> list[str]:
+        """Paths that are staged, edited, deleted or untracked."""
+        options = ("--porcelain", "--no-renames", "--untracked-files=all")
+        return [entry[3:] for entry in self.paths("status", *options, "--", *pathspecs)]
+
+    def blobs(self, ids: list[str], largest: int) -> dict[str, bytes]:
+        """The content of each blob that is no larger than `largest` bytes."""
+        if not ids:
+            return {}
+        listed = self.line("cat-file", "--batch-check", "--buffer", stdin="\n".join(ids).encode())
+        if " missing" in listed:
+            raise GitError("this clone lacks some of git's objects; run `git fetch`, or `git fsck`")
+        sizes = {
+            fields[0]: int(fields[2])
+            for fields in map(str.split, listed.splitlines())
+            if fields[1] == "blob" and int(fields[2]) <= largest
+        }
+        output = self.run("cat-file", "--batch=", "--buffer", stdin="\n".join(sizes).encode())
+        contents, start = {}, 1  # Each blob has an empty header line before it, a newline after.
+        for blob, size in sizes.items():
+            contents[blob] = output[start : start + size]
+            start += size + 2
+        return contents
+
+
+def _environment_for(repo: Repo) -> dict[str, str]:
+    environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
+    # A hook's variables describe the worktree that git ran it in, which may not be this one.
+    for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"):
+        environment.pop(name, None)
+    for name in ("GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"):
+        environment.pop(name, None)
+    if (index := os.environ.get("GIT_INDEX_FILE")) and is_within(os.getcwd(), repo.root):
+        environment["GIT_INDEX_FILE"] = os.path.abspath(index)
+    if repo.named_by_environment:
+        environment.update(GIT_DIR=repo.git_dir, GIT_WORK_TREE=repo.root)
+    return environment

@@ -1,0 +1,1 @@
+"""Where memory files are read from: the working tree, the index or a commit."""

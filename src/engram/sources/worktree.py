@@ -1,0 +1,93 @@
+"""The memory files as they are on disk. A file's signature comes from its stat."""
+
+from __future__ import annotations
+
+import os
+import time
+from stat import S_ISDIR
+
+from engram.base.errors import ParseError
+from engram.memory.file import read_regular_file
+from engram.sources.source import FOLDER_ITSELF, LINKED_FOLDER, UNTRUSTED, Source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator
+
+    from engram.sources.source import Entry, Listing
+
+_SECOND = 10**9
+# A second write within one tick of the file system's clock leaves the stat as it was.
+_FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
+
+
+class WorkingTree(Source):
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self._folder = os.fsencode(os.path.abspath(folder))
+        self._fault: str | None = None
+
+    def signatures(self, names: Collection[bytes] | None = None) -> Listing:
+        self._fault = None
+        try:
+            if not self._is_linked():
+                return self._stat_all(names)
+            self._fault = LINKED_FOLDER
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except PermissionError:
+            self._fault = "the folder can't be read; fix its permissions"
+        return {FOLDER_ITSELF: self._fault}
+
+    def read(self, names: list[bytes]) -> Iterator[Entry]:
+        for name in names:
+            if name == FOLDER_ITSELF and self._fault:
+                yield name, self._fault, ParseError(self._fault)
+            elif name == FOLDER_ITSELF or self._fault:
+                yield name, UNTRUSTED, None
+            else:
+                yield self._read_one(name)
+
+    def _is_linked(self) -> bool:
+        parent = os.path.dirname(self._folder)
+        return (os.path.islink(self._folder) or os.path.islink(parent)) and os.path.exists(
+            self._folder
+        )
+
+    def _stat_all(self, names: Collection[bytes] | None) -> Listing:
+        listing: Listing = {}
+        folder, lstat = os.open(self._folder, os.O_RDONLY | os.O_DIRECTORY), os.lstat
+        try:
+            for name in os.listdir(self._folder) if names is None else names:
+                try:
+                    status = lstat(name, dir_fd=folder)
+                except (FileNotFoundError, NotADirectoryError):
+                    continue
+                if S_ISDIR(status.st_mode):
+                    name = name.rstrip(b"/") + b"/"
+                listing[name] = _signature(status)
+        finally:
+            os.close(folder)
+        return listing
+
+    def _read_one(self, name: bytes) -> Entry:
+        path, signature = self._folder + b"/" + name.rstrip(b"/"), UNTRUSTED
+        try:
+            status = os.lstat(path)
+            if S_ISDIR(status.st_mode) != name.endswith(b"/"):
+                return name, UNTRUSTED, None
+            tick = _FINE_TICK if status.st_ctime_ns % _SECOND else _COARSE_TICK
+            if time.time_ns() - status.st_ctime_ns > tick:
+                signature = _signature(status)
+            return name, signature, read_regular_file(path, status)
+        except (FileNotFoundError, NotADirectoryError):
+            return name, UNTRUSTED, None
+        except ParseError as error:
+            return name, signature, error
+        except OSError as error:
+            reason = f"it can't be read ({error.strerror}); check its permissions"
+            return name, UNTRUSTED, ParseError(reason)
+
+
+def _signature(status: os.stat_result) -> int:
+    # No program can set ctime back, so it shows an edit whose mtime was restored.
+    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))

@@ -1,0 +1,231 @@
+"""Bringing a Store in line with a source of memory files."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from os import urandom
+
+from engram.base.errors import DuplicateIdError, ParseError
+from engram.base.finding import ERRORS, LEFT_OUT, Finding
+from engram.base.progress import untracked
+from engram.base.record import Record
+from engram.findings import lineage
+from engram.memory.file import NAME_RULE, NOT_REGULAR, MemoryFile, describe_duplicate
+from engram.memory.names import id_in_name, is_ignored, path_of
+from engram.sources.source import FOLDER_ITSELF, Source
+from engram.sources.worktree import WorkingTree
+from engram.store.memories import Store, utc_now
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterable
+    from os import PathLike
+
+    from engram.base.progress import Track
+    from engram.sources.source import Entry, Listing, Signature
+    from engram.store.memories import Row
+
+    Lint = Callable[[bytes, MemoryFile | None], Iterable[tuple[str, int, str]]]
+
+_BATCH_ROWS, _BATCH_CHARACTERS = 1000, 4_000_000
+
+
+class SyncResult(Record):
+    applied: list[int]
+    rolled_back: list[int]
+    updated: list[int]
+    active: int
+    problems: list[Finding]
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.applied or self.rolled_back or self.updated)
+
+    @property
+    def left_out(self) -> list[Finding]:
+        return [problem for problem in self.problems if problem.code in LEFT_OUT]
+
+    def to_json(self) -> dict[str, object]:
+        return {**vars(self), "problems": [problem.to_json() for problem in self.problems]}
+
+    def __str__(self) -> str:
+        return (
+            f"engram: +{len(self.applied)} applied, -{len(self.rolled_back)} rolled back,"
+            f" {len(self.updated)} updated ({self.active} active)"
+        )
+
+
+class Sync:
+    def __init__(
+        self,
+        source: Source | str | PathLike[str],
+        store: Store,
+        lint: Lint | None = None,
+        track: Track = untracked,
+    ) -> None:
+        """`source` may be the path of a memories folder. `lint` adds findings for each file."""
+        self._source = source if isinstance(source, Source) else WorkingTree(source)
+        self._store, self._lint, self._track = store, lint, track
+
+    def run(self) -> SyncResult:
+        """Apply everything valid, then raise if a file was left out."""
+        result = self.apply(self._source.signatures())
+        for problem in result.left_out:
+            if problem.code == "duplicate-id":
+                raise DuplicateIdError(f"{problem.file_path}: {problem.message}")
+        for problem in result.left_out:
+            raise ParseError(problem.message, problem.line, problem.file_path)
+        return result
+
+    def apply(self, listing: Listing, among: Collection[bytes] | None = None) -> SyncResult:
+        """Apply everything valid. `listing` is the source's, of all names or those `among`."""
+        store = self._store
+        changes = _Changes(store, self._lint)
+        version = store.data_version()
+        if stale := stale_names(listing, store.signatures(among)):
+            with store.transaction():
+                if store.data_version() != version:
+                    stale = stale_names(listing, store.signatures(among))
+                names = changes.plan(stale)
+                changes.apply(self._track(self._source.read(names), len(names), "Syncing"))
+        return SyncResult(
+            applied=changes.applied,
+            rolled_back=changes.rolled_back,
+            updated=changes.updated,
+            active=store.counts()["active"],
+            problems=store.findings((*ERRORS, "misnamed")),
+        )
+
+
+def stale_names(listing: Listing, stored: Listing) -> list[bytes]:
+    """The names that were added, changed or removed."""
+    if listing == stored:
+        return []
+    stale = [name for name, signature in listing.items() if stored.get(name) != signature]
+    return [name for name in stale if not is_ignored(name)] + list(stored.keys() - listing.keys())
+
+
+class _Changes:
+    """The work of one transaction."""
+
+    def __init__(self, store: Store, lint: Lint | None) -> None:
+        self._store, self._lint = store, lint
+        self.applied: list[int] = []
+        self.rolled_back: list[int] = []
+        self.updated: list[int] = []
+        self._skipped: set[Row] = set()
+        self._findings: set[Row] = set()
+        self._pending: list[tuple[MemoryFile, Signature]] = []
+        self._pending_size = 0
+        self._links_changed = False
+
+    def plan(self, stale: list[bytes]) -> list[bytes]:
+        """The names to read: the stale ones, and all that share an id with one."""
+        ids = {found for found in map(id_in_name, stale) if found is not None}
+        self._stored = self._store.applied_files(ids)
+        twins = [row[0] for row in self._store.rows("skipped", id=ids)]
+        names = {*stale, *twins, *(name for name, _ in self._stored.values())}
+        # Files that share an id end up side by side, and ids ascend, as FTS5 likes them.
+        self._names = sorted(names, key=lambda name: (id_in_name(name) is None, name))
+        return self._names
+
+    def apply(self, entries: Iterable[Entry]) -> None:
+        store = self._store
+        for memory_id, group in groupby(entries, _id_of):
+            present = [entry for entry in group if entry[2] is not None]
+            if memory_id is None:
+                for name, signature, content in present:
+                    self._skip_misnamed(name, signature, content)
+            else:
+                self._settle(memory_id, present)
+        self._flush()
+        store.delete_all(self.rolled_back)
+        store.replace_rows("skipped", store.rows("skipped", name=self._names), self._skipped)
+        found = store.rows("findings", name=self._names)
+        store.replace_rows(
+            "findings", {row for row in found if row[1] not in lineage.CODES}, self._findings
+        )
+        if self._links_changed or store.rows("links", older=self.applied + self.rolled_back):
+            _recompute_lineage(store)
+        if self.applied or self.rolled_back or self.updated:
+            store.set_meta("last_sync_at", utc_now())
+            store.set_meta("generation", urandom(8).hex())
+
+    def _settle(self, memory_id: int, present: list[Entry]) -> None:
+        memories = [self._parse(name, content) for name, _, content in present]
+        if len(present) > 1:
+            paths = [path_of(entry[0]) for entry in present]
+            for (name, _, _), path in zip(present, paths, strict=True):
+                message = describe_duplicate(memory_id, path, paths)
+                self._findings.add((name, "duplicate-id", 0, message))
+        memory = memories[0] if len(memories) == 1 else None
+        old = self._store.get(memory_id) if memory_id in self._stored else None
+        if memory is None:
+            self._skipped.update((name, memory_id, signature) for name, signature, _ in present)
+            if old:
+                self.rolled_back.append(memory_id)
+        elif old is None:
+            self.applied.append(memory_id)
+            self._pending.append((memory, present[0][1]))
+            self._pending_size += len(memory.body)
+            if len(self._pending) == _BATCH_ROWS or self._pending_size > _BATCH_CHARACTERS:
+                self._flush()
+        elif memory != old:
+            self.updated.append(memory_id)
+            self._store.update_memory(memory, present[0][1])
+        elif present[0][1] != self._stored[memory_id][1]:
+            self._store.set_signature(memory_id, present[0][1])
+        self._links_changed |= _links_of(memory) != _links_of(old)
+
+    def _parse(self, name: bytes, content: bytes | ParseError | None) -> MemoryFile | None:
+        memory = None
+        try:
+            if not isinstance(content, bytes):
+                raise content or ParseError(NOT_REGULAR)
+            if not name.isascii() and name.decode(errors="ignore").encode() != name:
+                raise ParseError("its name is not UTF-8; rename it")
+            memory = MemoryFile.parse(content, path_of(name))
+        except ParseError as error:
+            self._findings.add((name, "invalid", error.line or 0, error.reason))
+        if self._lint and isinstance(content, bytes):
+            self._findings.update((name, *found) for found in self._lint(content, memory))
+        return memory
+
+    def _skip_misnamed(self, name: bytes, signature: Signature, content: object) -> None:
+        self._skipped.add((name, None, signature))
+        is_broken = name == FOLDER_ITSELF or id_in_name(name.rstrip(b"/")) is not None
+        if is_broken and isinstance(content, ParseError):
+            self._findings.add((name, "invalid", 0, content.reason))
+        elif name.endswith(b"/"):
+            reason = "subfolders are not read; move its memories up into .agents/memories"
+            self._findings.add((name, "misnamed", 0, reason))
+        else:
+            self._findings.add((name, "misnamed", 0, f"it is not read as a memory; {NAME_RULE}"))
+
+    def _flush(self) -> None:
+        self._store.insert_all(self._pending)
+        self._pending, self._pending_size = [], 0
+
+
+def _id_of(entry: Entry) -> int | None:
+    return id_in_name(entry[0])
+
+
+def _links_of(memory: MemoryFile | None) -> object:
+    # The name is part of it, because findings about links are filed under it.
+    return (memory.file_path, memory.supersedes) if memory and memory.supersedes else None
+
+
+def _recompute_lineage(store: Store) -> None:
+    declared = store.declared_links()
+    graph = {newer: olders for newer, (_, olders) in declared.items()}
+    existing = store.applied_files({older for olders in graph.values() for older in olders})
+    judged = lineage.Lineage(graph, set(existing))
+    links = {(older, newer) for older, newers in judged.successors.items() for newer in newers}
+    store.replace_rows("links", store.rows("links"), links)
+    found = {(declared[owner][0], code, 0, message) for owner, code, message in judged.findings}
+    store.replace_rows("findings", store.rows("findings", code=lineage.CODES), found)
+    before, after = store.verdicts(), judged.verdicts()
+    for memory_id in before.keys() | after.keys():
+        if before.get(memory_id) != after.get(memory_id):
+            store.set_superseded_by(memory_id, *after.get(memory_id, (None, [])))
