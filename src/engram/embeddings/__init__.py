@@ -1,0 +1,1 @@
+"""Optional vectors for semantic search."""

@@ -1,0 +1,173 @@
+"""A worktree's memories as vectors: filling them in, and comparing a query with them."""
+
+from __future__ import annotations
+
+import os
+import threading
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from engram.base.errors import SurroundingsError
+from engram.base.progress import untracked
+from engram.base.text import counted
+from engram.embeddings.chunks import chunks
+from engram.embeddings.embedder import Embedder, Vectors
+from engram.embeddings.settings import Settings, load
+from engram.repo.layout import Repo
+from engram.store.guard import WriteGuard
+from engram.store.vectors import VectorStore
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from engram.base.progress import Track
+    from engram.cache import Cache
+    from engram.store.memories import Store
+
+_QUERY_SECONDS, _BATCH_SECONDS = 3.0, 30.0
+_QUERY_CHARACTERS = 2000
+_BATCH = 32
+_ENOUGH_FOR_A_MEDIAN = 10
+
+
+@dataclass
+class Similarities:
+    closeness: dict[int, float]
+    """From 0 to 1, for each memory that has its vectors."""
+    near: list[int]
+    """Those close enough to be hits even if they share no word with the query."""
+    missing: int
+
+    @property
+    def notice(self) -> str:
+        waiting = counted(self.missing, "memory has", "memories have")
+        return f"{waiting} no vectors yet, and can be found by keyword only; run `engram sync`"
+
+
+def index_for(repo: Repo) -> VectorIndex | None:
+    settings = load(repo)
+    return _open_index(repo.state_dir, settings) if settings else None
+
+
+@lru_cache(maxsize=2)
+def _open_index(state_dir: str, settings: Settings) -> VectorIndex:
+    """Kept for the life of the process, so that the model and the vectors are loaded once."""
+    return VectorIndex(os.path.join(state_dir, "vectors.db"), settings)
+
+
+class VectorIndex:
+    def __init__(self, path: str, settings: Settings) -> None:
+        self._path, self._settings = path, settings
+        self._lock = threading.Lock()
+        self._loaded: object = None
+        self._digests: dict[int, tuple[object, list[bytes]]] = {}
+        self._vectors: dict[bytes, bytes] = {}
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        if self._settings.url:
+            from engram.embeddings.endpoint import Endpoint
+
+            return Endpoint(self._settings)
+        from engram.embeddings.local import LocalModel
+
+        return LocalModel(self._settings)
+
+    def pending(self, store: Store) -> dict[bytes, str]:
+        """The texts that have no vector, by digest."""
+        with self._lock:
+            owners = {d: owner for owner, digests in self._digests_in(store) for d in digests}
+        try:
+            with self._open(read_only=True) as vectors:
+                unknown = owners.keys() - vectors.known(owners)
+        except SurroundingsError:
+            unknown = set(owners)
+        memories = filter(None, map(store.get, sorted({owners[digest] for digest in unknown})))
+        return {
+            d: text for memory in memories for d, text in chunks(memory).items() if d in unknown
+        }
+
+    def fill(self, cache: Cache, track: Track = untracked) -> None:
+        """Embed what is pending. Each batch is kept, so an interrupted run loses nothing."""
+        with WriteGuard(self._path) as guard, self._open() as vectors:
+            if guard.shows_tampering():
+                vectors.reset()
+            for _ in range(2):  # A new dimension makes every older vector pending.
+                before = vectors.dimension()
+                pending = list(cache.read(self.pending).items())
+                starts = range(0, len(pending), _BATCH)
+                for start in track(starts, len(starts), "Embedding"):
+                    digests, texts = zip(*pending[start : start + _BATCH], strict=True)
+                    rows = self.embedder.embed(list(texts), _BATCH_SECONDS)
+                    vectors.set_dimension(rows.shape[1])
+                    vectors.put(zip(digests, map(bytes, rows), strict=True))
+                    guard.seal()
+                if before in (None, vectors.dimension()):
+                    break
+
+    def embed_query(self, text: str) -> Vectors | None:
+        """None if the model does not know the query's script, where it would only add noise."""
+        letters = [character for character in text if character.isalpha()]
+        latin = sum(letter < "\u0250" for letter in letters)
+        if not letters or (self._settings.english_only and latin < len(letters) / 2):
+            return None
+        vector: Vectors = self.embedder.embed([text[:_QUERY_CHARACTERS]], _QUERY_SECONDS)[0]
+        return vector
+
+    def compare(self, store: Store, query: Vectors) -> Similarities:
+        with self._lock:
+            self._load(store, len(query))
+            ids, starts, matrix = self._ids, self._starts, self._matrix
+        missing = store.size() - len(ids)
+        if not ids:
+            return Similarities({}, [], missing)
+        cosines = np.maximum.reduceat(matrix @ query, starts)  # A memory's best chunk.
+        # Some models put even unrelated texts close together; the median shows how close.
+        usual = max(0.0, float(np.median(cosines))) if len(ids) >= _ENOUGH_FOR_A_MEDIAN else 0.0
+        floor = max(self._settings.floor, usual + (1 - usual) / 4)
+        closeness = np.maximum(0, cosines - usual) / (max(floor, cosines.max()) - usual or 1)
+        near = [ids[index] for index in np.flatnonzero(cosines >= floor)]
+        return Similarities(dict(zip(ids, closeness.tolist(), strict=True)), near, missing)
+
+    def _open(self, *, read_only: bool = False) -> VectorStore:
+        return VectorStore(self._path, self.embedder.name, read_only=read_only)
+
+    def _digests_in(self, store: Store) -> list[tuple[int, list[bytes]]]:
+        """The chunks of each memory. Only those whose file changed are read again."""
+        before, self._digests = self._digests, {}
+        for memory_id, file in store.applied_files(store.all_ids()).items():
+            known = before.get(memory_id)
+            if (not known or known[0] != file or not file[1]) and (memory := store.get(memory_id)):
+                known = (file, list(chunks(memory)))
+            if known:
+                self._digests[memory_id] = known
+        return [(memory_id, digests) for memory_id, (_, digests) in self._digests.items()]
+
+    def _load(self, store: Store, dimension: int) -> None:
+        state = (store.meta("generation"), dimension)
+        if state == self._loaded:
+            return
+        owned = self._digests_in(store)
+        size = dimension * np.dtype(np.float32).itemsize
+        wanted = {digest for _, digests in owned for digest in digests}
+        kept = {d: v for d, v in self._vectors.items() if d in wanted and len(v) == size}
+        fetched = self._fetch(wanted - kept.keys(), dimension)
+        self._vectors = kept | {d: v for d, v in fetched.items() if len(v) == size}
+        ready = [(owner, digests) for owner, digests in owned if self._vectors.keys() >= {*digests}]
+        rows = b"".join(self._vectors[digest] for _, digests in ready for digest in digests)
+        self._matrix = np.nan_to_num(np.frombuffer(rows, np.float32).reshape(-1, dimension))
+        self._ids = [owner for owner, _ in ready]
+        self._starts = np.cumsum([0, *(len(digests) for _, digests in ready[:-1])])
+        self._loaded = state if len(ready) == len(owned) else None
+
+    def _fetch(self, digests: set[bytes], dimension: int) -> dict[bytes, bytes]:
+        try:
+            with self._open(read_only=True) as vectors:
+                if vectors.dimension() == dimension:
+                    return vectors.get(digests)
+            with self._open() as vectors:  # Noted, so that the next fill embeds everything anew.
+                vectors.set_dimension(dimension)
+                return vectors.get(digests)
+        except SurroundingsError:
+            return {}

@@ -1,0 +1,136 @@
+"""The answers to `search` and `recent`."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from engram.base.errors import EngramError
+from engram.base.record import Record
+from engram.search import snippets
+from engram.search.ranking import rank
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from engram.embeddings.index import Similarities
+    from engram.search.query import Query
+    from engram.store.memories import Memory, Store
+
+_MAX_HIGHLIGHTED_TERMS = 64
+
+
+class Hit(Record):
+    id: int
+    title: str
+    topics: list[str]
+    snippet: str
+    score: float
+    file_path: str
+    superseded_by: int | None
+    contested_with: list[int]
+    replaces: int | None
+    """The superseded memory that matched, if this one is shown in its place."""
+    matched: list[str]
+
+    @classmethod
+    def of(cls, memory: Memory, score: float = 0.0, replaces: int | None = None) -> Hit:
+        return cls(
+            id=memory.id,
+            title=memory.title,
+            topics=memory.topics,
+            snippet=snippets.opening(memory.body),
+            score=float(f"{score:.4g}"),
+            file_path=memory.file_path,
+            superseded_by=memory.superseded_by,
+            contested_with=memory.contested_with,
+            replaces=replaces,
+            matched=[],
+        )
+
+    @property
+    def marks(self) -> str:
+        marks = [f"[{', '.join(self.topics)}]"] if self.topics else []
+        if self.superseded_by:
+            marks.append(f"(superseded by {self.superseded_by})")
+        if self.replaces:
+            marks.append(f"(replaces {self.replaces})")
+        if self.contested_with:
+            marks.append(f"(contested by {', '.join(map(str, self.contested_with))})")
+        return " ".join(marks)
+
+    def to_json(self) -> dict[str, object]:
+        return {key: value for key, value in vars(self).items() if key != "matched"}
+
+    def __str__(self) -> str:
+        return f"{self.id:014d}  {self.title}  {self.marks}".rstrip() + (
+            self.snippet and f"\n    {self.snippet}"
+        )
+
+
+class Selection:
+    """Which memories an answer may hold, and how many."""
+
+    def __init__(self, topic: str | None, limit: int, include_superseded: bool) -> None:
+        if limit < 1:
+            raise EngramError(f"the limit is {limit}; make it 1 or more")
+        self.limit = min(limit, 10**9)
+        self.include_superseded = include_superseded
+        self._topic = (topic or "").encode(errors="replace").decode().strip().lower()
+
+    def ids_on_topic(self, store: Store) -> set[int] | None:
+        if not self._topic:
+            return None
+        from unicodedata import normalize
+
+        spellings = {self._topic, normalize("NFC", self._topic), normalize("NFD", self._topic)}
+        return set().union(*map(store.ids_with_topic, spellings))
+
+
+def recent(store: Store, selection: Selection) -> list[Hit]:
+    on_topic = selection.ids_on_topic(store)
+    memories: Iterable[Memory]
+    if on_topic is None:
+        memories = store.newest()
+    else:
+        memories = filter(None, map(store.get, sorted(on_topic, reverse=True)))
+    shown = (m for m in memories if selection.include_superseded or m.superseded_by is None)
+    return [Hit.of(memory) for memory in islice(shown, selection.limit)]
+
+
+def search(
+    store: Store, query: Query, selection: Selection, similarities: Similarities | None = None
+) -> list[Hit]:
+    scores = rank(store, query, similarities)
+    # The sort is stable, so among equal scores the newest stays first.
+    ranked = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
+    chosen = list(islice(_shown_for(store, ranked, selection), selection.limit))
+    expression = " OR ".join(islice(query.terms, _MAX_HIGHLIGHTED_TERMS))
+    pieces = store.split_bodies(expression, (m.id for m, _ in chosen)) if expression else {}
+    hits = []
+    for memory, matched_id in chosen:
+        hit = Hit.of(memory, scores[matched_id], matched_id if matched_id != memory.id else None)
+        hit.snippet, hit.matched = snippets.snippet(
+            memory.body, pieces.get(memory.id, []), query.words
+        )
+        hits.append(hit)
+    return hits
+
+
+def _shown_for(
+    store: Store, ranked: list[int], selection: Selection
+) -> Iterator[tuple[Memory, int]]:
+    """Each memory to show, with the id that matched: its own, or one that it replaces."""
+    on_topic = selection.ids_on_topic(store)
+    seen: set[int] = set()
+    for matched_id in ranked:
+        pending = [matched_id]
+        while pending:
+            if (memory_id := pending.pop()) in seen:
+                continue
+            seen.add(memory_id)
+            successors = [] if selection.include_superseded else store.successors(memory_id)
+            pending += successors
+            is_wanted = not successors and (on_topic is None or memory_id in on_topic)
+            if is_wanted and (memory := store.get(memory_id)):
+                yield memory, matched_id
