@@ -1,0 +1,98 @@
+"""Editing a hook's text. Everything outside engram's marked block stays as it is, to the byte."""
+
+from __future__ import annotations
+
+import re
+import shlex
+
+from engram.base.errors import EngramError
+
+CHECKS = ("pre-commit", "pre-merge-commit")
+HOOKS = ("post-checkout", "post-merge", "post-rewrite", "post-commit", "post-applypatch", *CHECKS)
+
+BEGIN, END = "# >>> engram >>>", "# <<< engram <<<"
+SHEBANG = "#!/bin/sh\n"
+MADE_BY_US = "# engram made this file; `engram hook uninstall` removes it."
+_ADDED_BY_US = "# Added by engram; `engram hook uninstall` takes it out."
+
+_BLOCK = re.compile(rf"^{BEGIN}[ \t\r]*\n(?:(?!{BEGIN}).*\n)*?{END}[ \t\r]*(?:\n|\Z)", re.MULTILINE)
+_SHELL = re.compile(r"#! *(?:\S*/env +(?:-S +)?|\S*/)(?:sh|bash|dash|ash|ksh|mksh|zsh)(?: .*)?\n")
+# Such as `"exec" "python3" "$0"`: the rest is in another language, which would trip on ours.
+_POLYGLOT = re.compile(r"""^[^#\n(`]*\bexec\b[^\n(`]*[ "']\$\{?0\b""", re.MULTILINE)
+_KEPT = re.compile(r"^engram_original=(.+)$", re.MULTILINE)
+
+# Beside git's own hooks folder the scripts are found for free. Anywhere else git is asked, so
+# that a tracked hook holds no path of one machine, and does nothing for those without engram.
+_NEARBY = "${0%/*}/../engram/hooks"
+_ASK_GIT = "$(git rev-parse --git-common-dir)/engram/hooks"
+
+
+def call(hook: str, *, nearby: bool) -> str:
+    """One line of sh that runs our hook, and leaves the shell and its stdin as they were."""
+    script = f'"$engram_hooks/{hook}"'
+    run = f'engram_hooks="{_NEARBY if nearby else _ASK_GIT}"; [ ! -f {script} ] || . {script}'
+    return f"(set +e; {run}) </dev/null || {'exit 1' if hook in CHECKS else ':'}"
+
+
+def command(hook: str) -> str:
+    """The same for a hook manager's config, to be followed by the hook's arguments."""
+    return f"sh -c {shlex.quote(call(hook, nearby=False))} engram"
+
+
+def calls_engram(text: str, hook: str) -> bool:
+    return re.search(rf'^[^#\n]*\. "\$engram_hooks/{hook}"', text, re.MULTILINE) is not None
+
+
+def block(lines: list[str], *, whole_file: bool = False) -> str:
+    return "\n".join([BEGIN, MADE_BY_US if whole_file else _ADDED_BY_US, *lines, END, ""])
+
+
+def is_shell(text: str) -> bool:
+    """Whether lines of sh can go in at the top. Git runs a file with no shebang through sh."""
+    has_shell = _SHELL.match(text) if text.startswith("#!") else "\0" not in text
+    return bool(has_shell) and not _POLYGLOT.search(without_block(text))
+
+
+def with_block(text: str, lines: list[str]) -> str:
+    """Just below the first line, where no `exit` or `exec` can come before it."""
+    rest = without_block(text)
+    top = rest.index("\n") + 1 if rest.startswith("#!") else 0
+    return rest[:top] + block(lines, whole_file=MADE_BY_US in text) + rest[top:]
+
+
+def without_block(text: str) -> str:
+    rest = _BLOCK.sub("", text)
+    if re.search(rf"^(?:{BEGIN}|{END})\s*$", rest, re.MULTILINE):
+        raise EngramError(f"it has only one of the lines `{BEGIN}` and `{END}`; delete that line")
+    return rest
+
+
+def wrapper(call_line: str, folder: str, original: str) -> str:
+    """A hook that runs ours and then the original, which has moved to the twin of `folder`.
+
+    There it keeps its name and its depth, and links stand in for its neighbours, so that paths
+    built from `$0` and relative symlinks still lead where they did.
+    """
+    lines = [
+        call_line,
+        f"engram_original={shlex.quote(original)}",
+        f'engram_twin="${{0%/*}}/../"{shlex.quote(twin_of(folder))}',
+        'for file in "${0%/*}"/* "${0%/*}"/.[!.]*; do',
+        '\tlink="$engram_twin/${file##*/}"',
+        '\t[ -e "$file" ] && [ "${file##*/}" != "$engram_original" ] || continue',
+        '\t[ -e "$link" ] || [ -L "$link" ] ||',
+        f'\t\tcommand -p ln -s ../{shlex.quote(folder)}/"${{file##*/}}" "$link" 2>/dev/null',
+        "done",
+        '[ ! -x "$engram_twin/$engram_original" ] || exec "$engram_twin/$engram_original" "$@"',
+    ]
+    return SHEBANG + block(lines, whole_file=True)
+
+
+def wrapped_name(text: str) -> str | None:
+    """The name of the hook that a wrapper runs, or None if `text` is no wrapper."""
+    found = _KEPT.search(text)
+    return found[1] if found else None
+
+
+def twin_of(folder: str) -> str:
+    return f"{folder}.engram"

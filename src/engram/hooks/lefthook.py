@@ -1,0 +1,39 @@
+"""lefthook erases other hooks, so our calls go in the config that it keeps for one user."""
+
+from __future__ import annotations
+
+import os
+import re
+from glob import glob
+
+from engram.hooks import blocks
+from engram.hooks.places import read_script
+from engram.repo.layout import Repo
+
+LOCAL_CONFIG = "lefthook-local.yml"
+
+
+def entry_for(hook: str) -> list[str]:
+    arguments = "" if hook in blocks.CHECKS else " {0}"
+    run = f"        {blocks.command(hook)}{arguments}"
+    return [f"{hook}:", "  commands:", "    engram:", "      run: |", run]
+
+
+def configs(repo: Repo) -> list[str]:
+    patterns = ("lefthook*.*", ".lefthook*.*", ".config/lefthook*.*")
+    return [name for pattern in patterns for name in glob(pattern, root_dir=repo.root)]
+
+
+def is_configured(repo: Repo, hook: str) -> bool:
+    texts = (read_script(os.path.join(repo.root, name)) for name in configs(repo))
+    return any(blocks.calls_engram(text, hook) for text in texts)
+
+
+def can_add(repo: Repo, hook: str) -> bool:
+    """Whether appending to the local config is sure to leave it valid, and in use."""
+    path = os.path.join(repo.root, LOCAL_CONFIG)
+    others = [name for name in configs(repo) if "-local" in name and name != LOCAL_CONFIG]
+    own_text = blocks.without_block(read_script(path))
+    conflicts = re.search(rf"^(?:[\"']?{hook}\b|[{{.]|---.*\n(?s:.)*^---)", own_text, re.MULTILINE)
+    ends_cleanly = not own_text or own_text.endswith("\n")
+    return ends_cleanly and not (others or conflicts or os.path.islink(path))

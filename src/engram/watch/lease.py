@@ -1,0 +1,85 @@
+"""The lock that makes a process the clone's one watcher.
+
+The OS holds it, so a crash leaves nothing in the way. A watcher runs only while its lock file is
+in place: deleting the file stops it, and no process is ever signalled on the word of a pid.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+
+from engram.base.errors import SurroundingsError
+from engram.base.files import remove_file
+from engram.base.locks import try_lock, wait_for
+from engram.repo.layout import Repo
+
+_PATIENCE_SECONDS = 30
+_STATE_BYTES = 256
+
+
+class Lease:
+    def __init__(self, path: str, descriptor: int) -> None:
+        self._path, self.descriptor = path, descriptor
+
+    @classmethod
+    def acquire(cls, repo: Repo) -> Lease | None:
+        """None if another watcher has it."""
+        os.makedirs(repo.state_dir, exist_ok=True)
+        while True:
+            lease = cls(_path(repo), os.open(_path(repo), os.O_RDWR | os.O_CREAT, 0o666))
+            if try_lock(lease.descriptor) and lease.is_valid():
+                os.ftruncate(lease.descriptor, 0)
+                return lease
+            # Someone who only asks for the status holds the lock too, shared and for a moment.
+            is_taken = not try_lock(lease.descriptor, shared=True)
+            os.close(lease.descriptor)
+            if is_taken:
+                return None
+
+    def is_valid(self) -> bool:
+        try:
+            return os.path.samestat(os.stat(self._path), os.fstat(self.descriptor))
+        except OSError:
+            return False
+
+    def announce(self, **state: object) -> None:
+        text = json.dumps({"pid": os.getpid(), **state})
+        os.pwrite(self.descriptor, text.encode().ljust(_STATE_BYTES), 0)
+
+
+def running_watcher(repo: Repo) -> dict[str, object] | None:
+    """What the watcher has announced: empty while it starts, and None if there is none."""
+    try:
+        with open(_path(repo), "rb", buffering=0) as file:
+            if try_lock(file.fileno(), shared=True):
+                return None
+            return dict(json.loads(file.read(_STATE_BYTES)))
+    except OSError:
+        return None
+    except ValueError:
+        return {}
+
+
+def await_watcher(repo: Repo) -> dict[str, object] | None:
+    wait_for(lambda: running_watcher(repo) != {}, _PATIENCE_SECONDS)
+    return running_watcher(repo)
+
+
+def stop_watcher(repo: Repo) -> None:
+    """Return once it is gone."""
+    with suppress(FileNotFoundError), open(_path(repo), "rb", buffering=0) as file:
+        remove_file(_path(repo))
+        if not wait_for(lambda: try_lock(file.fileno(), shared=True), _PATIENCE_SECONDS):
+            raise SurroundingsError("the watcher is suspended or busy; it will end when it wakes")
+
+
+def describe_watcher(state: dict[str, object] | None) -> str:
+    if not state:
+        return "not running" if state is None else "starting"
+    return f"running (pid {state['pid']}, {state['mode']}, worktrees: {state['worktrees']})"
+
+
+def _path(repo: Repo) -> str:
+    return os.path.join(repo.state_dir, "watcher")

@@ -1,0 +1,176 @@
+"""Keeping the caches of all a clone's worktrees current."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Callable
+from queue import SimpleQueue
+
+from engram.base.errors import EngramError
+from engram.base.finding import Finding
+from engram.cache import Cache
+from engram.repo.layout import Repo
+from engram.store.guard import has_files, is_sealed
+from engram.sync import SyncResult
+from engram.watch.batches import Change, next_batch
+from engram.watch.events import FileEvents
+from engram.watch.lease import Lease
+from engram.watch.vectors import VectorFiller
+
+Report = Callable[[str, SyncResult | str], None]
+"""Takes a worktree's root, and a sync's result or a message."""
+
+_TICK_SECONDS, _RESCAN_SECONDS = 0.5, 60.0
+# The timers stretch so that each takes no more than this share of a core.
+_IDLE_SHARE = 0.0004
+
+
+class _Worktree:
+    def __init__(self, repo: Repo) -> None:
+        self.repo, self.cache = repo, Cache.of_worktree(repo)
+        self.folders: object = None
+        self.is_polled = False
+        self.is_behind = False
+        self.missing_since: float | None = float("-inf")
+        self.rescan_at = 0.0
+        self.problems: list[Finding] | None = None
+        self.failure = ""
+
+
+class Watcher:
+    def __init__(self, repo: Repo, lease: Lease, report: Report, *, poll: bool = False) -> None:
+        self._repo, self._lease, self._report = repo, lease, report
+        self._changes: SimpleQueue[Change | None] = SimpleQueue()
+        self._events = None if poll else FileEvents(self._changes)
+        self._worktrees: dict[str, _Worktree] = {}
+        self._vectors = VectorFiller()
+        self._announced: object = None
+        self._is_running = True
+
+    def run(self) -> None:
+        """Until a signal, a `--stop`, or the end of the repository."""
+        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(ending, self._stop)
+        try:
+            tick_at = 0.0
+            while self._is_running:
+                if time.monotonic() >= tick_at:
+                    tick_at = time.monotonic() + self._tick()
+                    continue
+                for root, names in next_batch(self._changes, tick_at - time.monotonic()).items():
+                    if worktree := self._worktrees.get(root):
+                        self._sync(worktree, names, rearm=names is None)
+        finally:
+            self._vectors.close()
+            if self._events:
+                self._events.close()
+
+    def _stop(self, *_: object) -> None:
+        self._is_running = False
+        self._changes.put(None)
+
+    def _tick(self) -> float:
+        """See to all that sends no event. The result is the time until the next tick."""
+        started = time.thread_time()
+        if not self._lease.is_valid():
+            self._stop()
+            return 0
+        self._follow_worktrees()
+        due = [worktree for worktree in self._worktrees.values() if self._is_due(worktree)]
+        pause = max(_TICK_SECONDS, min(2.0, (time.thread_time() - started) / _IDLE_SHARE))
+        for worktree in self._worktrees.values():
+            if worktree in due or worktree.is_polled:
+                self._sync(worktree, None, rearm=worktree in due)
+        self._vectors.tend()
+        polling = any(worktree.is_polled for worktree in self._worktrees.values())
+        state = {"mode": "polling" if polling else "events", "worktrees": len(self._worktrees)}
+        if state != self._announced:
+            self._lease.announce(**state)
+            self._announced = state
+        return _TICK_SECONDS if polling else pause
+
+    def _follow_worktrees(self) -> None:
+        found = {repo.root: repo for repo in self._repo.worktrees()}
+        for root, worktree in list(self._worktrees.items()):
+            if root not in found or found[root].git_dir != worktree.repo.git_dir:
+                del self._worktrees[root]
+                if self._events:
+                    self._events.disarm(root)
+                self._report(root, "no longer watched")
+        for root in found.keys() - self._worktrees.keys():
+            self._worktrees[root] = _Worktree(found[root])
+
+    def _is_due(self, worktree: _Worktree) -> bool:
+        return (
+            worktree.is_behind
+            or time.monotonic() > worktree.rescan_at
+            or _identify_folders(worktree.repo) != worktree.folders
+            or not is_sealed(worktree.repo.db_path)
+        )
+
+    def _sync(self, worktree: _Worktree, names: set[bytes] | None, *, rearm: bool) -> None:
+        repo = worktree.repo
+        if not self._may_write(worktree):
+            worktree.is_behind = True
+            return
+        started = time.thread_time()
+        if rearm:
+            self._arm(worktree)
+        try:
+            result = worktree.cache.sync(names)
+        except (EngramError, OSError) as error:
+            if str(error) != worktree.failure and self._lease.is_valid():
+                self._report(repo.root, f"sync failed, and will be tried again: {error}")
+            worktree.failure, worktree.is_behind = str(error), True
+            return
+        if rearm:
+            cost = (time.thread_time() - started) * len(self._worktrees)
+            worktree.rescan_at = time.monotonic() + max(
+                _RESCAN_SECONDS, min(900, cost / _IDLE_SHARE)
+            )
+            worktree.failure, worktree.is_behind = "", False
+        if result.changed or result.problems != worktree.problems:
+            self._report(repo.root, result)
+        # Even with no change here: a hook or a reader may have applied it first.
+        if result.changed or rearm or names:
+            self._vectors.request(repo)
+        worktree.problems = result.problems
+
+    def _may_write(self, worktree: _Worktree) -> bool:
+        """A cache that has just gone may be part of a deletion, which a new file would spoil."""
+        repo = worktree.repo
+        if not (repo.named_by_environment or Repo.at(repo.root)) or not self._lease.is_valid():
+            return False
+        if has_files(repo.db_path):
+            worktree.missing_since = None
+            return True
+        worktree.missing_since = worktree.missing_since or time.monotonic()
+        return time.monotonic() - worktree.missing_since > _TICK_SECONDS
+
+    def _arm(self, worktree: _Worktree) -> None:
+        worktree.folders = _identify_folders(worktree.repo)
+        was_polled, worktree.is_polled = worktree.is_polled, self._events is None
+        try:
+            if self._events:
+                self._events.arm(worktree.repo)
+        except OSError as error:
+            worktree.is_polled = True
+            if not was_polled:
+                self._report(
+                    worktree.repo.root,
+                    f"no watches are to be had ({error.strerror}), so polling instead;"
+                    " on Linux, raise the limits under fs.inotify",
+                )
+
+
+def _identify_folders(repo: Repo) -> list[int]:
+    """The inodes of the watched folders. Renaming one sends no event."""
+    inodes = []
+    for folder in (os.path.dirname(repo.memories_dir), repo.memories_dir):
+        try:
+            inodes.append(os.lstat(folder).st_ino)
+        except OSError:
+            break
+    return inodes
