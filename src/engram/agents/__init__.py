@@ -1,0 +1,1 @@
+"""What coding agents need around the server: context and configuration."""

@@ -1,0 +1,40 @@
+"""Print what an agent should know now.
+
+First the memories whose `paths` cover the given paths (or the changed files), then those of this
+branch, then the newest.
+
+examples:
+  engram context
+  engram context src/billing/retry.py --budget 2000
+"""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from engram.base.text import printable
+from engram.cli.options import add_json
+from engram.cli.output import open_engram, print_json, report_problems, say
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="files or folders to be worked on")
+    parser.add_argument(
+        "--budget", type=int, default=8000, metavar="CHARS", help="at most this long (default 8000)"
+    )
+    style = parser.add_mutually_exclusive_group()
+    add_json(style)
+    style.add_argument("--wrap", choices=["cursor", "hook"], help="print a start hook's JSON")
+
+
+def run(options: Namespace) -> None:
+    engram = open_engram()
+    context = engram.context(map(os.path.abspath, options.paths), budget=options.budget)
+    if options.json:
+        print_json(context.to_json())
+    elif options.wrap:
+        from engram.agents.catalog import wrap_context
+
+        print_json(wrap_context(printable(context.text), options.wrap))
+    else:
+        say(context.text)
+    report_problems(engram)

@@ -1,0 +1,35 @@
+"""Show what a branch does to the decisions, from its merge base.
+
+examples:
+  engram diff
+  engram diff main HEAD --markdown
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from engram.cli.options import add_json
+from engram.cli.output import open_engram, print_json, report_problems, say
+from engram.review.report import as_markdown, as_text
+
+_STYLES = {"added": "green", "removed": "red", "changed": "yellow", "touched": "cyan"}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("base", nargs="?", metavar="BASE", help="default: the default branch")
+    parser.add_argument("head", nargs="?", metavar="HEAD", help="default: the working tree")
+    style = parser.add_mutually_exclusive_group()
+    add_json(style)
+    style.add_argument("--markdown", action="store_true", help="print a pull request comment")
+
+
+def run(options: Namespace) -> None:
+    engram = open_engram()
+    diff = engram.diff(options.base, options.head)
+    if options.json:
+        print_json(diff.to_json())
+    elif options.markdown:
+        say(as_markdown(diff))
+    else:
+        for line in as_text(diff).split("\n"):
+            say(line, _STYLES.get(line.partition(" ")[0], ""))
+    report_problems(engram)

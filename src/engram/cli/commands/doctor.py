@@ -1,0 +1,31 @@
+"""Check the cache, the memories, the hooks, the watcher and the embedder.
+
+Each failure comes with its repair. Exits 1 for bad memories, and 2 for the environment.
+
+examples:
+  engram doctor
+"""
+
+from argparse import Namespace
+
+from engram.base.text import one_line
+from engram.cli.output import say
+from engram.operations.doctor import diagnose
+from engram.repo.layout import Repo
+
+# By verdict: its label, its colour, and the exit status that it calls for.
+_VERDICTS = {
+    "ok": ("ok", "green", 0),
+    "warning": ("warn", "yellow", 0),
+    "bad memories": ("FAIL", "red", 1),
+    "broken": ("FAIL", "red", 2),
+}
+
+
+def run(options: Namespace) -> int:
+    worst = 0
+    for diagnosis in diagnose(Repo.discover()):
+        label, style, status = _VERDICTS[diagnosis.verdict]
+        say(f"{label:<4}  {diagnosis.subject:<8}  {one_line(diagnosis.detail)}", style)
+        worst = max(worst, status)
+    return worst

@@ -1,0 +1,78 @@
+"""Turn semantic search on or off for this clone.
+
+local     run a small model on this machine (needs the `semantic` extra)
+endpoint  use an OpenAI-compatible /v1/embeddings, which is sent the text of every memory
+trust     approve the endpoint in the committed .agents/engram.yml, until that file changes
+off       search by keyword only
+status    show the embedder, and how many texts have no vector yet
+
+examples:
+  engram embed local
+  engram embed endpoint http://localhost:11434/v1 --model nomic-embed-text
+  engram embed status
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from engram.api import Engram
+from engram.base.errors import EngramError
+from engram.base.text import warn
+from engram.cli.options import add_json
+from engram.cli.output import open_engram, print_json, say
+from engram.embeddings import settings
+from engram.operations.status import embedder_state
+
+_DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("action", choices=["local", "endpoint", "trust", "off", "status"])
+    parser.add_argument("url", nargs="?", metavar="URL", help="the endpoint")
+    parser.add_argument(
+        "--model", metavar="M", help=f"for local, a folder or a hub name (default {_DEFAULT_MODEL})"
+    )
+    parser.add_argument("--api-key-env", metavar="NAME", help="the variable that holds the key")
+    parser.add_argument(
+        "--floor",
+        type=float,
+        default=settings.DEFAULT_FLOOR,
+        metavar="COSINE",
+        help="the least similarity for a hit that shares no word (default %(default)s)",
+    )
+    add_json(parser)
+
+
+def run(options: Namespace) -> None:
+    engram = open_engram()
+    if options.action != "status":
+        settings.save(engram.repo, _chosen(engram, options))
+        engram.fill_vectors()
+        if engram.notice:
+            warn(engram.notice)
+    enabled, description = embedder_state(engram.repo)
+    pending = engram.pending_vectors()
+    if options.json:
+        print_json({"enabled": enabled, "embedder": description, "pending": pending})
+        return
+    say(f"embedder: {description}")
+    if enabled:
+        waiting = f"{pending} texts have none yet; `engram sync` fills them in"
+        say("vectors:  " + (engram.notice or (waiting if pending else "complete")))
+
+
+def _chosen(engram: Engram, options: Namespace) -> settings.Settings | None:
+    if not 0 <= options.floor <= 1:
+        raise EngramError("--floor is a cosine; give a number from 0 to 1")
+    if options.action == "endpoint":
+        if not (options.url and options.model):
+            raise EngramError("give both the URL and --model; see `engram embed --help`")
+        return settings.for_endpoint(options.url, options.model, options.api_key_env, options.floor)
+    if options.url:
+        raise EngramError("only `endpoint` takes a URL; a local model goes after --model")
+    if options.action == "trust":
+        return settings.from_committed_config(engram.repo, options.floor)
+    if options.action == "local":
+        from engram.embeddings.local import prepare
+
+        return prepare(options.model or _DEFAULT_MODEL, options.floor)
+    return None

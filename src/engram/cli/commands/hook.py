@@ -1,0 +1,63 @@
+"""Install, remove or inspect the git hooks.
+
+Existing hooks keep working, and uninstalling restores them. `status` exits 1 unless git reaches
+all seven. `run` is for hook managers: it does a hook's work, and fails only for bad memories.
+
+examples:
+  engram hook install
+  engram hook status
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from engram import hook_entry
+from engram.base.errors import EngramError
+from engram.cli.options import add_json
+from engram.cli.output import print_json, say
+from engram.hooks import install as installing
+from engram.hooks.status import HookState, hook_states
+from engram.repo.layout import Repo
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("action", choices=["install", "uninstall", "status", "run"])
+    parser.add_argument("work", nargs="?", choices=["check", "sync"], help="what `run` does")
+    add_json(parser)
+
+
+def run(options: Namespace) -> int:
+    if (options.action == "run") != bool(options.work):
+        raise EngramError("`check` or `sync` goes with `run`, as in `engram hook run check`")
+    if options.action == "run":
+        return int(hook_entry.run(options.work) == hook_entry.REFUSE)
+    repo = Repo.discover()
+    if options.action == "install":
+        install(repo)
+        return 0
+    if options.action == "uninstall":
+        installing.uninstall(repo)
+        say("Hooks removed.")
+        return 0
+    states = hook_states(repo)
+    if options.json:
+        print_json(list(map(vars, states)))
+    else:
+        _print_states(states)
+    return 0 if all(state.active for state in states) else 1
+
+
+def install(repo: Repo) -> None:
+    by_hand = installing.install(repo)
+    states = hook_states(repo)
+    if all(state.active for state in states):
+        say("Hooks installed: checkouts, merges and rebases sync, and commits are checked.")
+    else:
+        _print_states(states)
+    for instructions in by_hand:
+        say(f"\n{instructions}")
+
+
+def _print_states(states: list[HookState]) -> None:
+    for state in states:
+        verdict = f"active ({state.detail})" if state.active else f"not active: {state.detail}"
+        say(f"{state.name:<17} {verdict}", "green" if state.active else "yellow")

@@ -1,0 +1,39 @@
+"""Set up engram in this repository: the folder, the hooks and the cache.
+
+It is safe to repeat, and each clone needs it once.
+
+examples:
+  engram init
+  engram init --no-hooks
+"""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from engram.base.files import refuse_symlinks
+from engram.cli.commands import hook
+from engram.cli.output import open_engram, report_problems, say
+from engram.repo.layout import MEMORIES
+
+_NEXT = """Next:
+  engram new "A decision you made"    write a memory, then commit it
+  engram import docs/adr              bring in decision records
+  engram setup claude                 connect an agent (`--help` lists the others)"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--no-hooks", action="store_true", help="leave git's hooks alone")
+
+
+def run(options: Namespace) -> None:
+    engram = open_engram()
+    folder = refuse_symlinks(engram.repo.root, MEMORIES)
+    os.makedirs(folder, exist_ok=True)
+    if not os.path.lexists(keeper := os.path.join(folder, ".gitkeep")):
+        open(keeper, "xb").close()
+    say(f"Memories live in {MEMORIES}/")
+    if not options.no_hooks:
+        hook.install(engram.repo)
+    say(engram.sync())
+    say(_NEXT)
+    report_problems(engram)

@@ -1,0 +1,71 @@
+"""Write a new memory, and print its path.
+
+With no --body it gets a Decision/Why/Rejected scaffold, and on a terminal git's editor opens.
+
+examples:
+  engram new "Retry webhooks from a queue" --topics billing,queues --paths 'src/billing/**'
+  engram new "Keep money as integer cents" --body "Floats lose cents when summed."
+"""
+
+import os
+import subprocess
+import sys
+from argparse import ArgumentParser, Namespace
+
+from engram.base.errors import ParseError
+from engram.base.text import warn
+from engram.cli.output import is_terminal, open_engram, report_problems, say
+from engram.memory.file import MAX_BYTES, SCAFFOLD, decode
+from engram.memory.values import split_commas
+from engram.repo.git import Git
+from engram.repo.layout import Repo
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("title", metavar="TITLE", help="the decision, in one line")
+    for name, metavar, about in (
+        ("--topics", "A,B", "topics to file it under"),
+        ("--supersedes", "ID,..", "the memories that it replaces"),
+        ("--paths", "GLOB,..", "the code that it governs, as gitignore-style globs"),
+    ):
+        parser.add_argument(
+            name, type=split_commas, action="extend", default=[], metavar=metavar, help=about
+        )
+    parser.add_argument("--body", metavar="TEXT", help="its markdown, or - to read stdin")
+
+
+def run(options: Namespace) -> None:
+    engram = open_engram()
+    saved = engram.remember(
+        options.title,
+        _read_body(options.body),
+        topics=options.topics,
+        supersedes=options.supersedes,
+        paths=options.paths,
+        reuse=False,
+    )
+    path = os.path.join(engram.repo.root, saved.file_path)
+    say(os.path.relpath(path))
+    if options.body is None and is_terminal() and os.isatty(0):
+        _edit(engram.repo, path)
+    engram.counts()  # Takes the new file into the cache, and its problems into the report.
+    report_problems(engram)
+    for hit in saved.similar:
+        warn(f"it resembles {hit.id} ({hit.title}); if it replaces that, add it to `supersedes`")
+    for older in saved.unknown:
+        warn(f"it supersedes {older}, which is not on this branch; check the id")
+
+
+def _read_body(given: str | None) -> str:
+    if given != "-":
+        return SCAFFOLD if given is None else given
+    try:
+        return decode(sys.stdin.buffer.read(MAX_BYTES + 1))
+    except ParseError as error:
+        raise ParseError(error.reason, error.line, "stdin") from None
+
+
+def _edit(repo: Repo, path: str) -> None:
+    if editor := Git(repo).ask("var", "GIT_EDITOR"):
+        # As in git, the editor is a line of sh. The path goes in as an argument, never as code.
+        subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path], check=False)

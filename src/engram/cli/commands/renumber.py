@@ -1,0 +1,27 @@
+"""Give a memory the next free id, to repair a duplicate.
+
+The `supersedes` entries that meant this file follow it, and what was staged is restaged.
+
+examples:
+  engram renumber .agents/memories/20260314093000_use-a-queue.md
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from engram.base.text import warn
+from engram.cli.output import say
+from engram.operations.renumber import renumber
+from engram.repo.layout import Repo
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the memory that gives up its id")
+
+
+def run(options: Namespace) -> None:
+    result = renumber(Repo.discover(), options.file)
+    say(f"{result.old_path} -> {result.new_path}")
+    for path in result.rewritten:
+        say(f"updated `supersedes` in {path}")
+    for path in result.undecided:
+        warn(f"{path} supersedes the old id, and history can't tell which file it means; check it")

@@ -1,0 +1,32 @@
+"""Find memories by a question, keywords or identifiers.
+
+Any text is a valid query. Put "a phrase" in double quotes to rank exact matches first.
+
+examples:
+  engram search why do we retry webhooks
+  engram search getUserName --topic api --json
+  engram search caching --ref main
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from engram.cli.options import add_selection
+from engram.cli.output import open_engram, print_hits, report_problems
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("query", nargs="*", metavar="QUERY", help="none lists the newest")
+    add_selection(parser)
+
+
+def run(options: Namespace) -> None:
+    engram = open_engram()
+    hits = engram.search(
+        " ".join(options.query),
+        topic=options.topic,
+        limit=options.limit,
+        include_superseded=options.all,
+        ref=options.ref,
+    )
+    print_hits(hits, options.json)
+    report_problems(engram)

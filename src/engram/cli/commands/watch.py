@@ -1,0 +1,85 @@
+"""Keep the caches of all this clone's worktrees current as files change.
+
+examples:
+  engram watch --daemon
+  engram watch --status
+  engram watch --stop
+"""
+
+import gc
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+
+from engram.base.errors import EngramError, SurroundingsError
+from engram.base.finding import summarize
+from engram.base.text import one_line, printable
+from engram.cli.options import add_json
+from engram.cli.output import print_json, say
+from engram.repo.layout import Repo
+from engram.sync import SyncResult
+from engram.watch.daemon import detach, log_path
+from engram.watch.lease import Lease, await_watcher, describe_watcher, running_watcher, stop_watcher
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--daemon", action="store_true", help="detach, and return once watching")
+    action.add_argument("--status", action="store_true", help="exit 0 only if one is running")
+    action.add_argument("--stop", action="store_true", help="stop it, and return once it is gone")
+    parser.add_argument(
+        "--poll", action="store_true", help="scan twice a second instead of using events"
+    )
+    add_json(parser)
+
+
+def run(options: Namespace) -> int:
+    repo = Repo.discover()
+    if options.status:
+        return _print_state(running_watcher(repo), options.json)
+    if options.stop:
+        stop_watcher(repo)
+        _print_state(None, options.json)
+        return 0
+    lease = Lease.acquire(repo)
+    if not options.daemon:
+        if lease is None:
+            raise EngramError("a watcher already covers this clone; `engram watch --stop` ends it")
+        _watch(repo, lease, options, lambda line: print(line, flush=True))
+        return 0
+    if lease:
+        detach(repo, lease, lambda log: _watch(repo, lease, options, log))
+    state = await_watcher(repo)
+    if state is None:
+        raise SurroundingsError(f"the watcher did not start; see {log_path(repo)}")
+    return _print_state(state, options.json)
+
+
+def _watch(repo: Repo, lease: Lease, options: Namespace, write: Callable[[str], None]) -> None:
+    from engram.watch.watcher import Watcher
+
+    def report(root: str, outcome: SyncResult | str) -> None:
+        if options.json:
+            fields = {"message": outcome} if isinstance(outcome, str) else outcome.to_json()
+            write(json.dumps({"worktree": root, **fields}))
+            return
+        if isinstance(outcome, str):
+            lines = [f"engram: {outcome} ({root})"]
+        else:
+            lines = [
+                f"{outcome} in {root}",
+                *(f"engram: {line}" for line in summarize(outcome.problems)),
+            ]
+        for line in lines:
+            write(printable(one_line(line)))
+
+    gc.enable()
+    Watcher(repo, lease, report, poll=options.poll).run()
+
+
+def _print_state(state: dict[str, object] | None, as_json: bool) -> int:
+    if as_json:
+        print_json({"running": state is not None, **(state or {})}, indent=None)
+    else:
+        say(f"watcher: {describe_watcher(state)}")
+    return 0 if state is not None else 1

@@ -1,0 +1,67 @@
+"""The entry point, and the one place where errors become messages and exit statuses."""
+
+import gc
+import os
+import sys
+
+from engram.base.errors import EngramError, SurroundingsError
+from engram.base.text import printable
+
+
+def main() -> None:
+    gc.disable()  # Commands are brief. The two that are not turn it back on.
+    for stream in (sys.stdout, sys.stderr):
+        if stream:
+            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status = _guarded(sys.argv[1:])
+    if os.environ.get("ENGRAM_DEBUG") == "1":
+        sys.exit(status)
+    os._exit(status)  # Tearing the interpreter down would add a tenth to a search's time.
+
+
+def _guarded(arguments: list[str]) -> int:
+    try:
+        try:
+            from engram.cli.parser import parse
+
+            options = parse(arguments)
+            if options.directory:
+                _enter(options.directory)
+            return int(options.run(options) or 0)
+        finally:
+            print(end="", flush=True)
+    except SystemExit as leaving:
+        return int(leaving.code or 0)
+    except BrokenPipeError:
+        return 141  # As if by SIGPIPE, like any program whose reader has had enough.
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        if os.environ.get("ENGRAM_DEBUG") == "1":
+            raise
+        return _complain(error)
+
+
+def _enter(directory: str) -> None:
+    try:
+        os.chdir(directory)
+    except OSError as error:
+        raise SurroundingsError(f"-C {directory}: {error.strerror}; name a folder") from None
+
+
+def _complain(error: Exception) -> int:
+    message = str(error)
+    if isinstance(error, OSError):
+        where = (
+            f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        )
+        message = f"{where}{error.strerror}; check the path, its permissions and the free space"
+    elif isinstance(error, MemoryError):
+        message = "out of memory; free some, or raise the limit"
+    elif not isinstance(error, EngramError):
+        message = f"unexpected {error!r}; run it with ENGRAM_DEBUG=1, and report the traceback"
+    try:
+        print("engram:", printable(message), file=sys.stderr, flush=True)
+    except OSError:
+        pass
+    return 1 if isinstance(error, EngramError) and not isinstance(error, SurroundingsError) else 2

@@ -1,0 +1,19 @@
+"""Options that several commands take."""
+
+from argparse import ArgumentParser, _MutuallyExclusiveGroup
+
+
+def add_json(parser: ArgumentParser | _MutuallyExclusiveGroup) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_ref(parser: ArgumentParser | _MutuallyExclusiveGroup) -> None:
+    parser.add_argument("--ref", metavar="REV", help="read a commit instead of the working tree")
+
+
+def add_selection(parser: ArgumentParser) -> None:
+    parser.add_argument("--topic", metavar="T", help="only memories with this topic")
+    parser.add_argument("--limit", type=int, default=10, metavar="N", help="at most N (default 10)")
+    parser.add_argument("--all", action="store_true", help="include superseded memories")
+    add_ref(parser)
+    add_json(parser)

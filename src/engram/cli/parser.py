@@ -1,0 +1,100 @@
+"""The argument parser. Only the command that is called gets imported and built."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from engram import __version__
+from engram.base.errors import EngramError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any, NoReturn
+
+COMMANDS = (
+    "init", "new", "search", "recent", "show", "status", "sync", "check", "renumber", "diff",
+    "stale", "import", "hook", "watch", "embed", "mcp", "setup", "context", "doctor", "completion",
+    "version",
+)  # fmt: skip
+
+_ABOUT = "Branch-scoped memory for coding agents: decisions as markdown files in git."
+_EXAMPLES = """examples:
+  engram init
+  engram new "Retry webhooks from a queue" --topics billing
+  engram search why do we retry webhooks"""
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, formatter_class=_Formatter, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise EngramError(f"{message}; see `{self.prog} --help`")
+
+    def with_words_last(self, arguments: list[str]) -> list[str]:
+        """Move all that is not one of this parser's options behind `--`, dashes or not."""
+        options: list[str] = []
+        words: list[str] = []
+        rest = iter(arguments)
+        for argument in rest:
+            action = self._option_string_actions.get(argument.partition("=")[0])
+            if argument == "--":
+                words += rest
+            elif action is None:
+                words.append(argument)
+            else:
+                takes_value = action.nargs != 0 and "=" not in argument
+                options.append(f"{argument}={next(rest, '')}" if takes_value else argument)
+        return [*options, "--", *words] if words else options
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        # Left to find the width itself, argparse imports shutil and three compressors.
+        columns = os.get_terminal_size(1).columns if os.isatty(1) else 0
+        super().__init__(prog, max_help_position=28, width=min(columns or 100, 100) - 2)
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    start = 2 if arguments[:1] == ["-C"] else 0
+    name, *rest = arguments[start:] or [""]
+    if name not in COMMANDS:
+        return whole_parser().parse_args(["--help"] if arguments in ([], ["help"]) else arguments)
+    module = _module_of(name)
+    parser = Parser(prog=f"engram {name}", **_help_of(module))
+    _configure(parser, module)
+    parser.set_defaults(directory=arguments[1] if start else None)
+    return parser.parse_args(parser.with_words_last(rest) if name == "search" else rest)
+
+
+def whole_parser() -> Parser:
+    parser = Parser(prog="engram", description=_ABOUT, epilog=_EXAMPLES)
+    parser.add_argument("-C", dest="directory", metavar="DIR", help="run as if started in DIR")
+    parser.add_argument("--version", action="version", version=f"engram {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = _module_of(name)
+        about = _help_of(module)
+        summary = about["description"].partition("\n")[0]
+        _configure(commands.add_parser(name, help=summary, **about), module)
+    return parser
+
+
+def _module_of(name: str) -> ModuleType:
+    module = f"engram.cli.commands.{name}" + "_records" * (name == "import")
+    __import__(module)
+    return sys.modules[module]
+
+
+def _help_of(module: ModuleType) -> dict[str, Any]:
+    description, heading, examples = (module.__doc__ or "").partition("examples:")
+    return {"description": description.strip(), "epilog": heading + examples.rstrip()}
+
+
+def _configure(parser: Parser, module: ModuleType) -> None:
+    if hasattr(module, "add_arguments"):
+        module.add_arguments(parser)
+    parser.set_defaults(run=module.run, whole_parser=whole_parser)

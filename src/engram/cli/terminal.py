@@ -1,0 +1,73 @@
+"""Output for a person at a terminal. Users' text goes in as `Text`, which is never markup."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from engram.base.text import printable
+
+if TYPE_CHECKING:
+    from engram.search.hits import Hit
+    from engram.store.memories import Memory
+
+T = TypeVar("T")
+
+_LONGEST_RENDERED = 100_000
+
+
+@cache
+def _console() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def say(text: str, style: str) -> None:
+    _console().print(Text(printable(text), style), soft_wrap=True)
+
+
+def track(items: Iterable[T], total: int, label: str) -> Iterable[T]:
+    from rich import progress
+
+    return progress.track(items, label, total, console=Console(stderr=True), transient=True)
+
+
+def show_hits(hits: list[Hit]) -> None:
+    for hit in hits:
+        title, snippet = Text(printable(hit.title), "bold"), Text(printable(hit.snippet))
+        if words := sorted(set(hit.matched) - {""}, key=len, reverse=True):
+            # A match may be the tail of an identifier, but not of an ordinary word.
+            pattern = "|".join(map(re.escape, words))
+            for text in (title, snippet):
+                text.highlight_regex(f"(?:(?<![a-zA-Z])|(?=[^a-z]))(?i:{pattern})", "bold magenta")
+        marks = Text(printable(hit.marks), "red" if hit.contested_with else "cyan")
+        _console().print(Text("  ").join([Text(f"{hit.id:014d}", "yellow"), title, marks]))
+        if hit.snippet:
+            _console().print(Padding(snippet, (0, 0, 0, 4), expand=False))
+
+
+def show_memory(memory: Memory) -> None:
+    from markdown_it import MarkdownIt
+    from rich.markdown import Markdown
+
+    console = _console()
+    console.print(
+        Text.assemble((f"{memory.id:014d}  ", "yellow"), (printable(memory.title), "bold"))
+    )
+    for label, value in memory.details().items():
+        console.print(Text.assemble((f"{label}: ", "dim"), printable(value)))
+    console.print()
+    body = printable(memory.body)
+    if len(body) > _LONGEST_RENDERED:
+        print(body)
+        return
+    rendered = Markdown("", hyperlinks=False)
+    # With HTML on, rich would drop `<T>` from `List<T>`.
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    rendered.parsed = parser.parse(body)
+    console.print(rendered)

@@ -1,0 +1,58 @@
+"""Settling on one day for each record."""
+
+from __future__ import annotations
+
+import os
+import re
+from datetime import UTC, date, datetime
+
+from engram.importer import dates
+from engram.importer.record import DecisionRecord
+from engram.repo.git import Git, GitError
+from engram.repo.layout import Repo
+
+
+def days_of(folder: str, records: dict[str, DecisionRecord], notes: list[str]) -> dict[str, date]:
+    """From the text, else the file's name, else its first commit, else its modification time."""
+    day_first = dates.day_comes_first([record.date for record in records.values()])
+    days = {}
+    for path, record in records.items():
+        stated, named = dates.readings(record.date), dates.readings(os.path.basename(path))
+        if len(stated) == 2 and day_first is not None:
+            stated = [stated[not day_first]]
+        if len(stated) == 1 or len(named) == 1:
+            days[path] = stated[0] if len(stated) == 1 else named[0]
+        elif stated:
+            notes.append(
+                f"{path}: the date {record.date!r} can be read in two ways, so the file's own"
+                " date is used; write it as YYYY-MM-DD"
+            )
+    if undated := [path for path in records if path not in days]:
+        committed = _first_commits(folder)
+        for path in undated:
+            seconds = committed.get(path) or os.stat(os.path.join(folder, path)).st_mtime
+            days[path] = datetime.fromtimestamp(seconds, UTC).date()
+    return days
+
+
+def _first_commits(folder: str) -> dict[str, int]:
+    """When each file in `folder` was first committed, followed through renames."""
+    repo = Repo.find(folder)
+    if repo is None:
+        return {}
+    options = ("--format=%x01%at", "--name-status", "-M", "--diff-filter=AR", "--reverse")
+    try:
+        log = Git(repo).run(
+            "log", "-z", "--no-show-signature", *options, "--", os.path.relpath(folder, repo.root)
+        )
+    except GitError:
+        return {}
+    first: dict[str, int] = {}
+    changes = re.compile(r"\x01(\d+)\0|A\0([^\0]*)\0|R\d+\0([^\0]*)\0([^\0]*)\0")
+    seconds = 0
+    for stamp, added, old, new in changes.findall(os.fsdecode(log)):
+        if stamp:
+            seconds = int(stamp)
+        else:
+            first.setdefault(added or new, first.get(old, seconds))
+    return {os.path.relpath(os.path.join(repo.root, p), folder): when for p, when in first.items()}

@@ -1,0 +1,99 @@
+"""Each tool's arguments, taken in the loose forms that agents send."""
+
+from __future__ import annotations
+
+import json
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
+
+from engram.memory.values import split_commas
+
+
+def _as_text(value: object) -> object:
+    """Some clients turn text that looks like a number or JSON into one."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _as_id(value: object) -> object:
+    return f"{int(value):014d}" if isinstance(value, int | float) and value % 1 == 0 else value
+
+
+def _as_list(value: object) -> object:
+    if isinstance(value, str):
+        try:
+            value = json.loads(value, parse_int=str, parse_float=str) if "[" in value[:2] else value
+        except (ValueError, RecursionError):
+            value = value.strip().removeprefix("[").removesuffix("]")
+    if isinstance(value, str):
+        return split_commas(value)
+    return value if isinstance(value, list) else [value]
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Id = Annotated[str, BeforeValidator(_as_id)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+Ids = Annotated[list[Id], BeforeValidator(_as_list)]
+Ref = Annotated[Text, Field(description="Answer from this branch or commit")]
+
+
+class Arguments(BaseModel):
+    directory: Text = Field("", description="Your worktree, if not the server's")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_unset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Agents fill optional arguments with null or nothing."""
+        required = {name for name, field in cls.model_fields.items() if field.is_required()}
+        return {
+            name: value
+            for name, value in given.items()
+            if value is not None and (value != "" or name in required)
+        }
+
+    @classmethod
+    def input_schema(cls) -> dict[str, Any]:
+        schema = cls.model_json_schema()
+        del schema["title"]
+        for name, field in schema["properties"].items():
+            del field["title"]
+            if not field.get("default"):
+                field.pop("default", None)
+            if name in ("id", "supersedes"):
+                field.get("items", field)["type"] = ["integer", "string"]
+        return schema
+
+
+class Recent(Arguments):
+    topic: Text = ""
+    limit: int = 10
+
+
+class Search(Recent):
+    query: Text = Field(description="A question, keywords or identifiers")
+    include_superseded: bool = False
+    ref: Ref = ""
+
+
+class Get(Arguments):
+    id: Id
+    ref: Ref = ""
+    offset: int = Field(0, ge=0, description="Where to go on in a long body")
+
+
+class Remember(Arguments):
+    title: Text = Field(description="The decision, in one line")
+    body: Text = Field(description="Markdown: **Decision:**, **Why:**, **Rejected:**")
+    topics: Texts = []
+    supersedes: Ids = Field([], description="Ids of the memories that this replaces")
+    paths: Texts = Field([], description="Gitignore-style globs of the code that it governs")
+
+
+class ForPaths(Arguments):
+    paths: Texts = Field(description="Files or folders, from the repository root")
+    offset: int = Field(0, ge=0, description="How many results to skip")
+
+
+class Between(Arguments):
+    base: Text = Field("", description="Default: the default branch")
+    head: Text = Field("", description="Default: the working tree")

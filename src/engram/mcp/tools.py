@@ -1,0 +1,156 @@
+"""The seven tools. Each calls the Python API, and bounds what it returns."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from engram.api import Engram
+from engram.base.text import shorten
+from engram.mcp import arguments
+from engram.operations.status import embedder_state
+from engram.review.report import as_text
+from engram.search.hits import Hit
+
+Reply = tuple[str, dict[str, Any]]
+"""Text for the model, and the structured content."""
+
+_MAX_RESULTS = 50
+_MAX_CHARACTERS = 12_000
+_MAX_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Tool:
+    description: str
+    arguments: type[arguments.Arguments]
+    run: Callable[[Engram, Any], Reply]
+    writes: bool = False
+
+
+def _search(engram: Engram, given: arguments.Search) -> Reply:
+    hits = engram.search(
+        given.query,
+        topic=given.topic,
+        limit=min(given.limit, _MAX_RESULTS + 1),
+        include_superseded=given.include_superseded,
+        ref=given.ref or None,
+    )
+    return _results(hits, lambda _: "Narrow the query, or give a topic.")
+
+
+def _recent(engram: Engram, given: arguments.Recent) -> Reply:
+    hits = engram.recent(topic=given.topic, limit=min(given.limit, _MAX_RESULTS + 1))
+    return _results(hits, lambda _: "Give a topic, or use search_memories.")
+
+
+def _for_paths(engram: Engram, given: arguments.ForPaths) -> Reply:
+    hits = engram.for_paths(given.paths)[given.offset :]
+    return _results(hits, lambda shown: f"Call again with offset={given.offset + shown}.")
+
+
+def _get(engram: Engram, given: arguments.Get) -> Reply:
+    memory = engram.get(given.id, ref=given.ref or None)
+    length, end = len(memory.body), given.offset + _MAX_CHARACTERS
+    memory.body = memory.body[given.offset : end]
+    memory.successors = memory.successors[-_MAX_RESULTS:]
+    if end >= length:
+        return str(memory), memory.to_json()
+    more = f"The body has {length} characters. For more, call again with offset={end}."
+    return f"{memory}\n\n{more}", {**memory.to_json(), "truncated": more, "next_offset": end}
+
+
+def _remember(engram: Engram, given: arguments.Remember) -> Reply:
+    saved = engram.remember(
+        given.title, given.body, topics=given.topics, supersedes=given.supersedes, paths=given.paths
+    )
+    verb = "Saved" if saved.created else "Already saved"
+    text = f"{verb} as {saved.id}. Commit {saved.file_path} with the code that it belongs to."
+    if saved.unknown:
+        text += f"\nNo memory here has the id {saved.unknown[0]}; check its `supersedes`."
+    if saved.similar:
+        text += "\nIt resembles these; if it replaces one, list that in its `supersedes`:\n"
+        text += "\n".join(str(_trimmed(hit)) for hit in saved.similar)
+    return text, {**saved.to_json(), "next_step": f"Commit {saved.file_path}"}
+
+
+def _status(engram: Engram, given: arguments.Arguments) -> Reply:
+    counts, last_sync_at = engram.counts()
+    enabled, embedder = embedder_state(engram.repo)
+    text = f"{counts['active']} active, {counts['superseded']} superseded. Embedder: {embedder}."
+    state = {"embedder_enabled": enabled, "db_path": engram.repo.db_path}
+    return text, {**counts, **state, "last_sync_at": last_sync_at}
+
+
+def _diff(engram: Engram, given: arguments.Between) -> Reply:
+    diff = engram.diff(given.base or None, given.head or None)
+    omitted, room = 0, _MAX_CHARACTERS // max(1, sum(map(bool, diff.groups().values())))
+    for group in diff.groups().values():
+        for memory in group[:_MAX_RESULTS]:
+            memory.topics = _trimmed_topics(memory.topics)
+        shown = _how_many_fit([memory.summary() for memory in group[:_MAX_RESULTS]], room)
+        omitted += len(group) - shown
+        del group[shown:]
+    if not omitted:
+        return as_text(diff), diff.to_json()
+    more = f"{omitted} more were left out. Run `engram diff` for all."
+    return f"{as_text(diff)}\n{more}", {**diff.to_json(), "truncated": more}
+
+
+def _results(hits: list[Hit], how_to_get_more: Callable[[int], str]) -> Reply:
+    results = [_trimmed(hit).to_json() for hit in hits[:_MAX_RESULTS]]
+    shown = _how_many_fit(results, 2 * _MAX_CHARACTERS)
+    lines = [*map(str, hits[:shown]), "Use get_memory for a full text." if hits else "No memories."]
+    content: dict[str, Any] = {"results": results[:shown]}
+    if shown < len(hits):
+        content["truncated"] = f"Only {shown} results are shown. {how_to_get_more(shown)}"
+        lines.append(content["truncated"])
+    return "\n".join(lines), content
+
+
+def _how_many_fit(items: list[dict[str, object]], room: int) -> int:
+    for count, item in enumerate(items):
+        room -= len(json.dumps(item, ensure_ascii=False))
+        if room < 0:
+            return max(1, count)
+    return len(items)
+
+
+def _trimmed(hit: Hit) -> Hit:
+    hit.topics = _trimmed_topics(hit.topics)
+    return hit
+
+
+def _trimmed_topics(topics: list[str]) -> list[str]:
+    return [shorten(topic, 60) for topic in topics[:_MAX_LISTED]]
+
+
+TOOLS = {
+    "search_memories": Tool(
+        "Search the team's decisions on this branch. Use it before designing or changing something.",
+        arguments.Search,
+        _search,
+    ),
+    "recent_memories": Tool("List the newest active decisions.", arguments.Recent, _recent),
+    "get_memory": Tool("Read one decision in full, with its lineage.", arguments.Get, _get),
+    "remember": Tool(
+        "Record a lasting decision as a markdown file, to be committed with the code."
+        " Not for task notes or secrets. Safe to retry.",
+        arguments.Remember,
+        _remember,
+        writes=True,
+    ),
+    "memory_status": Tool("Count the memories on this branch.", arguments.Arguments, _status),
+    "memories_for_paths": Tool(
+        "List the decisions that govern some files. Use it before editing them.",
+        arguments.ForPaths,
+        _for_paths,
+    ),
+    "diff_memories": Tool(
+        "Show which decisions a branch adds, changes, removes, supersedes, revives or touches.",
+        arguments.Between,
+        _diff,
+    ),
+}

@@ -1,0 +1,1 @@
+"""Whole jobs on a worktree's memories, free of any interface."""

@@ -1,0 +1,117 @@
+"""Writing a new memory."""
+
+from __future__ import annotations
+
+import os
+
+from engram.base.record import Record
+from engram.findings.secrets import refuse_secrets
+from engram.memory.claims import Claims
+from engram.memory.file import MemoryFile
+from engram.memory.names import parse_id
+from engram.repo.git import Git
+from engram.search.hits import Hit, Selection, search
+from engram.search.query import Query
+from engram.search.stop_words import STOP_WORDS
+from engram.store.terms import fold, pairs, spaced_words, unspaced_runs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from engram.cache import Cache
+    from engram.repo.layout import Repo
+    from engram.store.memories import Store
+
+_SIMILAR_OVERLAP = 0.5
+_COMPARED_CHARACTERS = 2000
+_FILLER = STOP_WORDS | {"decision", "rejected"}
+
+
+class Remembered(Record):
+    id: int
+    file_path: str
+    created: bool
+    """False if the same memory was there already."""
+    similar: list[Hit]
+    unknown: list[int]
+    """The ids in `supersedes` that no memory here has."""
+
+    def to_json(self) -> dict[str, object]:
+        return {**vars(self), "similar": [hit.to_json() for hit in self.similar]}
+
+
+def draft(
+    repo: Repo,
+    title: str,
+    body: str,
+    topics: Iterable[str],
+    supersedes: Iterable[int | str],
+    paths: Iterable[str],
+) -> MemoryFile:
+    """A memory that has no id yet, and is known to be fit for saving."""
+    topics = list(topics)  # Scanned for secrets as given, before they are lowercased.
+    author = Git(repo).ask("config", "user.name") or ""
+    memory = MemoryFile(
+        0,
+        title,
+        body,
+        topics=topics,
+        supersedes=map(parse_id, supersedes),
+        paths=paths,
+        author=os.environ.get("GIT_AUTHOR_NAME", author).encode(errors="replace").decode(),
+    )
+    refuse_secrets("\n".join([title, *topics, *memory.paths, memory.body]))
+    memory.serialize()
+    return memory
+
+
+def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Remembered:
+    """With `reuse`, a memory that says exactly the same is returned instead."""
+    with Claims(repo.memories_dir) as claims:
+        # Under the lock, so that a retry can't slip past the call that it repeats.
+        same, similar, unknown = cache.read(
+            lambda store: (
+                [
+                    old
+                    for old in store.titled(memory.title)
+                    if reuse and old.content == memory.content
+                ],
+                _similar(store, memory),
+                [older for older in memory.supersedes if not store.get(older)],
+            )
+        )
+        claims.taken.update(memory.supersedes)
+        saved = same[0] if same else memory.with_id(claims.claim())
+        if not same:
+            claims.publish(saved.filename, saved.serialize().encode())
+    similar = [hit for hit in similar if hit.id != saved.id]
+    return Remembered(
+        id=saved.id, file_path=saved.file_path, created=not same, similar=similar, unknown=unknown
+    )
+
+
+def _similar(store: Store, new: MemoryFile) -> list[Hit]:
+    similar = []
+    for hit in search(store, Query(f"{new.title} {new.body[:100]}"), Selection(None, 5, False)):
+        found = store.get(hit.id)
+        if found and found.id not in new.supersedes and _resembles(found, new):
+            similar.append(hit)
+    return similar
+
+
+def _resembles(one: MemoryFile, other: MemoryFile) -> bool:
+    titles = _overlap(one.title, other.title)
+    texts = _overlap(f"{one.title} {one.body}", f"{other.title} {other.body}")
+    return titles > 0.7 or (texts >= _SIMILAR_OVERLAP and (titles > 0 or texts > 0.7))
+
+
+def _overlap(one: str, other: str) -> float:
+    first, second = _vocabulary(one), _vocabulary(other)
+    return len(first & second) / (len(first | second) or 1)
+
+
+def _vocabulary(text: str) -> set[str]:
+    folded = fold(text[:_COMPARED_CHARACTERS])
+    words = {word[:5] for word in spaced_words(folded) if word not in _FILLER}
+    return words.union(*map(pairs, unspaced_runs(folded)))

@@ -1,0 +1,137 @@
+"""Giving a memory a new id, and following it with the `supersedes` entries that meant it."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from engram.base.errors import EngramError, ParseError
+from engram.base.files import refuse_symlinks, replace_file
+from engram.base.record import Record
+from engram.memory.claims import Claims
+from engram.memory.file import MemoryFile
+from engram.memory.names import ID_DIGITS, id_after, id_in_name, path_of
+from engram.repo.git import Git
+from engram.repo.layout import MEMORIES, Repo
+from engram.sources.snapshots import Snapshot
+from engram.sources.worktree import WorkingTree
+
+_INCOMING = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
+
+
+class Renumbered(Record):
+    old_path: str
+    new_path: str
+    rewritten: list[str]
+    undecided: list[str]
+    """Memories that supersede the old id, where history can't tell which file they meant."""
+
+
+def renumber(repo: Repo, file: str) -> Renumbered:
+    git, tree = Git(repo), WorkingTree(refuse_symlinks(repo.root, MEMORIES))
+    name = os.fsencode(os.path.basename(file))
+    old_id, names = id_in_name(name), sorted(tree.signatures())
+    if old_id is None or name not in names:
+        raise EngramError(f"{file} is not a memory file; name one in {MEMORIES}")
+    [(_, _, content)] = tree.read([name])
+    if not isinstance(content, bytes):
+        raise EngramError(f"{path_of(name)}: {content}")
+    MemoryFile.parse(content, path_of(name))
+
+    tips = list(filter(None, map(git.find_commit, _INCOMING)))
+    twins = {other for other in names if id_in_name(other) == old_id}
+    referrers = _referrers(tree, [other for other in names if other not in twins], old_id)
+    meant = {other: _meant_by(git, tips, other, twins) for other in referrers}
+    followers = [other for other, twin in meant.items() if twin == name]
+
+    index = Snapshot.of_index(git)
+    with Claims(repo.memories_dir) as claims:
+        for snapshot in (index, *(Snapshot.of_commit(git, tip) for tip in tips)):
+            claims.taken.update(filter(None, map(id_in_name, snapshot.signatures())))
+        new_id = claims.claim(id_after(old_id))
+        new_name = b"%014d" % new_id + name[ID_DIGITS:]
+        claims.publish(new_name.decode(), _edit(content, name, "id", new_id, old_id))
+        old_file, new_file = (_on_disk(repo, each) for each in (name, new_name))
+        os.chmod(new_file, os.stat(old_file).st_mode)
+    for follower in followers:
+        edited = _edit(referrers[follower], follower, "supersedes", new_id, old_id)
+        replace_file(_on_disk(repo, follower), edited)
+    os.unlink(old_file)
+    moves = {name: (new_name, "id"), **{other: (other, "supersedes") for other in followers}}
+    _restage(git, index, moves, new_id, old_id)
+    return Renumbered(
+        old_path=path_of(name),
+        new_path=path_of(new_name),
+        rewritten=list(map(path_of, followers)),
+        undecided=[path_of(other) for other, twin in meant.items() if twin is None],
+    )
+
+
+def _on_disk(repo: Repo, name: bytes) -> str:
+    return os.path.join(repo.memories_dir, os.fsdecode(name))
+
+
+def _referrers(tree: WorkingTree, names: list[bytes], old_id: int) -> dict[bytes, bytes]:
+    found = {}
+    for name, _, content in tree.read(names):
+        if isinstance(content, bytes) and b"%014d" % old_id in content:
+            memory = _parse_or_none(content, name)
+            if memory and old_id in memory.supersedes:
+                found[name] = content
+    return found
+
+
+def _meant_by(git: Git, tips: list[str], referrer: bytes, twins: set[bytes]) -> bytes | None:
+    """The twin that was there, alone, in the commits that wrote the reference."""
+    if len(twins) == 1:
+        return next(iter(twins))
+    if not tips:
+        return None
+    digits = next(iter(twins))[:ID_DIGITS]
+    path = MEMORIES.encode() + b"/" + referrer
+    options = ("--format=%H", "--full-history", "--no-textconv", "--no-show-signature")
+    commits = git.line("log", *options, b"-S" + digits, *tips, "--", path).split()
+    present = {
+        name
+        for commit in commits
+        for name in Snapshot.of_commit(git, commit).signatures()
+        if id_in_name(name) == int(digits)
+    }
+    return present.pop() if len(present) == 1 and present < twins else None
+
+
+def _edit(content: bytes, name: bytes, key: str, new_id: int, old_id: int) -> bytes:
+    """Change the id within one field, and leave every other byte as it is."""
+    memory = _parse_or_none(content, name)
+    if memory is None or key not in memory.fields:
+        return content
+    field, lines = memory.fields[key], content.splitlines(keepends=True)
+    for index in range(field.line - 1, field.line - 1 + len(field.lines)):
+        value, *comment = re.split(b"(#)", lines[index], maxsplit=1)
+        lines[index] = b"".join([value.replace(b"%014d" % old_id, b"%014d" % new_id), *comment])
+    return b"".join(lines)
+
+
+def _parse_or_none(content: bytes, name: bytes) -> MemoryFile | None:
+    try:
+        return MemoryFile.parse(content, path_of(name))
+    except ParseError:
+        return None
+
+
+def _restage(
+    git: Git, index: Snapshot, moves: dict[bytes, tuple[bytes, str]], new_id: int, old_id: int
+) -> None:
+    """Make the same edits to the staged copies, so that unstaged work stays unstaged."""
+    updates = b""
+    for name, signature, staged in index.read(list(moves)):
+        if isinstance(staged, bytes):
+            new_name, key = moves[name]
+            mode, old_blob = str(signature).encode().split()
+            edited = _edit(staged, name, key, new_id, old_id)
+            blob = git.run("hash-object", "-w", "--stdin", stdin=edited).strip()
+            updates += b"0 %s\t%s/%s\0" % (old_blob, MEMORIES.encode(), name)
+            updates += b"%s %s\t%s/%s\0" % (mode, blob, MEMORIES.encode(), new_name)
+    if updates:
+        git.run("update-index", "-z", "--index-info", stdin=updates)
+        git.ask("update-index", "-q", "--refresh")

@@ -1,0 +1,82 @@
+"""The state of a worktree's memories and of everything that serves them."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from itertools import chain
+
+from engram.base.errors import EngramError
+from engram.base.finding import Finding
+from engram.base.record import Record
+from engram.cache import Cache
+from engram.hooks.status import hook_states
+from engram.memory.names import id_in_name
+from engram.repo.git import Git
+from engram.repo.layout import COMMITTED_EMBEDDER, MEMORIES, Repo
+from engram.store.memories import Store
+from engram.watch.lease import running_watcher
+
+
+class Status(Record):
+    root: str
+    branch: str | None
+    active: int
+    superseded: int
+    topics: dict[str, int]
+    problems: list[Finding]
+    uncommitted: list[str]
+    """Memory files that differ from HEAD. They follow a checkout onto other branches."""
+    hooks: dict[str, bool]
+    watcher: dict[str, object] | None
+    embedder_enabled: bool
+    embedder: str
+    db_path: str
+    last_sync_at: str | None
+
+    def to_json(self) -> dict[str, object]:
+        return {**vars(self), "problems": [problem.to_json() for problem in self.problems]}
+
+
+def status(repo: Repo, cache: Cache) -> Status:
+    def survey(store: Store) -> tuple[dict[str, int], Counter[str], list[Finding], str | None]:
+        topics = Counter(chain.from_iterable(store.active_topics()))
+        return store.counts(), topics, store.findings(), store.meta("last_sync_at")
+
+    counts, topics, problems, last_sync_at = cache.read(survey)
+    git = Git(repo)
+    embedder_enabled, embedder = embedder_state(repo)
+    return Status(
+        root=repo.root,
+        branch=git.branch(),
+        active=counts["active"],
+        superseded=counts["superseded"],
+        topics=dict(topics.most_common()),
+        problems=problems,
+        uncommitted=[
+            path
+            for path in git.uncommitted(MEMORIES)
+            if id_in_name(os.fsencode(path.removeprefix(f"{MEMORIES}/"))) is not None
+        ],
+        hooks={state.name: state.active for state in hook_states(repo)},
+        watcher=running_watcher(repo),
+        embedder_enabled=embedder_enabled,
+        embedder=embedder,
+        db_path=repo.db_path,
+        last_sync_at=last_sync_at,
+    )
+
+
+def embedder_state(repo: Repo) -> tuple[bool, str]:
+    """Whether semantic search is on, and a few words on it."""
+    if not os.path.exists(repo.embedder_settings):
+        if os.path.lexists(os.path.join(repo.root, COMMITTED_EMBEDDER)):
+            return False, f"off; {COMMITTED_EMBEDDER} is inert until `engram embed trust`"
+        return False, "off"
+    from engram.embeddings import settings
+
+    try:
+        chosen = settings.load(repo)
+    except EngramError as error:
+        return False, f"off; {error}"
+    return chosen is not None, str(chosen or "off")

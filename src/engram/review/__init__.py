@@ -1,0 +1,1 @@
+"""Memories against git history and the code that they describe."""

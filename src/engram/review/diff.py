@@ -1,0 +1,76 @@
+"""What a branch does to the decisions, counted from where it left its base."""
+
+from __future__ import annotations
+
+from engram.base.errors import EngramError
+from engram.base.finding import Finding
+from engram.base.record import Record
+from engram.repo.git import Git
+from engram.repo.layout import MEMORIES, Repo
+from engram.review.coverage import covering
+from engram.sources.snapshots import Snapshot
+from engram.sources.worktree import WorkingTree
+from engram.store.database import IN_MEMORY
+from engram.store.memories import Memory, Store
+from engram.sync import Sync
+
+
+class Diff(Record):
+    added: list[Memory]
+    changed: list[Memory]
+    removed: list[Memory]
+    superseded: list[Memory]
+    revived: list[Memory]
+    touched: list[Memory]
+    """Active memories whose `paths` cover code that the branch changes."""
+    lifted: list[tuple[int, int]]
+    """The links, newer id first, whose end revived a memory."""
+
+    def groups(self) -> dict[str, list[Memory]]:
+        return {kind: group for kind, group in vars(self).items() if kind != "lifted"}
+
+    def to_json(self) -> dict[str, object]:
+        return {kind: [m.summary() for m in group] for kind, group in self.groups().items()}
+
+
+def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Finding]]:
+    """The difference, and the problems at `head`, which is the working tree by default."""
+    git = Git(repo)
+    base = git.default_branch() if base is None else base
+    if base is None:
+        raise EngramError("no default branch was found; name the base, as in `engram diff develop`")
+    start = git.merge_base(base, "HEAD" if head is None else head)
+    old = Snapshot.of_commit(git, start)
+    new = WorkingTree(repo.memories_dir) if head is None else Snapshot.of_commit(git, head)
+    # The diff is what a sync from the one to the other would do.
+    with Store(IN_MEMORY, indexed=False) as store:
+        Sync(old, store).apply(old.signatures())
+        before = {memory.id: memory for memory in store.newest(bodies=False)}
+        result = Sync(new, store).apply(new.signatures())
+        after = {memory.id: memory for memory in store.newest(bodies=False)}
+        touched = list(covering(store, without_memories(changed_paths(git, start, head))))
+    replaced_before = {memory.id for memory in before.values() if memory.superseded_by}
+    replaced_after = {memory.id for memory in after.values() if memory.superseded_by}
+    revived = sorted((replaced_before - replaced_after) & after.keys())
+    return Diff(
+        added=[after[each] for each in result.applied],
+        changed=[after[each] for each in result.updated],
+        removed=[before[each] for each in result.rolled_back],
+        superseded=[after[each] for each in sorted(replaced_after - replaced_before)],
+        revived=[after[each] for each in revived],
+        touched=touched,
+        lifted=[(newer, each) for each in revived for newer in before[each].successors],
+    ), result.problems
+
+
+def changed_paths(git: Git, start: str | None, head: str | None) -> list[str]:
+    """What differs from the commit `start`. With no `head`, uncommitted work counts too."""
+    paths = git.uncommitted() if head is None else []
+    if start:
+        options = ("-r", "--name-only", "--no-renames")
+        paths += git.paths("diff-tree", *options, start, git.commit(head or "HEAD"))
+    return paths
+
+
+def without_memories(paths: list[str]) -> list[str]:
+    return [path for path in paths if not path.startswith(f"{MEMORIES}/")]
