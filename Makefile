@@ -1,0 +1,54 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Users run a compiled wheel, so the demo and the benchmark do too.
+WHEEL := .venv-wheel
+SCRIPT = PYTHONPATH=tests $(BIN)/python -m
+
+.PHONY: test lint test-managers demo bench eval soak fuzz docs wheel
+
+test: lint
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/shellcheck -x hooks/* docs/demo.sh .ci/run
+	$(BIN)/engram check --strict
+
+# Needs git-lfs and npm on PATH.
+test-managers: $(VENV)/installed
+	$(BIN)/pip install --quiet prek lefthook
+	npm install --silent --no-save --prefix $(VENV) husky@9
+	$(BIN)/pytest -n auto -m managers $(ARGS)
+
+demo: wheel
+	PATH="$(CURDIR)/$(WHEEL)/bin:$$PATH" sh docs/demo.sh
+
+bench: EXTRA = $(if $(findstring semantic,$(ARGS)),[semantic])
+bench: wheel
+	PYTHONPATH=tests $(WHEEL)/bin/python -m benchmarks.speed $(ARGS)
+
+eval: $(VENV)/installed
+	$(SCRIPT) benchmarks.relevance --data "$(DATA)" $(ARGS)
+
+soak: $(VENV)/installed
+	$(SCRIPT) trials.soak $(ARGS)
+
+fuzz: $(VENV)/installed
+	$(BIN)/pip install --quiet atheris
+	$(SCRIPT) trials.fuzz $(ARGS)
+
+docs: $(VENV)/installed
+	$(SCRIPT) support.cli_reference > docs/cli.md
+
+wheel:
+	test -d $(WHEEL) || $(PYTHON) -m venv $(WHEEL)
+	$(WHEEL)/bin/pip install --quiet ".$(EXTRA)"
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@

@@ -1,0 +1,268 @@
+"""What is timed. A row is a generator of samples, in seconds."""
+
+import itertools
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks import corpus
+from benchmarks.corpus import git
+
+NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
+ROWS = {}
+
+
+@dataclass
+class Bench:
+    engram: str
+    root: Path
+    text: object
+    size: int
+
+    def run(self, *arguments):
+        command = [self.engram, *arguments]
+        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True)
+        assert done.returncode in (0, 1) and "unexpected" not in done.stderr, done.stderr
+
+    def forget_cache(self):
+        for path in self.root.glob(".git/engram.db*"):
+            path.unlink()
+
+
+def row(title, targets=(), on="plain", runs=None):
+    """`targets` are in P, at 100, 1,000 and 10,000 memories."""
+
+    def register(samples):
+        by_size = dict(zip((100, 1000, 10_000), targets, strict=False))
+        ROWS[samples.__name__] = (title, by_size, on, runs, samples)
+        return samples
+
+    return register
+
+
+def timed(action, *arguments):
+    started = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - started
+
+
+def there_and_back(bench, branch):
+    while True:
+        hooked, bare = (
+            sum(timed(git, bench.root, *flags, "checkout", "-q", to) for to in (branch, "main"))
+            for flags in ((), NO_HOOKS)
+        )
+        yield (hooked - bare) / 2
+
+
+def commits(bench, change):
+    def commit(*flags):
+        path, content = change()
+        (bench.root / path).write_text(content, errors="replace")
+        git(bench.root, "add", path)
+        return timed(git, bench.root, *flags, "commit", "-qm", "x")
+
+    git(bench.root, "checkout", "-qb", "scratch")
+    try:
+        while True:
+            yield commit() - commit(*NO_HOOKS)
+    finally:
+        git(bench.root, "checkout", "-q", "main")
+        git(bench.root, "branch", "-qD", "scratch")
+
+
+@row("Checkout, no memory differs (added)", (0.4, 0.4, 0.8))
+def checkout_code(bench):
+    return there_and_back(bench, "code")
+
+
+@row("Checkout, 10 memories differ (added)", (2.3, 3, 7))
+def checkout_ten(bench):
+    return there_and_back(bench, "ten")
+
+
+@row("Commit of code only (added)", (0.7, 0.7, 2))
+def commit_code(bench):
+    return commits(bench, lambda: ("code.py", str(time.time_ns())))
+
+
+@row("Commit of one memory, checked and synced (added)", (10, 12, 25))
+def commit_memory(bench):
+    numbers, text = itertools.count(bench.size + 100), corpus.MadeUpText()
+    return commits(bench, lambda: corpus.memory_file(text, next(numbers)))
+
+
+@row("`engram sync`, nothing changed", (2.5, 3, 6))
+def sync(bench):
+    while True:
+        yield timed(bench.run, "sync")
+
+
+@row("`engram sync`, no cache", (3.5, 8, 60), runs=9)
+def rebuild(bench):
+    while True:
+        bench.forget_cache()
+        yield timed(bench.run, "sync")
+
+
+@row("`engram search`, always fresh", (3, 3.5, 6))
+def search(bench):
+    while True:
+        yield timed(bench.run, "search", bench.text.query())
+
+
+@contextmanager
+def mcp_server(bench):
+    """A bare client, so that what is timed is the server."""
+    pipe, ids = subprocess.PIPE, itertools.count()
+    with subprocess.Popen([bench.engram, "mcp"], cwd=bench.root, stdin=pipe, stdout=pipe) as server:
+
+        def send(method, **fields):
+            message = {"jsonrpc": "2.0", "method": method, **fields}
+            server.stdin.write(json.dumps(message).encode() + b"\n")
+            server.stdin.flush()
+
+        def ask(method, **params):
+            send(method, id=next(ids), params=params)
+            result = json.loads(server.stdout.readline())["result"]
+            assert not result.get("isError"), result
+
+        about = {"name": "bench", "version": "0"}
+        ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=about)
+        send("notifications/initialized")
+        yield lambda tool, arguments: ask("tools/call", name=tool, arguments=arguments)
+
+
+@row("MCP search, warm, always fresh", (0.4, 0.6, 4), runs=60)
+def mcp_search(bench):
+    with mcp_server(bench) as call:
+        while True:
+            yield timed(call, "search_memories", {"query": bench.text.query()})
+
+
+@row("MCP, from start to the first search's answer", (None, None, 100), runs=5)
+def mcp_start(bench):
+    while True:
+        started = time.perf_counter()
+        with mcp_server(bench) as call:
+            call("search_memories", {"query": bench.text.query()})
+            elapsed = time.perf_counter() - started
+        yield elapsed
+
+
+@contextmanager
+def watcher(bench):
+    command = [bench.engram, "watch"]
+    with subprocess.Popen(command, cwd=bench.root, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            yield process
+        finally:
+            process.terminate()
+
+
+@row("Watcher: file saved to row in the cache", (2, 2, 2), runs=200)
+def watch(bench):
+    path = next((bench.root / corpus.FOLDER).glob("*.md"))
+    query = f"SELECT title FROM memories WHERE id = {path.name[:14]}"
+
+    def save(title):
+        path.write_text(f"---\ntitle: {title}\n---\n\n{bench.text.memory()[1]}\n", errors="replace")
+        while True:
+            try:
+                if db.execute(query).fetchall() == [(title,)]:
+                    return
+            except sqlite3.OperationalError:
+                pass  # Locked. SQLite's own wait is too coarse to time with.
+            time.sleep(0.0005)
+
+    with watcher(bench), closing(sqlite3.connect(bench.root / ".git/engram.db", timeout=0)) as db:
+        try:
+            for number in itertools.count():
+                yield timed(save, f"Edit {number}")
+        finally:
+            git(bench.root, "checkout", "--", path)
+
+
+def command_row(name, *arguments, target=None, on="plain"):
+    def samples(bench):
+        while True:
+            yield timed(bench.run, *arguments)
+
+    samples.__name__ = name
+    row(f"`engram {' '.join(arguments)}`", (None, target), on, runs=5)(samples)
+
+
+def tool_row(tool, **arguments):
+    def samples(bench):
+        with mcp_server(bench) as call:
+            while True:
+                yield timed(call, tool, arguments)
+
+    samples.__name__ = tool
+    row(f"MCP `{tool}`", on="others", runs=5)(samples)
+
+
+command_row("diff", "diff", "main", "feature", target=30, on="history")
+command_row("search_ref", "search", "decision", "--ref", "feature", target=30, on="history")
+command_row("stale", "stale", target=30, on="history")
+
+
+@row("`engram import` of 1,000 records", (None, 100), on="history", runs=5)
+def import_records(bench):
+    records = bench.root.with_name("records")
+    records.mkdir()
+    for number in range(1000):
+        title, body = bench.text.memory()
+        status = f"Superseded by ADR-{number + 1}" if number % 10 == 0 else "Accepted"
+        head = f"# {number}. {title}\n\nDate: 2019-03-{number % 28 + 1:02}\n\n## Status\n\n{status}"
+        (records / f"{number:04}-x.md").write_text(
+            f"{head}\n\n## Context\n\n{body}\n", errors="replace"
+        )
+    while True:
+        yield timed(bench.run, "import", records)
+        git(bench.root, "clean", "-fq")
+
+
+@row("Semantic search, warm (added to MCP search)", (None, None, 2), on="semantic", runs=40)
+def semantic(bench):
+    bench.run("embed", "local")
+    settings = bench.root / ".git/engram/embedder.json"
+    aside = shutil.move(settings, settings.with_suffix(".off"))
+    with mcp_server(bench) as call:
+        while True:
+            query = {"query": bench.text.query()}
+            os.rename(aside, settings)
+            fused = timed(call, "search_memories", query)
+            os.rename(settings, aside)
+            yield fused - timed(call, "search_memories", query)
+
+
+FIRST = corpus.id_of(0)
+for words in ("version", "recent", f"show {FIRST}", "status", "check", "check --staged", "context"):
+    command_row(words.replace(" --", "_").split()[0], *words.split(), on="others")
+command_row("doctor", "doctor", on="others")
+command_row("diff_worktree", "diff", on="others")
+command_row("search_commit", "search", "decision", "--ref", "ten", on="others")
+tool_row("recent_memories")
+tool_row("get_memory", id=FIRST)
+tool_row("memory_status")
+tool_row("memories_for_paths", paths=["code.py"])
+tool_row("diff_memories", head="ten")
+tool_row("remember", title="Keep it", body="The same each time.")
+command_row("new", "new", "Another", on="others")
+
+
+@row("Python `Engram.search`", on="others", runs=15)
+def python_search(bench):
+    from engram import Engram
+
+    engram = Engram(bench.root)
+    while True:
+        yield timed(engram.search, bench.text.query())
