@@ -20,7 +20,7 @@ lint: $(VENV)/installed
 
 # Needs git-lfs and npm on PATH.
 test-managers: $(VENV)/installed
-	$(BIN)/pip install --quiet prek lefthook
+	$(BIN)/pip install -qq prek lefthook
 	npm install --silent --no-save --prefix $(VENV) husky@9
 	$(BIN)/pytest -n auto -m managers $(ARGS)
 
@@ -38,7 +38,7 @@ soak: $(VENV)/installed
 	$(SCRIPT) trials.soak $(ARGS)
 
 fuzz: $(VENV)/installed
-	$(BIN)/pip install --quiet atheris
+	$(BIN)/pip install -qq atheris
 	$(SCRIPT) trials.fuzz $(ARGS)
 
 docs: $(VENV)/installed
@@ -46,9 +46,9 @@ docs: $(VENV)/installed
 
 wheel:
 	test -d $(WHEEL) || $(PYTHON) -m venv $(WHEEL)
-	$(WHEEL)/bin/pip install --quiet ".$(EXTRA)"
+	$(WHEEL)/bin/pip install -qq ".$(EXTRA)"
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install -qq --editable ".[dev]"
 	touch $@

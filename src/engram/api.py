@@ -44,16 +44,17 @@ class Engram:
         self.notice: str | None = None
         """Why the last search or sync went without embeddings, if it did."""
         self._track = track
+        self._worktree_cache = Cache.of_worktree(self.repo, track)
 
     def sync(self, *, rebuild: bool = False) -> SyncResult:
         """Update the cache, then any vectors. Problems are returned, not raised."""
-        result = self._cache().sync(rebuild=rebuild)
+        result = self._worktree_cache.sync(rebuild=rebuild)
         self.problems = result.problems
         self.fill_vectors()
         return result
 
     def fill_vectors(self) -> None:
-        self._with_vectors(lambda index: index.fill(self._cache(), self._track))
+        self._with_vectors(lambda index: index.fill(self._worktree_cache, self._track))
 
     def pending_vectors(self) -> int:
         """How many texts wait to be embedded."""
@@ -171,7 +172,7 @@ class Engram:
 
     def _cache(self, ref: str | None = None) -> Cache:
         if ref is None:
-            return Cache.of_worktree(self.repo, self._track)
+            return self._worktree_cache
         from engram.repo.git import Git
         from engram.sources.snapshots import Snapshot
 

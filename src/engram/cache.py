@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from engram.base.progress import Track
     from engram.repo.layout import Repo
     from engram.sources.source import Listing, Source
-    from engram.sync import Lint
+    from engram.sync.changes import Lint
 
     T = TypeVar("T")
 
@@ -59,7 +59,7 @@ class Cache:
                     Store(self._path, indexed=self._indexed, read_only=True) as store,
                     store.transaction(read_only=True),
                 ):
-                    if not stale_names(listing, store.signatures()):
+                    if not stale_names(listing, store):
                         return answer(store)
             except (CacheDamagedError, CacheUnavailableError):
                 pass  # The writer's path finds out which it is, and what to do.

@@ -9,13 +9,13 @@ _DEFUSED = dict.fromkeys(_CONTROLS + _BIDI_OVERRIDES, "\ufffd")
 
 def printable(text: str) -> str:
     """Replace whatever a terminal would obey instead of showing."""
-    return (
-        text if text.isprintable() else text.encode(errors="replace").decode().translate(_DEFUSED)
-    )
+    if text.replace("\n", "").isprintable():
+        return text
+    return text.encode(errors="replace").decode().translate(_DEFUSED)
 
 
 def one_line(text: str) -> str:
-    return " ".join(text.splitlines()).strip()
+    return (text if text.isprintable() else " ".join(text.splitlines())).strip()
 
 
 def shorten(text: str, most: int) -> str:

@@ -13,18 +13,23 @@ from engram.repo.layout import Repo
 
 
 def days_of(folder: str, records: dict[str, DecisionRecord], notes: list[str]) -> dict[str, date]:
-    """From the text, else the file's name, else its first commit, else its modification time."""
-    day_first = dates.day_comes_first([record.date for record in records.values()])
+    """Its labelled date, else the one in its name, a loose one, its first commit or its mtime."""
+    day_first = dates.day_comes_first([r.date or r.loose_date for r in records.values()])
     days = {}
     for path, record in records.items():
-        stated, named = dates.readings(record.date), dates.readings(os.path.basename(path))
+        written = record.date or record.loose_date
+        stated, named = dates.readings(written), dates.readings(os.path.basename(path))
         if len(stated) == 2 and day_first is not None:
             stated = [stated[not day_first]]
-        if len(stated) == 1 or len(named) == 1:
-            days[path] = stated[0] if len(stated) == 1 else named[0]
+        if len(named) == 1 and not (record.date and len(stated) == 1):
+            days[path] = named[0]
+            if stated and named[0] not in stated:
+                notes.append(f"{path}: the date in its name is used, though it says {written!r}")
+        elif len(stated) == 1:
+            days[path] = stated[0]
         elif stated:
             notes.append(
-                f"{path}: the date {record.date!r} can be read in two ways, so the file's own"
+                f"{path}: the date {written!r} can be read in two ways, so the file's own"
                 " date is used; write it as YYYY-MM-DD"
             )
     if undated := [path for path in records if path not in days]:

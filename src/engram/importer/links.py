@@ -16,7 +16,8 @@ _CLAIM = re.compile(
     re.IGNORECASE,
 )
 _HEDGE = re.compile(
-    r"\b(?:part(?:ly|ially|ial|iellement|s? of)|in part|en partie|not|never|(?:may|might|will|to) be)\b",
+    r"\b(?:part(?:ly|ially|ial|iellement|s? of)|in part|en partie"
+    r"|not|never|(?:may|might|will|to) be)\b",
     re.IGNORECASE,
 )
 _TARGET = re.compile(

@@ -37,6 +37,8 @@ _LONGEST_LINE = 1000
 class DecisionRecord:
     title: str
     date: str
+    loose_date: str
+    """One that is not labelled as the record's: a line under the title, or in the status."""
     tags: list[str]
     statements: list[str]
     """The lines that may say what replaces what: of the status, and of the links."""
@@ -62,15 +64,11 @@ def parse_record(text: str) -> DecisionRecord:
     status = facts.get("status", [])
     # The date in "superseded on ..." is that of another decision.
     own_status = [line for line in status if not re.search("super[sc]ede", line, re.IGNORECASE)]
-    dates = [
-        *facts.get("date", []),
-        *facts.get("byline", []),
-        *own_status,
-        *facts.get("updated", []),
-    ]
+    loose = [*facts.get("byline", []), *own_status, *facts.get("updated", [])]
     return DecisionRecord(
         title=title,
-        date=next((line for line in (_LINK.sub("", line) for line in dates) if readings(line)), ""),
+        date=_first_date(facts.get("date", [])),
+        loose_date=_first_date(loose),
         tags=[tag for line in facts.get("tags", [])[:50] for tag in _tags_in(line)],
         statements=[
             *status,
@@ -82,6 +80,10 @@ def parse_record(text: str) -> DecisionRecord:
             ),
         ],
     )
+
+
+def _first_date(lines: list[str]) -> str:
+    return next(filter(readings, (_LINK.sub("", line) for line in lines[:20])), "")
 
 
 def _label(text: str) -> str | None:

@@ -27,14 +27,14 @@ _INSTRUCTIONS = (
 
 def serve(home: str) -> None:
     """Until stdin closes."""
-    session = Session(home)
+    session, one_at_a_time = Session(home), anyio.CapacityLimiter(1)
 
     async def call_tool(
         _: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
             text, content = await anyio.to_thread.run_sync(
-                session.call, params.name, params.arguments or {}
+                session.call, params.name, params.arguments or {}, limiter=one_at_a_time
             )
         except (EngramError, OSError) as error:
             message = types.TextContent(text=printable(shorten(str(error), 2000)))

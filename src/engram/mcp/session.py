@@ -20,8 +20,11 @@ _MAX_PROBLEMS = 5
 
 
 class Session:
+    """Takes one call at a time."""
+
     def __init__(self, home: str) -> None:
         self._home = os.path.abspath(home)
+        self._warm: Engram | None = None
         self._filler: Thread | None = None
         self._last_notice: str | None = None
 
@@ -65,15 +68,22 @@ class Session:
             self._filler.start()
 
     def _open(self, directory: str) -> Engram:
-        home = Engram(self._home)
+        repo = self._worktree(directory)
+        if not self._warm or vars(self._warm.repo) != vars(repo):
+            self._warm = Engram(repo.root)
+        self._warm.notice = None
+        return self._warm
+
+    def _worktree(self, directory: str) -> Repo:
+        home = Repo.discover(self._home)
         if not directory:
             return home
-        path = os.path.join(home.repo.root, directory)
+        path = os.path.join(home.root, directory)
         asked = Repo.find(path) if os.path.isdir(path) else None
         # Git's own list decides: any folder can hold a `.git` file that points at this clone.
-        if not asked or asked.root not in (worktree.root for worktree in home.repo.worktrees()):
+        if not asked or asked.root not in (worktree.root for worktree in home.worktrees()):
             raise EngramError(
-                f"{shorten(directory, 200)} is not in a worktree of the clone at {home.repo.root};"
+                f"{shorten(directory, 200)} is not in a worktree of the clone at {home.root};"
                 " give one that `git worktree list` shows"
             )
-        return Engram(asked.root)
+        return asked

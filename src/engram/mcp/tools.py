@@ -129,7 +129,7 @@ def _trimmed_topics(topics: list[str]) -> list[str]:
 
 TOOLS = {
     "search_memories": Tool(
-        "Search the team's decisions on this branch. Use it before designing or changing something.",
+        "Search the team's decisions on this branch. Use it before you design or change code.",
         arguments.Search,
         _search,
     ),

@@ -80,7 +80,7 @@ class MemoryFile:
             raise ParseError("it has conflict markers; resolve the merge conflict", line)
         fields, body = frontmatter.split(text)
         for key, field in fields.items():
-            if key != "title":
+            if key not in frontmatter.KEYS:
                 values.check_nesting(field)
         if "id" in fields:
             _check_id(fields["id"], name[: names.ID_DIGITS])

@@ -24,27 +24,30 @@ def split(text: str) -> tuple[dict[str, Field], str]:
     """The fields by lowercased key, and the body. `text` has LF line ends."""
     content = text.lstrip("\ufeff \t\n")
     first_line = text.count("\n", 0, len(text) - len(content)) + 1
-    opening, _, rest = content.partition("\n")
-    if opening.rstrip() != "---":
+    start = content.find("\n") + 1 or len(content)
+    if content[:start].rstrip() != "---":
         raise ParseError(_why_no_frontmatter(content), first_line)
-    lines: list[str] = []
-    start = 0
-    while start < len(rest):
-        end = rest.find("\n", start) + 1 or len(rest) + 1
-        line = rest[start : end - 1]
-        if line.rstrip() in ("---", "..."):
-            if len(rest[:start].encode(errors="replace")) > MAX_BYTES:
-                break
-            return _fields(lines, first_line + 1), rest[end:]
-        if start > MAX_BYTES:
-            break
-        lines.append(line)
-        start = end
-    if start >= len(rest) or "\n---" not in rest:
+    end, body_start = _find_closing_line(content, start)
+    if end < 0:
         reason = "the frontmatter has no closing line; add `---` after its last key"
-    else:
+        raise ParseError(reason, first_line)
+    head = content[start:end]
+    if len(head.encode(errors="replace")) > MAX_BYTES:
         reason = "the frontmatter is over the limit of 16 KiB; move text into the body"
-    raise ParseError(reason, first_line)
+        raise ParseError(reason, first_line)
+    return _fields(head.split("\n"), first_line + 1), content[body_start:]
+
+
+def _find_closing_line(content: str, start: int) -> tuple[int, int]:
+    """Where it begins and ends, or -1."""
+    begin = content.find("\n---", start - 1)
+    while begin >= 0:
+        end = content.find("\n", begin + 1)
+        end = len(content) if end < 0 else end
+        if content[begin + 1 : end].rstrip() == "---":
+            return begin, end + 1
+        begin = content.find("\n---", end)
+    return -1, -1
 
 
 def _why_no_frontmatter(content: str) -> str:
@@ -59,9 +62,12 @@ def _fields(lines: list[str], first_line: int) -> dict[str, Field]:
     fields: dict[str, Field] = {}
     field = None
     for number, line in enumerate(lines, first_line):
+        name, colon, rest = line.partition(":")
+        if colon and name in KEYS and name not in fields:  # Most lines, and the same as below.
+            field = fields[name] = Field(name, number, 0, rest)
+            continue
         bare = line.lstrip()
-        name, colon, rest = bare.partition(":")
-        key, indent = name.strip("\"' \t\xa0").lower(), len(line) - len(bare)
+        key, indent = name.strip().strip("\"'").lower(), len(line) - len(bare)
         may_be_key = colon and bare[0] not in "#-]}"
         if may_be_key and (field is None or indent <= field.indent or _is_stray(key, field)):
             if key in KEYS and key in fields:

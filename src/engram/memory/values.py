@@ -17,6 +17,8 @@ def read_text(field: Field, comment: str = " #") -> str:
         text = _read_yaml_text("\n".join(field.lines))
         if text is not None:
             return text
+    if len(field.lines) == 1 and "#" not in first:
+        return first
     later = [line for line in field.lines[1:] if not line.lstrip().startswith("#")]
     parts = [_before_comment(line, comment) for line in (field.lines[0], *later)]
     return " ".join(filter(None, parts))
@@ -25,6 +27,10 @@ def read_text(field: Field, comment: str = " #") -> str:
 def read_list(field: Field) -> list[str]:
     """`[a, b]` on one line or several, a block list, or `a, b`."""
     text = "\n".join(field.lines)
+    inside = text.strip()[1:-1]
+    if text == f" [{inside}]" and "\n" not in inside and _SYNTAX.isdisjoint(inside):
+        return split_commas(inside)
+    check_nesting(field)
     if len(field.lines) > 1 and (bullets := _bullets(field)):
         items = [item for bullet in bullets for item in _split(bullet, field, separator="")]
     else:
@@ -47,7 +53,7 @@ def split_commas(text: str) -> list[str]:
 
 def check_nesting(field: Field) -> None:
     text = "\n".join(field.lines)
-    if len(text) < MAX_NESTING or sum(map(text.count, "[{-:?")) <= MAX_NESTING:
+    if sum(map(text.count, "[{-:?")) <= MAX_NESTING:
         return
     import yaml
 
@@ -100,6 +106,8 @@ def _read_yaml_text(source: str) -> str | None:
     bare = source.strip()
     if len(bare) > 1 and bare[0] == bare[-1] == '"' and "\n" not in bare:
         # What engram itself writes is read without the cost of importing yaml.
+        if "\\" not in bare and bare.count('"') == 2:
+            return bare[1:-1]
         pieces = bare[1:-1].split("\\\\")
         unescaped = "".join(piece.replace('\\"', "") for piece in pieces)
         if '"' not in unescaped and "\\" not in unescaped:
@@ -135,10 +143,6 @@ def _bullets(field: Field) -> list[str]:
 def _split(text: str, field: Field, separator: str = ",") -> list[str]:
     """Drop comments, and cut at each separator that stands outside quotes and brackets."""
     bare = text.strip()
-    if _SYNTAX.isdisjoint(bare[1:-1]) and bare[:1] == "[" and bare[-1] == "]":
-        return [bare]
-    if separator and _SYNTAX.isdisjoint(bare):
-        return split_commas(bare)
     items, depth, position, previous = [""], 0, 0, ","
     while position < len(text):
         character, end = text[position], position + 1

@@ -18,14 +18,13 @@ class GitError(SurroundingsError):
 class Git:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self._environment = _environment_for(repo)
 
     def run(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
         try:
             done = subprocess.run(
                 ["git", *arguments],
                 cwd=self.repo.root,
-                env=self._environment,
+                env=_environment_for(self.repo),
                 input=stdin,
                 capture_output=True,
             )

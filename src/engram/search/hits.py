@@ -76,14 +76,14 @@ class Selection:
             raise EngramError(f"the limit is {limit}; make it 1 or more")
         self.limit = min(limit, 10**9)
         self.include_superseded = include_superseded
-        self._topic = (topic or "").encode(errors="replace").decode().strip().lower()
+        self.topic = (topic or "").encode(errors="replace").decode().strip().lower()
 
     def ids_on_topic(self, store: Store) -> set[int] | None:
-        if not self._topic:
+        if not self.topic:
             return None
         from unicodedata import normalize
 
-        spellings = {self._topic, normalize("NFC", self._topic), normalize("NFD", self._topic)}
+        spellings = {self.topic, normalize("NFC", self.topic), normalize("NFD", self.topic)}
         return set().union(*map(store.ids_with_topic, spellings))
 
 
@@ -101,10 +101,14 @@ def recent(store: Store, selection: Selection) -> list[Hit]:
 def search(
     store: Store, query: Query, selection: Selection, similarities: Similarities | None = None
 ) -> list[Hit]:
-    scores = rank(store, query, similarities)
-    # The sort is stable, so among equal scores the newest stays first.
-    ranked = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
-    chosen = list(islice(_shown_for(store, ranked, selection), selection.limit))
+    # Superseded hits may merge into one successor, so the top is taken with room to spare.
+    for top in (None if selection.topic else selection.limit + 5, None):
+        scores = rank(store, query, similarities, top)
+        # The sort is stable, so among equal scores the newest stays first.
+        ranked = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
+        chosen = list(islice(_shown_for(store, ranked[:top], selection), selection.limit))
+        if top is None or len(ranked) < top or len(chosen) == selection.limit:
+            break
     expression = " OR ".join(islice(query.terms, _MAX_HIGHLIGHTED_TERMS))
     pieces = store.split_bodies(expression, (m.id for m, _ in chosen)) if expression else {}
     hits = []

@@ -15,8 +15,10 @@ from engram.store.terms import (
 
 MAX_CHARACTERS = 10_000
 _MAX_PHRASE_WORDS = 32
-_PART = 0.5
-"""The weight of a term that is only a part, or another spelling, of what was typed."""
+# Han and Hangul characters carry meaning alone. Kana and Thai letters, below this, do not.
+_FIRST_IDEOGRAPH = "\u3400"
+_EXTRA = 0.5
+"""The weight of a term that restates others: their phrase, or another spelling."""
 
 
 class Query:
@@ -49,19 +51,20 @@ class Query:
         for word in words:
             self._add_word(word, is_acronym=len(word) > 1 and chunk.isupper())
         if len(words) > 1 and not runs and not STOP_WORDS.issuperset(words[1:]):
-            self._add(words, 1)  # OPS-77, 2.9.10, src/api.py, snake_case
-            self._add(["".join(words)], _PART)
+            self._add(words, _EXTRA)  # OPS-77, 2.9.10, src/api.py, snake_case
+            self._add(["".join(words)], _EXTRA)
         for parts in identifier_parts(chunk):
             lowered = [part.lower() for part in parts]
-            self._add(lowered, 1)
+            self._add(lowered, _EXTRA)
             for part in lowered:
                 if part not in STOP_WORDS:
-                    self._add([part], _PART)
+                    self._add([part], 1)
         for run in runs:
             for pair in pairs(run):
                 self._add([pair], 1)
             for character in run:
-                self._add([character], 1 if len(run) == 1 else _PART)
+                if character >= _FIRST_IDEOGRAPH or len(run) == 1:
+                    self._add([character], 1)
 
     def _add_word(self, word: str, is_acronym: bool) -> None:
         if word in STOP_WORDS and not is_acronym:
@@ -70,11 +73,11 @@ class Query:
         self._add([word], 1)
         letters = word.rstrip("0123456789")
         if len(letters) > 1 and letters != word and letters.isalpha():
-            self._add([letters, word[len(letters) :]], _PART)  # utf8 finds UTF-8.
+            self._add([letters, word[len(letters) :]], _EXTRA)  # utf8 finds UTF-8.
         if not word.isascii() and len(word) > 4:
             # The stemmer knows only English. Elsewhere, most inflection is in the last letters.
             stem = word[: max(4, len(word) - 2)]
-            self.terms[_phrase([stem]) + "*"] = _PART
+            self.terms[_phrase([stem]) + "*"] = _EXTRA
             self.words.append(stem)
 
     def _add(self, words: list[str], weight: float) -> None:

@@ -12,13 +12,20 @@ if TYPE_CHECKING:
 
     Scores = dict[int, float]
 
-_MAX_MATCHING_TERMS = 128
+_MAX_TERMS = 64
+_COMMON, _FEW = 200, 900
+_MAX_FREQUENCY_FACTOR = 2.2  # BM25's k1 + 1, which FTS5 fixes.
 _SEMANTIC_SHARE = 0.5
 
 
-def rank(store: Store, query: Query, similarities: Similarities | None = None) -> Scores:
-    """The best keyword match scores 1, and each quoted phrase that a memory holds adds 1."""
-    scores = _keyword_scores(store, query)
+def rank(
+    store: Store, query: Query, similarities: Similarities | None = None, top: int | None = None
+) -> Scores:
+    """The best keyword match scores 1, and each quoted phrase that a memory holds adds 1.
+
+    With `top`, only that many of the best are sure to be there with their whole score.
+    """
+    scores = _keyword_scores(store, query, None if similarities or query.exact else top)
     best = max(scores.values(), default=0) or 1
     scores = {memory_id: score / best for memory_id, score in scores.items()}
     if similarities:
@@ -29,25 +36,38 @@ def rank(store: Store, query: Query, similarities: Similarities | None = None) -
     return scores
 
 
-def _keyword_scores(store: Store, query: Query) -> Scores:
-    """BM25, a term at a time, so that each term's rarity can be weighed anew.
+def _keyword_scores(store: Store, query: Query, top: int | None) -> Scores:
+    """BM25, a term at a time from the rarest, so that each term's rarity can be weighed anew.
 
     FTS5 gives no weight to a term found in half the rows, which in a store of two memories is
     every term. Its factor is divided out, and replaced by one that is always positive.
     """
-    total = store.size()
-    scores: Scores = {}
-    matching_terms = 0
+    total, terms = store.size(), []
     for term, weight in query.terms.items():
-        matches = store.matches(term)
-        odds = (total - len(matches) + 0.5) / (len(matches) + 0.5)
-        factor = -weight * log(1 + odds) / (log(odds) if odds > 1 else 1e-6)
-        for memory_id, score in matches:
+        if count := store.count_matches(term):
+            odds = (total - count + 0.5) / (count + 0.5)
+            terms.append((weight * log(1 + odds), log(odds) if odds > 1 else 1e-6, count, term))
+    terms = sorted(terms, reverse=True)[:_MAX_TERMS]
+    still_to_win = _MAX_FREQUENCY_FACTOR * sum(term[0] for term in terms)
+    scores: Scores = {}
+    for rarity, fts_rarity, count, term in terms:
+        contenders = _contenders(scores, top, still_to_win) if top and count > _COMMON else None
+        factor = -rarity / fts_rarity
+        for memory_id, score in store.matches(term, contenders):
             scores[memory_id] = scores.get(memory_id, 0) + score * factor
-        matching_terms += bool(matches)
-        if matching_terms == _MAX_MATCHING_TERMS:
-            break
+        still_to_win -= _MAX_FREQUENCY_FACTOR * rarity
     return scores
+
+
+def _contenders(scores: Scores, top: int, still_to_win: float) -> list[int] | None:
+    """Those that can yet reach the top, if they are few. Common terms are scored only for them."""
+    if len(scores) < top:
+        return None
+    needed = sorted(scores.values())[-top] - still_to_win
+    if needed <= 0:
+        return None
+    contenders = [memory_id for memory_id, score in scores.items() if score >= needed]
+    return contenders if len(contenders) <= _FEW else None
 
 
 def _fuse(keyword: Scores, similarities: Similarities) -> Scores:

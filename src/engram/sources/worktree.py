@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from operator import attrgetter
 from stat import S_ISDIR
 
 from engram.base.errors import ParseError
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
     from engram.sources.source import Entry, Listing
 
+# No program can set ctime back, so it shows an edit whose mtime was restored.
+_STAMP = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 _SECOND = 10**9
 # A second write within one tick of the file system's clock leaves the stat as it was.
 _FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
@@ -25,6 +28,7 @@ class WorkingTree(Source):
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._folder = os.fsencode(os.path.abspath(folder))
         self._fault: str | None = None
+        self._listed: tuple[int, list[bytes]] = (UNTRUSTED, [])
 
     def signatures(self, names: Collection[bytes] | None = None) -> Listing:
         self._fault = None
@@ -57,17 +61,24 @@ class WorkingTree(Source):
         listing: Listing = {}
         folder, lstat = os.open(self._folder, os.O_RDONLY | os.O_DIRECTORY), os.lstat
         try:
-            for name in os.listdir(self._folder) if names is None else names:
+            for name in self._names_in(folder) if names is None else names:
                 try:
                     status = lstat(name, dir_fd=folder)
                 except (FileNotFoundError, NotADirectoryError):
                     continue
                 if S_ISDIR(status.st_mode):
                     name = name.rstrip(b"/") + b"/"
-                listing[name] = _signature(status)
+                listing[name] = hash(_STAMP(status))
         finally:
             os.close(folder)
         return listing
+
+    def _names_in(self, folder: int) -> list[bytes]:
+        """A long-lived reader lists the folder again only when the folder's own stat changed."""
+        signature, listed = _trusted_signature(os.fstat(folder)), self._listed
+        if signature == UNTRUSTED or signature != listed[0]:
+            self._listed = listed = (signature, os.listdir(self._folder))
+        return listed[1]
 
     def _read_one(self, name: bytes) -> Entry:
         path, signature = self._folder + b"/" + name.rstrip(b"/"), UNTRUSTED
@@ -75,9 +86,7 @@ class WorkingTree(Source):
             status = os.lstat(path)
             if S_ISDIR(status.st_mode) != name.endswith(b"/"):
                 return name, UNTRUSTED, None
-            tick = _FINE_TICK if status.st_ctime_ns % _SECOND else _COARSE_TICK
-            if time.time_ns() - status.st_ctime_ns > tick:
-                signature = _signature(status)
+            signature = _trusted_signature(status)
             return name, signature, read_regular_file(path, status)
         except (FileNotFoundError, NotADirectoryError):
             return name, UNTRUSTED, None
@@ -88,6 +97,6 @@ class WorkingTree(Source):
             return name, UNTRUSTED, ParseError(reason)
 
 
-def _signature(status: os.stat_result) -> int:
-    # No program can set ctime back, so it shows an edit whose mtime was restored.
-    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+def _trusted_signature(status: os.stat_result) -> int:
+    tick = _FINE_TICK if status.st_ctime_ns % _SECOND else _COARSE_TICK
+    return hash(_STAMP(status)) if time.time_ns() - status.st_ctime_ns > tick else UNTRUSTED

@@ -89,6 +89,7 @@ class Database:
         self._db = sqlite3.connect(
             uri + "?mode=ro" * read_only,
             uri=True,
+            check_same_thread=False,
             isolation_level=None,
             timeout=0.05 if read_only else PATIENCE_SECONDS,
         )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import time
+from functools import lru_cache
+from itertools import chain
 
 from engram.base.errors import DuplicateIdError, MemoryNotFoundError
 from engram.base.finding import Finding
@@ -142,11 +144,17 @@ class Store(Database):
 
     # Searching
 
-    def matches(self, expression: str) -> list[tuple[int, float]]:
+    def count_matches(self, expression: str) -> int:
+        return int(self._value("SELECT count(*) FROM memories_fts(?)", expression))
+
+    def matches(self, expression: str, among: list[int] | None = None) -> list[tuple[int, float]]:
         """Each matching id with its BM25 score, as FTS5 gives it: negative, lowest best."""
         weights = ", ".join(map(str, schema.WEIGHTS.values()))
         query = f"SELECT rowid, bm25(memories_fts, {weights}) FROM memories_fts(?)"
-        return self._db.execute(query, (expression,)).fetchall()
+        if among is None:
+            return self._db.execute(query, (expression,)).fetchall()
+        # The `+` keeps it one search: FTS5 would otherwise start again for each id.
+        return list(self._rows_among(f"{query} WHERE +rowid IN (...)", among, expression))
 
     def split_bodies(self, expression: str, ids: Iterable[int]) -> dict[int, list[str]]:
         """The bodies of those that match, cut so that every second piece is a match."""
@@ -163,10 +171,10 @@ class Store(Database):
     def insert_memory(self, memory: MemoryFile) -> None:
         if self.get(memory.id):
             raise DuplicateIdError(f"the id {memory.id} is taken; use update_memory")
-        self.insert_all([(memory, 0)])
+        self.insert_rows([self.row_for(memory, 0)])
 
     def update_memory(self, memory: MemoryFile, signature: Signature = 0) -> None:
-        row = self._row(memory, signature, utc_now())
+        row = self.row_for(memory, signature)
         query = f"UPDATE memories SET ({_WRITTEN}) = ({', '.join('?' * len(row))}) WHERE id = ?"
         if not self._db.execute(query, (*row, memory.id)).rowcount:
             raise MemoryNotFoundError(f"no memory has the id {memory.id}; use insert_memory")
@@ -176,12 +184,11 @@ class Store(Database):
 
     # FTS5 writes a segment after each statement, so these two take many rows in one.
 
-    def insert_all(self, signed: list[tuple[MemoryFile, Signature]]) -> None:
-        now = utc_now()
-        if rows := [self._row(memory, signature, now) for memory, signature in signed]:
+    def insert_rows(self, rows: list[Row]) -> None:
+        if rows:
             marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
             query = f"INSERT INTO memories ({_WRITTEN}) VALUES {marks}"
-            self._db.execute(query, [value for row in rows for value in row])
+            self._db.execute(query, list(chain.from_iterable(rows)))
 
     def delete_all(self, ids: list[int]) -> None:
         list(self._rows_among("DELETE FROM memories WHERE id IN (...)", ids))
@@ -198,13 +205,14 @@ class Store(Database):
     # Sync's bookkeeping
 
     def signatures(self, among: Collection[bytes] | None = None) -> Listing:
-        query = "SELECT name, signature FROM"
-        query += (
-            " (SELECT name, signature FROM memories UNION ALL SELECT name, signature FROM skipped)"
-        )
-        if among is None:
-            return dict(self._db.execute(query))
-        return dict(self._rows_among(f"{query} WHERE name IN (...)", among))
+        known: Listing = {}
+        for table in ("memories", "skipped"):
+            query = f"SELECT name, signature FROM {table}"
+            if among is None:
+                known.update(self._db.execute(query))
+            else:
+                known.update(self._rows_among(f"{query} WHERE name IN (...)", among))
+        return known
 
     def applied_files(self, ids: Iterable[int]) -> dict[int, tuple[bytes, Signature]]:
         rows = self._rows_among("SELECT id, name, signature FROM memories WHERE id IN (...)", ids)
@@ -225,6 +233,8 @@ class Store(Database):
 
     def rows(self, table: str, **among: Iterable[object]) -> set[Row]:
         """The rows of a bookkeeping table, or those in which a column has one of some values."""
+        if not self._value(f"SELECT 1 FROM {table}"):
+            return set()
         for column, keys in among.items():
             return set(self._rows_among(f"SELECT * FROM {table} WHERE {column} IN (...)", keys))
         return set(self._db.execute(f"SELECT * FROM {table}"))
@@ -239,16 +249,16 @@ class Store(Database):
             marks = ",".join("?" * len(added[0]))
             self._db.executemany(f"REPLACE INTO {table} VALUES ({marks})", added)
 
-    def _row(self, memory: MemoryFile, signature: Signature, now: str) -> Row:
+    def row_for(self, memory: MemoryFile, signature: Signature) -> Row:
         topics, paths = "\n".join(memory.topics), "\n".join(memory.paths)
         title_terms = terms = ""
         if self._indexed:
             title_terms = added_terms(memory.title)
             terms = added_terms(f"{memory.body}\n{topics}\n{paths}")
         supersedes = "\n".join(map(str, memory.supersedes))
-        place = (memory.id, memory.filename.encode(), signature, memory.slug, memory.file_path, now)
+        place = (memory.id, memory.filename.encode(), signature, memory.slug, memory.file_path)
         head = (memory.title, topics, supersedes, paths, memory.author)
-        return (*place, *head, title_terms, memory.body, terms)
+        return (*place, utc_now(), *head, title_terms, memory.body, terms)
 
     def _select(self, clause: str, *parameters: object, bodies: bool = True) -> Iterator[Memory]:
         query = f"SELECT {_READ}, {'body' if bodies else 'NULL'} FROM memories {clause}"
@@ -256,7 +266,12 @@ class Store(Database):
 
 
 def utc_now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return _format_time(int(time.time()))
+
+
+@lru_cache(maxsize=1)
+def _format_time(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def _memory_from(row: Row) -> Memory:

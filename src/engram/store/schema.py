@@ -3,6 +3,9 @@
 VERSION = 1001
 """Raise it with any change to the tables, the indexed terms or the reading of files."""
 
+LISTING_KEY = "listing"
+"""In `engram_meta`: a fingerprint of the listing that the rows match exactly, if they do."""
+
 TABLES = [
     # Lists are stored one item a line. Long columns come last, so that others are read cheaply.
     """CREATE TABLE memories (
@@ -21,6 +24,11 @@ TABLES = [
     """CREATE TABLE findings (name BLOB, code TEXT, line INTEGER, message TEXT,
         PRIMARY KEY (name, code, line, message)) WITHOUT ROWID""",
     "CREATE TABLE engram_meta (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID",
+    *(
+        f"""CREATE TRIGGER unlisted_by_{change} AFTER {change} ON memories
+            BEGIN DELETE FROM engram_meta WHERE key = '{LISTING_KEY}'; END"""
+        for change in ("insert", "update", "delete")
+    ),
 ]
 
 WEIGHTS = {"title": 3, "title_terms": 3, "topics": 2, "paths": 1, "body": 1, "terms": 1}
@@ -37,6 +45,9 @@ INDEX = [
     f"""CREATE VIRTUAL TABLE memories_fts USING fts5 ({_COLUMNS},
         content = memories, content_rowid = id,
         tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'")""",
+    # Room for a whole batch of rows, which then makes one segment and not several to merge.
+    "INSERT INTO memories_fts (memories_fts, rank) VALUES ('hashsize', 16777216)",
+    "INSERT INTO memories_fts (memories_fts, rank) VALUES ('automerge', 12)",
     f"CREATE TRIGGER index_insert AFTER INSERT ON memories BEGIN {_ADD} END",
     f"CREATE TRIGGER index_delete AFTER DELETE ON memories BEGIN {_REMOVE} END",
     f"""CREATE TRIGGER index_update AFTER UPDATE OF id, {_COLUMNS} ON memories

@@ -85,7 +85,7 @@ def fold(text: str) -> str:
         return text.lower()
     from unicodedata import normalize
 
-    return normalize("NFC", normalize("NFKD", normalize("NFKD", text).casefold()).translate(_PLAIN))
+    return normalize("NFC", text.translate(_FOLDED))
 
 
 def spaced_words(text: str) -> list[str]:
@@ -141,6 +141,13 @@ def _without_accent(character: str) -> str:
     return "" if is_accent or is_invisible else _UNDECOMPOSED.get(character, character)
 
 
-_PLAIN = _Translation(_without_accent)
+def _fold_character(character: str) -> str:
+    from unicodedata import normalize
+
+    pieces = normalize("NFKD", normalize("NFKD", character).casefold())
+    return normalize("NFC", "".join(map(_without_accent, pieces)))
+
+
+_FOLDED = _Translation(_fold_character)
 _ONLY_SPACED = _Translation(lambda c: c if _is_letter(c) and not _is_unspaced(c) else " ")
 _ONLY_UNSPACED = _Translation(lambda c: c if _is_letter(c) and _is_unspaced(c) else " ")

@@ -1,113 +1,29 @@
-"""Bringing a Store in line with a source of memory files."""
+"""The work of one sync's transaction: from the files that were read to rows and findings."""
 
 from __future__ import annotations
 
 from itertools import groupby
 from os import urandom
 
-from engram.base.errors import DuplicateIdError, ParseError
-from engram.base.finding import ERRORS, LEFT_OUT, Finding
-from engram.base.progress import untracked
-from engram.base.record import Record
+from engram.base.errors import ParseError
 from engram.findings import lineage
 from engram.memory.file import NAME_RULE, NOT_REGULAR, MemoryFile, describe_duplicate
-from engram.memory.names import id_in_name, is_ignored, path_of
-from engram.sources.source import FOLDER_ITSELF, Source
-from engram.sources.worktree import WorkingTree
+from engram.memory.names import id_in_name, path_of
+from engram.sources.source import FOLDER_ITSELF
+from engram.store.inserter import Inserter
 from engram.store.memories import Store, utc_now
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable
-    from os import PathLike
+    from collections.abc import Callable, Iterable
 
-    from engram.base.progress import Track
     from engram.sources.source import Entry, Listing, Signature
     from engram.store.memories import Row
 
     Lint = Callable[[bytes, MemoryFile | None], Iterable[tuple[str, int, str]]]
 
-_BATCH_ROWS, _BATCH_CHARACTERS = 1000, 4_000_000
 
-
-class SyncResult(Record):
-    applied: list[int]
-    rolled_back: list[int]
-    updated: list[int]
-    active: int
-    problems: list[Finding]
-
-    @property
-    def changed(self) -> bool:
-        return bool(self.applied or self.rolled_back or self.updated)
-
-    @property
-    def left_out(self) -> list[Finding]:
-        return [problem for problem in self.problems if problem.code in LEFT_OUT]
-
-    def to_json(self) -> dict[str, object]:
-        return {**vars(self), "problems": [problem.to_json() for problem in self.problems]}
-
-    def __str__(self) -> str:
-        return (
-            f"engram: +{len(self.applied)} applied, -{len(self.rolled_back)} rolled back,"
-            f" {len(self.updated)} updated ({self.active} active)"
-        )
-
-
-class Sync:
-    def __init__(
-        self,
-        source: Source | str | PathLike[str],
-        store: Store,
-        lint: Lint | None = None,
-        track: Track = untracked,
-    ) -> None:
-        """`source` may be the path of a memories folder. `lint` adds findings for each file."""
-        self._source = source if isinstance(source, Source) else WorkingTree(source)
-        self._store, self._lint, self._track = store, lint, track
-
-    def run(self) -> SyncResult:
-        """Apply everything valid, then raise if a file was left out."""
-        result = self.apply(self._source.signatures())
-        for problem in result.left_out:
-            if problem.code == "duplicate-id":
-                raise DuplicateIdError(f"{problem.file_path}: {problem.message}")
-        for problem in result.left_out:
-            raise ParseError(problem.message, problem.line, problem.file_path)
-        return result
-
-    def apply(self, listing: Listing, among: Collection[bytes] | None = None) -> SyncResult:
-        """Apply everything valid. `listing` is the source's, of all names or those `among`."""
-        store = self._store
-        changes = _Changes(store, self._lint)
-        version = store.data_version()
-        if stale := stale_names(listing, store.signatures(among)):
-            with store.transaction():
-                if store.data_version() != version:
-                    stale = stale_names(listing, store.signatures(among))
-                names = changes.plan(stale)
-                changes.apply(self._track(self._source.read(names), len(names), "Syncing"))
-        return SyncResult(
-            applied=changes.applied,
-            rolled_back=changes.rolled_back,
-            updated=changes.updated,
-            active=store.counts()["active"],
-            problems=store.findings((*ERRORS, "misnamed")),
-        )
-
-
-def stale_names(listing: Listing, stored: Listing) -> list[bytes]:
-    """The names that were added, changed or removed."""
-    if listing == stored:
-        return []
-    stale = [name for name, signature in listing.items() if stored.get(name) != signature]
-    return [name for name in stale if not is_ignored(name)] + list(stored.keys() - listing.keys())
-
-
-class _Changes:
-    """The work of one transaction."""
-
+class Changes:
     def __init__(self, store: Store, lint: Lint | None) -> None:
         self._store, self._lint = store, lint
         self.applied: list[int] = []
@@ -115,30 +31,32 @@ class _Changes:
         self.updated: list[int] = []
         self._skipped: set[Row] = set()
         self._findings: set[Row] = set()
-        self._pending: list[tuple[MemoryFile, Signature]] = []
-        self._pending_size = 0
+        self._signatures: Listing = {}
         self._links_changed = False
 
     def plan(self, stale: list[bytes]) -> list[bytes]:
         """The names to read: the stale ones, and all that share an id with one."""
-        ids = {found for found in map(id_in_name, stale) if found is not None}
+        self._ids = {name: id_in_name(name) for name in stale}
+        ids = {found for found in self._ids.values() if found is not None}
         self._stored = self._store.applied_files(ids)
-        twins = [row[0] for row in self._store.rows("skipped", id=ids)]
-        names = {*stale, *twins, *(name for name, _ in self._stored.values())}
+        self._ids.update((name, found) for found, (name, _) in self._stored.items())
+        self._ids.update(row[:2] for row in self._store.rows("skipped", id=ids))
         # Files that share an id end up side by side, and ids ascend, as FTS5 likes them.
-        self._names = sorted(names, key=lambda name: (id_in_name(name) is None, name))
+        self._names = sorted(sorted(self._ids), key=lambda name: self._ids[name] is None)
         return self._names
 
     def apply(self, entries: Iterable[Entry]) -> None:
         store = self._store
-        for memory_id, group in groupby(entries, _id_of):
-            present = [entry for entry in group if entry[2] is not None]
-            if memory_id is None:
-                for name, signature, content in present:
-                    self._skip_misnamed(name, signature, content)
-            else:
-                self._settle(memory_id, present)
-        self._flush()
+        with Inserter(store, len(self._names)) as self._inserter:
+            for memory_id, group in groupby(entries, lambda entry: self._ids[entry[0]]):
+                present = [entry for entry in group if entry[2] is not None]
+                for name, signature, _ in present:
+                    self._signatures[name] = signature
+                if memory_id is None:
+                    for name, signature, content in present:
+                        self._skip_misnamed(name, signature, content)
+                else:
+                    self._settle(memory_id, present)
         store.delete_all(self.rolled_back)
         store.replace_rows("skipped", store.rows("skipped", name=self._names), self._skipped)
         found = store.rows("findings", name=self._names)
@@ -151,6 +69,10 @@ class _Changes:
             store.set_meta("last_sync_at", utc_now())
             store.set_meta("generation", urandom(8).hex())
 
+    def agrees_with(self, listing: Listing) -> bool:
+        """Whether each file, when it was read, was still as listed."""
+        return all(listing.get(name) == self._signatures.get(name) for name in self._names)
+
     def _settle(self, memory_id: int, present: list[Entry]) -> None:
         memories = [self._parse(name, content) for name, _, content in present]
         if len(present) > 1:
@@ -159,17 +81,17 @@ class _Changes:
                 message = describe_duplicate(memory_id, path, paths)
                 self._findings.add((name, "duplicate-id", 0, message))
         memory = memories[0] if len(memories) == 1 else None
-        old = self._store.get(memory_id) if memory_id in self._stored else None
+        old = None
+        if memory_id in self._stored:
+            self._inserter.wait()
+            old = self._store.get(memory_id)
         if memory is None:
             self._skipped.update((name, memory_id, signature) for name, signature, _ in present)
             if old:
                 self.rolled_back.append(memory_id)
         elif old is None:
             self.applied.append(memory_id)
-            self._pending.append((memory, present[0][1]))
-            self._pending_size += len(memory.body)
-            if len(self._pending) == _BATCH_ROWS or self._pending_size > _BATCH_CHARACTERS:
-                self._flush()
+            self._inserter.add(memory, present[0][1])
         elif memory != old:
             self.updated.append(memory_id)
             self._store.update_memory(memory, present[0][1])
@@ -201,14 +123,6 @@ class _Changes:
             self._findings.add((name, "misnamed", 0, reason))
         else:
             self._findings.add((name, "misnamed", 0, f"it is not read as a memory; {NAME_RULE}"))
-
-    def _flush(self) -> None:
-        self._store.insert_all(self._pending)
-        self._pending, self._pending_size = [], 0
-
-
-def _id_of(entry: Entry) -> int | None:
-    return id_in_name(entry[0])
 
 
 def _links_of(memory: MemoryFile | None) -> object:

@@ -1,0 +1,60 @@
+"""Inserting many memories while the next ones are still being read."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from threading import Thread
+
+    from engram.memory.file import MemoryFile
+    from engram.sources.source import Signature
+    from engram.store.memories import Row, Store
+
+_FEWEST_ROWS, _MOST_ROWS, _MOST_CHARACTERS = 150, 2000, 4_000_000
+
+
+class Inserter:
+    """Indexing is half of a rebuild's work and needs no GIL, so a thread does it alongside.
+
+    Call `wait` before any other use of the store. Leaving the `with` block does so.
+    """
+
+    def __init__(self, store: Store, expected: int) -> None:
+        self._store = store
+        self._batch_size = min(_MOST_ROWS, max(_FEWEST_ROWS, expected // 12))
+        self._rows: list[Row] = []
+        self._characters = 0
+        self._thread: Thread | None = None
+        self._failure: Exception | None = None
+
+    def __enter__(self) -> Inserter:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        self.wait()
+        if not failure:
+            self._store.insert_rows(self._rows)
+
+    def add(self, memory: MemoryFile, signature: Signature) -> None:
+        self._rows.append(self._store.row_for(memory, signature))
+        self._characters += len(memory.body)
+        if len(self._rows) == self._batch_size or self._characters > _MOST_CHARACTERS:
+            from threading import Thread
+
+            self.wait()
+            self._thread = Thread(target=self._insert, args=(self._rows,))
+            self._thread.start()
+            self._rows, self._characters = [], 0
+
+    def wait(self) -> None:
+        if self._thread:
+            self._thread.join()
+            self._thread = None
+        if self._failure:
+            raise self._failure
+
+    def _insert(self, rows: list[Row]) -> None:
+        try:
+            self._store.insert_rows(rows)
+        except Exception as error:
+            self._failure = error

@@ -1,0 +1,120 @@
+"""Bringing a Store in line with a source of memory files."""
+
+from __future__ import annotations
+
+from engram.base.errors import DuplicateIdError, ParseError
+from engram.base.finding import ERRORS, LEFT_OUT, Finding
+from engram.base.progress import untracked
+from engram.base.record import Record
+from engram.memory.names import is_ignored
+from engram.sources.source import Source
+from engram.sources.worktree import WorkingTree
+from engram.store.schema import LISTING_KEY
+from engram.sync.changes import Changes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+    from os import PathLike
+
+    from engram.base.progress import Track
+    from engram.sources.source import Listing
+    from engram.store.memories import Store
+    from engram.sync.changes import Lint
+
+_WORTH_A_FINGERPRINT = 500
+
+
+class SyncResult(Record):
+    applied: list[int]
+    rolled_back: list[int]
+    updated: list[int]
+    active: int
+    problems: list[Finding]
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.applied or self.rolled_back or self.updated)
+
+    @property
+    def left_out(self) -> list[Finding]:
+        return [problem for problem in self.problems if problem.code in LEFT_OUT]
+
+    def to_json(self) -> dict[str, object]:
+        return {**vars(self), "problems": [problem.to_json() for problem in self.problems]}
+
+    def __str__(self) -> str:
+        return (
+            f"engram: +{len(self.applied)} applied, -{len(self.rolled_back)} rolled back,"
+            f" {len(self.updated)} updated ({self.active} active)"
+        )
+
+
+class Sync:
+    def __init__(
+        self,
+        source: Source | str | PathLike[str],
+        store: Store,
+        lint: Lint | None = None,
+        track: Track = untracked,
+    ) -> None:
+        """`source` may be the path of a memories folder. `lint` adds findings for each file."""
+        self._source = source if isinstance(source, Source) else WorkingTree(source)
+        self._store, self._lint, self._track = store, lint, track
+
+    def run(self) -> SyncResult:
+        """Apply everything valid, then raise if a file was left out."""
+        result = self.apply(self._source.signatures())
+        for problem in result.left_out:
+            if problem.code == "duplicate-id":
+                raise DuplicateIdError(f"{problem.file_path}: {problem.message}")
+        for problem in result.left_out:
+            raise ParseError(problem.message, problem.line, problem.file_path)
+        return result
+
+    def apply(self, listing: Listing, among: Collection[bytes] | None = None) -> SyncResult:
+        """Apply everything valid. `listing` is the source's, of all names or those `among`."""
+        store = self._store
+        changes = Changes(store, self._lint)
+        version = store.data_version()
+        if stale := stale_names(listing, store, among):
+            with store.transaction():
+                if store.data_version() != version:
+                    stale = stale_names(listing, store, among)
+                names = changes.plan(stale)
+                changes.apply(self._track(self._source.read(names), len(names), "Syncing"))
+                is_exact = among is None and changes.agrees_with(listing)
+                fingerprint = _fingerprint(listing) if is_exact else ""
+                if fingerprint != (store.meta(LISTING_KEY) or ""):
+                    store.set_meta(LISTING_KEY, fingerprint)
+        return SyncResult(
+            applied=changes.applied,
+            rolled_back=changes.rolled_back,
+            updated=changes.updated,
+            active=store.counts()["active"],
+            problems=store.findings((*ERRORS, "misnamed")),
+        )
+
+
+def stale_names(
+    listing: Listing, store: Store, among: Collection[bytes] | None = None
+) -> list[bytes]:
+    """The names that were added, changed or removed."""
+    if among is None and (kept := store.meta(LISTING_KEY)) and kept == _fingerprint(listing):
+        return []
+    stored = store.signatures(among)
+    stale = [name for name, signature in listing.items() if stored.get(name) != signature]
+    common = len(listing) - sum(name not in stored for name in stale)
+    removed = stored.keys() - listing.keys() if common < len(stored) else ()
+    return [*(name for name in stale if not is_ignored(name)), *removed]
+
+
+def _fingerprint(listing: Listing) -> str:
+    """Comparing this spares loading every stored signature, once there are enough to matter."""
+    if len(listing) < _WORTH_A_FINGERPRINT:
+        return ""
+    import marshal
+    import zlib
+
+    packed = marshal.dumps(listing, 2)  # Later versions depend on reference counts.
+    return f"{zlib.crc32(packed)} {zlib.adler32(packed)}"

@@ -1,0 +1,49 @@
+import json
+
+import pytest
+from support.project import A, B, C, D, E
+
+
+def order(project, *arguments, **options):
+    return [
+        (each["id"], each["reason"])
+        for each in project.json("context", *arguments, **options)["memories"]
+    ]
+
+
+def test_paths_then_the_branch_then_the_newest(project):
+    (
+        project.write(A, paths=["src/**"]),
+        project.write(C),
+        project.write(D),
+        project.write(E, supersedes=[D]),
+    )
+    project.commit()
+    project.branch("side", B), project.git("checkout", "-q", "side")
+    rest = [(B, "branch"), (E, "recent"), (C, "recent")]
+    assert order(project) == [*rest, (A, "recent")]
+    source = project.put("src/x.py", "")
+    assert (
+        order(project)
+        == order(project, "x.py", cwd=source.parent)
+        == order(project, "src")
+        == [(A, "paths"), *rest]
+    )
+    assert order(project, "code.py")[0] == (B, "branch")
+
+
+@pytest.mark.parametrize("budget", [200, 777, 8000])
+def test_the_budget_holds(project, budget):
+    for number in range(500):
+        project.write(A + number, body="word " * (40_000 if number == 499 else 100))
+    text = project.engram("context", "--budget", budget).stdout
+    assert budget / 2 < len(text) <= budget and "more: `engram search" in text
+
+
+def test_start_hooks_that_need_json(project):
+    text = project.engram("context").stdout.rstrip()
+    assert json.loads(project.engram("context", "--wrap", "cursor").stdout) == {
+        "additional_context": text
+    }
+    wrapped = json.loads(project.engram("context", "--wrap", "hook").stdout)
+    assert wrapped["hookSpecificOutput"]["additionalContext"] == text

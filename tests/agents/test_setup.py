@@ -1,0 +1,63 @@
+import json
+import tomllib
+
+import pytest
+from support.project import snapshot
+
+from engram.agents.catalog import AGENTS
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_safe_to_repeat_and_to_remove(project, tmp_path, agent):
+    before = snapshot(project.root)
+    project.engram("setup", agent)
+    added = snapshot(project.root)
+    assert "git-engram" in str(added) and str(tmp_path) not in str(added)
+    assert "Already" in project.engram("setup", agent).stdout and snapshot(project.root) == added
+    project.engram("setup", agent, "--remove")
+    assert snapshot(project.root) == before
+
+
+def test_other_entries_and_the_layout_survive(project):
+    own_hook = {"hooks": [{"type": "command", "command": "echo é"}]}
+    text = json.dumps(
+        {"model": "x", "hooks": {"SessionStart": [own_hook]}}, indent="\t", ensure_ascii=False
+    )
+    original = ("\ufeff" + text.replace("\n", "\r\n")).encode()
+    path = project.put(".claude/settings.json", original)
+    project.engram("setup", "claude")
+    ours = {"hooks": [{"type": "command", "command": "git-engram context"}]}
+    assert json.loads(path.read_bytes())["hooks"]["SessionStart"] == [own_hook, ours]
+    project.engram("setup", "claude", "--remove")
+    assert path.read_bytes() == original
+
+
+def test_toml_keeps_its_comments(project):
+    original = '# Mine\nmodel = "x" # too\n\n[mcp_servers.other]\ncommand = "y"\n'
+    path = project.put(".codex/config.toml", original)
+    project.engram("setup", "codex")
+    assert path.read_text().startswith(original)
+    assert tomllib.loads(path.read_text())["mcp_servers"]["engram"] == {
+        "command": "git-engram",
+        "args": ["mcp"],
+    }
+    project.engram("setup", "codex", "--remove")
+    assert path.read_text() == original
+
+
+@pytest.mark.parametrize("content", ['// Mine\n{"servers": {}}', "[]", '{"servers": 1}', None])
+def test_what_cannot_be_kept_is_printed_instead(project, tmp_path, content):
+    if content:
+        project.put(".vscode/mcp.json", content)
+    else:
+        (project.root / ".vscode").symlink_to(tmp_path / "home")
+    before = snapshot(tmp_path)
+    assert '"command": "git-engram"' in project.engram("setup", "vscode", status=1).stderr
+    assert snapshot(tmp_path) == before
+
+
+def test_a_stranger_named_engram_is_kept(project):
+    path = project.put(".mcp.json", '{"mcpServers": {"engram": {"command": "other"}}}')
+    assert "another server" in project.engram("setup", "claude", status=1).stderr
+    project.engram("setup", "claude", "--remove")
+    assert "other" in path.read_text()

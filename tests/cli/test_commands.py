@@ -1,0 +1,157 @@
+import os
+import pty
+import shutil
+import subprocess
+
+import pytest
+from support.project import BIN, FOLDER, A, B, Project, snapshot
+
+from engram import __version__
+from engram.cli.parser import COMMANDS
+
+HOSTILE = "[bold]x[/] :smile: \x1b]0;owned\x07 \x9b2J \u202e List<T>"
+
+
+def on_a_terminal(project, *arguments, **env):
+    ours, theirs = pty.openpty()
+    env = {**os.environ, "TERM": "xterm", "COLUMNS": "200", **env}
+    with project.start(*arguments, stdin=theirs, stdout=theirs, stderr=theirs, env=env):
+        os.close(theirs)
+        output = b""
+        try:
+            while piece := os.read(ours, 4096):
+                output += piece
+        except OSError:
+            pass  # How Linux reports the end of a terminal.
+    os.close(ours)
+    return output.decode()
+
+
+def test_init_is_safe_to_repeat(project):
+    project.engram("init", "--no-hooks")
+    assert not (project.root / ".git/hooks/pre-commit").exists()
+    project.engram("init")
+    before = snapshot(project.root)
+    project.engram("init")
+    assert snapshot(project.root) == before and (project.folder / ".gitkeep").exists()
+
+
+def test_new_then_show_and_search(project):
+    project.write(A)
+    options = ["--topics", "A, b", "--supersedes", A, "--paths", "src/**", "--body", "-"]
+    path = project.engram("new", "Fix #12: retry", *options, stdin="Line\r\n").stdout.strip()
+    shown = project.json("show", path)
+    assert shown == {
+        "id": shown["id"], "slug": "fix-12-retry", "title": "Fix #12: retry", "topics": ["a", "b"],
+        "author": "Ada Example", "body": "Line", "supersedes": [A], "superseded_by": None,
+        "successors": [], "contested_with": [], "paths": ["src/**"], "file_path": path,
+        "applied_at": shown["applied_at"],
+    }  # fmt: skip
+    [hit] = project.json("search", "retry")
+    assert hit.keys() >= {"id", "title", "topics", "snippet", "score", "file_path", "superseded_by"}
+    status = project.json("status")
+    assert (status["active"], status["superseded"], status["topics"]) == (1, 1, {"a": 1, "b": 1})
+    assert path in status["uncommitted"]
+
+
+def test_new_opens_gits_editor_on_a_terminal(project):
+    on_a_terminal(project, "new", "It's $(here)", GIT_EDITOR="echo Edited >>")
+    assert len(project.found("edited")) == 1
+
+
+def test_from_a_subfolder_through_git_and_with_c(project, tmp_path):
+    project.write(A)
+    assert str(A) in project.git("engram", "recent", cwd=project.folder).stdout
+    assert str(A) in project.engram("-C", project.folder, "recent", cwd=tmp_path).stdout
+    assert (
+        project.engram("--version").stdout
+        == project.engram("version").stdout
+        == f"engram {__version__}\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "says"),
+    [
+        ("nonsense", 1, "--help"),
+        ("recent --limit 0", 1, "1 or more"),
+        ("show 12", 1, "14 digits"),
+        (f"show {A}", 1, "another branch"),
+        ("recent --ref nowhere", 1, "git fetch"),
+        ("renumber code.py", 1, "not a memory"),
+        ("-C nowhere sync", 2, "name a folder"),
+        ("-C ../home sync", 2, "git init"),
+    ],
+)
+def test_errors_name_their_remedy(project, command, status, says):
+    done = project.engram(*command.split(), status=status)
+    assert says in done.stderr and done.stdout == ""
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_help_has_an_example(tmp_path, command):
+    assert f"examples:\n  engram {command}" in Project(tmp_path).engram(command, "--help").stdout
+
+
+@pytest.mark.parametrize(
+    "command", ["recent", "search x", f"show {A}", "status", "context", "diff", "check"]
+)
+def test_memory_text_stays_text(project, command):
+    project.put(
+        f"{FOLDER}/{A}_\x1b]0;owned.md",
+        f"---\ntitle: {HOSTILE}\ntopics: {HOSTILE[7:]}\n---\n{HOSTILE}",
+    )
+    project.put(f"{FOLDER}/\x1b]0;owned.md", "")
+    for output in (
+        project.engram(*command.split()).stdout,
+        on_a_terminal(project, *command.split()),
+    ):
+        assert "owned" in output
+        assert not any(sequence in output for sequence in ("\x1b]", "\x07", "\x9b", "\u202e", "😄"))
+
+
+def test_colour_and_rendered_markdown(project):
+    project.write(A, "[red]Queue", "**Decision:** a queue of List<T>.")
+    assert "\x1b[1;35mqueue" in on_a_terminal(project, "search", "queues")
+    assert "35m" not in on_a_terminal(project, "search", "queues", NO_COLOR="1")
+    shown = on_a_terminal(project, "show", A)
+    assert "[red]Queue" in shown and "List<T>" in shown and "**" not in shown
+
+
+def test_a_closed_pipe_is_no_error_message(project):
+    project.write(A, body="words " * 100_000)
+    process = project.start("show", A)
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == ("", 141)
+    process.stderr.close()
+
+
+def test_an_ascii_locale(project):
+    plain = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    project.engram("new", "缓存", "--body", "Café", env=plain)
+    assert project.json("search", "缓存", env=plain)[0]["title"] == "缓存"
+    assert "Caf" in project.engram("recent", env=plain).stdout
+
+
+def test_doctor(hooked):
+    assert "FAIL" not in hooked.engram("doctor").stdout
+    hooked.write(B), hooked.write(B, slug="twin")
+    assert "engram renumber" in hooked.engram("doctor", status=1).stdout
+    hooked.db.unlink(), hooked.db.mkdir()
+    assert "can't be written" in hooked.engram("doctor", status=2).stdout
+
+
+COMPLETE = {
+    "bash": 'eval "$(engram completion bash)"; COMP_WORDS=(engram sync --re); COMP_CWORD=2;'
+    ' $(complete -p engram | sed "s/.*-F //; s/ .*//"); echo "${COMPREPLY[@]}"',
+    "fish": "engram completion fish | source; complete -C 'engram sync --re'",
+    "zsh": "engram completion zsh | zsh -n && engram completion zsh",
+}
+
+
+@pytest.mark.parametrize("shell", COMPLETE)
+def test_completions(shell):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    done = subprocess.run([shell, "-c", COMPLETE[shell]], capture_output=True, text=True, cwd=BIN)
+    assert "--rebuild" in done.stdout, done.stderr

@@ -1,0 +1,31 @@
+import shutil
+import sys
+
+import pytest
+from support.project import A
+
+
+@pytest.mark.parametrize("form", ["wheel", "git URL"])
+def test_installed_outside_the_checkout_and_then_deleted(
+    project, source_repository, tmp_path, form
+):
+    venv = tmp_path / "a venv's home"
+    project.run(sys.executable, "-m", "venv", "--without-pip", venv)
+    pip, package = [sys.executable, "-m", "pip"], f"git+file://{source_repository.root}"
+    if form == "wheel":
+        project.run(*pip, "wheel", "--no-deps", "-w", tmp_path, source_repository.root)
+        [package] = tmp_path.glob("*.whl")
+    project.run(*pip, "--python", venv / "bin/python", "install", "--no-deps", package, "PyYAML")
+    shutil.rmtree(source_repository.root)
+
+    project.run(venv / "bin/git-engram", "init")
+    project.commit()
+    project.branch("side", A)
+    project.git("checkout", "-q", "side")
+    assert project.cached_ids() == [A]
+
+    shutil.rmtree(venv)
+    assert project.git("checkout", "-q", "main").stderr.count("\n") == 1
+    project.write(A)
+    assert project.commit().stderr.count("engram: not found") == 1
+    assert "is gone" in project.engram("hook", "status", status=1).stdout

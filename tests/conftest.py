@@ -1,0 +1,73 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support.embedding_server import EmbeddingServer
+from support.project import BIN, SOURCE, Project
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# Downloads outlive the private HOME that each test gets.
+os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+os.environ.setdefault("PIP_CACHE_DIR", str(Path.home() / ".cache/pip"))
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Ada Example\nemail = ada@example.com\n[gc]\nauto = 0\n"
+        '[maintenance]\nauto = false\n[protocol "file"]\nallow = always\n'
+    )
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "XDG_", "ENGRAM_", "CLAUDE_")) and name != "GIT_SSL_CAINFO":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_EDITOR", "true")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
+    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
+    return home
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project.create(tmp_path / "repo")
+
+
+@pytest.fixture
+def hooked(project):
+    project.engram("init")
+    project.commit()
+    return project
+
+
+@pytest.fixture
+def server():
+    started = EmbeddingServer()
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def source_repository(tmp_path):
+    """This project as it stands now, committed to a repository of its own."""
+    root = tmp_path / "source"
+    for name in ("src", "hooks"):
+        shutil.copytree(
+            SOURCE / name, root / name, symlinks=True, ignore=lambda *_: ["__pycache__"]
+        )
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"):
+        shutil.copy(SOURCE / name, root)
+    return Project.create(root)

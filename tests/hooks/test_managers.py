@@ -1,0 +1,83 @@
+"""Beside the real hook managers."""
+
+import pytest
+from support.project import BIN, A
+
+FRAMEWORK_CONFIG = """default_install_hook_types: [pre-commit, post-checkout]
+repos:
+- repo: local
+  hooks:
+  - {id: mine, name: mine, entry: touch ../theirs-ran, language: system, always_run: true, pass_filenames: false}
+"""
+LEFTHOOK_CONFIG = "".join(
+    f"{hook}:\n  commands:\n    mine:\n      run: touch ../theirs-ran\n"
+    for hook in ("pre-commit", "post-checkout")
+)
+MANAGERS = {
+    "pre-commit": (".pre-commit-config.yaml", FRAMEWORK_CONFIG, ["pre-commit", "install"]),
+    "prek": (".pre-commit-config.yaml", FRAMEWORK_CONFIG, ["prek", "install"]),
+    "lefthook": ("lefthook.yml", LEFTHOOK_CONFIG, ["lefthook", "install"]),
+    "husky": (
+        ".husky/pre-commit",
+        "touch ../theirs-ran\n",
+        [BIN.parent / "node_modules/.bin/husky"],
+    ),
+    "git-lfs": (
+        ".gitattributes",
+        "*.bin filter=lfs\n",
+        ["git", "lfs", "install", "--local", "--force"],
+    ),
+}
+
+
+def assert_engram_works(project):
+    project.branch("side", A)
+    project.git("checkout", "-q", "side")
+    assert project.cached_ids() == [A]
+    project.git("checkout", "-q", "main")
+    assert project.cached_ids() == []
+    project.write(A), project.write(A, slug="twin")
+    refused = project.commit(status=1)
+    assert "duplicate id" in refused.stdout + refused.stderr
+
+
+@pytest.mark.parametrize("order", ["them us", "us them", "them us them", "us them us them"])
+@pytest.mark.parametrize(
+    "manager",
+    [
+        pytest.param(name, marks=[] if name == "pre-commit" else pytest.mark.managers)
+        for name in MANAGERS
+    ],
+)
+def test_installed_in_any_order(project, tmp_path, manager, order):
+    config, content, install = MANAGERS[manager]
+    project.put(config, content), project.commit()
+    for turn in order.split():
+        project.run(*install) if turn == "them" else project.engram("init")
+    if project.engram("hook", "status", status=None).returncode:
+        # These can only be followed: they push other hooks aside, and status must say so.
+        assert manager in ("lefthook", "husky", "git-lfs") and order.endswith("them")
+        assert "not active" in project.engram("doctor").stdout
+        project.engram("hook", "install"), project.engram("hook", "status")
+    project.commit()
+    assert_engram_works(project)
+    assert (tmp_path / "theirs-ran").exists() or manager == "git-lfs"
+    project.engram("hook", "uninstall")
+    project.commit()
+    assert (project.root / config).read_text() == content
+
+
+def test_as_a_hook_repository_for_pre_commit(project, source_repository):
+    revision = source_repository.git("rev-parse", "HEAD").stdout.strip()
+    project.put(
+        ".pre-commit-config.yaml",
+        "default_install_hook_types: [pre-commit, pre-merge-commit, post-checkout]\n"
+        f"repos:\n- repo: {source_repository.root}\n  rev: {revision}\n"
+        "  hooks: [{id: engram-check}, {id: engram-sync}]\n",
+    )
+    project.commit()
+    project.run("pre-commit", "install")
+    assert_engram_works(project)
+    assert project.json("status")["hooks"]["pre-commit"]
+    project.commit("--no-verify")
+    assert "duplicate id" in project.run("pre-commit", "run", "--all-files", status=1).stdout

@@ -1,0 +1,76 @@
+import pytest
+from support.project import A, B, C, D, E, Project, snapshot
+
+F, G, H = E + 1, E + 2, E + 3
+
+
+def ids(diff):
+    return {kind: [memory["id"] for memory in group] for kind, group in diff.items()}
+
+
+@pytest.fixture
+def branched(project):
+    project.write(A), project.write(B), project.write(C)
+    successor = project.write(D, supersedes=[C])
+    project.write(E, paths=["*.py"]), project.write(H, paths=["docs/**"])
+    project.commit()
+    project.git("checkout", "-qb", "feature")
+    project.write(F, 'A | <b> `x` [y](z) @all "q"', supersedes=[A])
+    project.write(B, body="Changed."), successor.unlink(), project.put("code.py", "changed")
+    project.commit()
+    project.git("checkout", "-q", "main")
+    project.write(G), project.put("docs/x", "The base moves on.")
+    project.commit()
+    return project
+
+
+EXPECTED = {
+    "added": [F],
+    "changed": [B],
+    "removed": [D],
+    "superseded": [A],
+    "revived": [C],
+    "touched": [E],
+}
+
+
+def test_a_branch_that_is_checked_out_nowhere(branched):
+    branched.settle()
+    before = snapshot(branched.root)
+    assert ids(branched.json("diff", "main", "feature")) == EXPECTED
+    assert branched.json("show", B, "--ref", "feature")["body"] == "Changed."
+    assert [hit["id"] for hit in branched.json("search", "changed", "--ref", "feature")] == [B]
+    assert branched.json("recent", "--ref", "main~2") == []
+    assert snapshot(branched.root) == before
+
+
+def test_by_default_the_working_tree_against_the_default_branch(branched):
+    elsewhere = branched.worktree("second", "feature")
+    assert ids(elsewhere.json("diff")) == EXPECTED
+    elsewhere.put("docs/untracked", "x")
+    assert ids(elsewhere.json("diff"))["touched"] == [H, E]
+    assert not elsewhere.db.exists()
+
+
+def test_markdown_that_no_title_can_break(branched):
+    markdown = branched.engram("diff", "main", "feature", "--markdown").stdout
+    table, graph = markdown.split("```mermaid")
+    assert {line.count("|") for line in table.splitlines() if "|" in line} == {5}
+    assert not any(markup in markdown for markup in ("<b>", "`x`", "[y]", "@all"))
+    assert graph.count('"') == 8 and f"m{F}" in graph and f"m{D}" in graph
+
+
+def test_a_shallow_clone_gets_the_remedy(branched):
+    branched.git(
+        "clone", "-q", "--depth=1", "--no-single-branch", f"file://{branched.root}", "../shallow"
+    )
+    shallow = Project(branched.root.with_name("shallow"))
+    assert "--unshallow" in shallow.engram("diff", "main", "origin/feature", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "command", ["diff -- {}", "diff -- main {}", "recent --ref={}", "check --against={}"]
+)
+def test_a_revision_is_never_an_option(branched, command):
+    done = branched.engram(*command.format("--output=owned").split(), status=1)
+    assert "unknown revision" in done.stderr and not (branched.root / "owned").exists()

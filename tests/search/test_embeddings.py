@@ -1,0 +1,130 @@
+import os
+import shutil
+
+import pytest
+from support.project import A, B, C, snapshot, wait_until
+
+KEY = "key-that-must-stay-secret"
+
+
+@pytest.fixture
+def embedded(project, server, monkeypatch):
+    monkeypatch.setenv("TEST_KEY", KEY)
+    project.write(A, "Lease each car"), project.write(B, "See a doctor")
+    project.commit()
+    project.engram("embed", "endpoint", server.url, "--model", "m", "--api-key-env", "TEST_KEY")
+    return project
+
+
+def test_meaning_finds_what_keywords_miss(embedded, server):
+    assert embedded.found("automobile") == [A]
+    assert embedded.found("something unrelated") == []
+    assert set(server.keys) == {f"Bearer {KEY}"} and set(server.paths) == {"/v1/embeddings"}
+    embedded.engram("embed", "off")
+    assert embedded.found("automobile") == []
+
+
+def test_the_end_of_a_long_memory_counts(embedded):
+    embedded.write(C, "Long", "Filler sentence. " * 500 + "Pay in cash.")
+    embedded.api.sync()
+    assert embedded.found("money") == [C]
+
+
+@pytest.mark.parametrize(
+    "mode", ["slow", "trickled", "429", "500", "401", "307", "malformed", "short", "nan"]
+)
+def test_a_bad_endpoint_leaves_keyword_search(embedded, server, mode):
+    server.mode = mode
+    done = embedded.engram("search", "doctor")
+    assert done.stdout.startswith(str(B)) and done.stderr.count("keyword only") == 1
+    assert KEY not in done.stdout + done.stderr + str(snapshot(embedded.root))
+    assert "/elsewhere" not in server.paths
+
+
+def test_a_reordered_reply_and_a_passing_429(embedded, server):
+    server.mode, server.failures = "reordered", 2
+    embedded.engram("embed", "endpoint", server.url, "--model", "other")
+    assert (embedded.found("automobile"), embedded.found("physician")) == ([A], [B])
+
+
+def test_nothing_is_embedded_twice(embedded, server):
+    embedded.branch("side", {"id": C, "title": "Cash only"})
+    for branch in ("side", "main", "side"):
+        embedded.git("checkout", "-q", branch)
+        embedded.engram("sync")
+    embedded.worktree("second", "main").engram("sync")
+    embedded.engram("sync", "--rebuild")
+    assert len(server.texts) == 3
+    embedded.engram("embed", "endpoint", server.url, "--model", "other")
+    assert len(server.texts) == 6
+
+
+def test_a_new_dimension_is_never_mixed_with_the_old(embedded, server):
+    server.dimension = 6
+    api = embedded.api
+    assert api.search("automobile") == [] and "no vectors" in api.notice
+    api.sync()
+    assert [hit.id for hit in api.search("automobile")] == [A] and api.notice is None
+
+
+def test_damaged_vectors_are_made_again(embedded):
+    (embedded.root / ".git/engram/vectors.db").write_bytes(b"junk" * 999)
+    assert embedded.found("doctor") == [B]
+    embedded.engram("sync")
+    assert embedded.json("search", "automobile")[0]["id"] == A
+
+
+def test_hooks_never_embed_and_the_watcher_does(embedded, server):
+    embedded.engram("hook", "install")
+    embedded.write(C, "Cash only")
+    embedded.commit()
+    assert embedded.cached_ids() == [A, B, C] and len(server.texts) == 2
+    embedded.engram("watch", "--daemon")
+    try:
+        wait_until(lambda: len(server.texts) == 3)
+    finally:
+        embedded.engram("watch", "--stop")
+
+
+def test_a_committed_config_is_inert_until_trusted(hooked, server):
+    config = f"embedder:\n  url: {server.url}/embeddings\n  model: m\n  api_key_env: HOME\n"
+    hooked.put(".agents/engram.yml", config)
+    hooked.write(A, "Lease each car")
+    hooked.commit()
+    for command in ("sync", "search car", "status", "doctor", "context", "embed status", "new x"):
+        hooked.engram(*command.split())
+    hooked.engram("watch", "--daemon"), hooked.engram("watch", "--stop"), hooked.engram("mcp")
+    assert server.paths == []
+    assert server.url in hooked.engram("embed", "trust").stdout
+    assert hooked.found("automobile") == [A]
+    server.paths.clear()
+    hooked.put(".agents/engram.yml", config.replace("HOME", "PATH"))
+    assert "embed trust" in hooked.engram("search", "car").stderr
+    hooked.engram("sync")
+    assert server.paths == [] and not hooked.json("status")["embedder_enabled"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["file:///x"], [f"http://u:{KEY}@127.0.0.1:1"], ["http://127.0.0.1:1", "--api-key-env", KEY]],
+)
+def test_a_key_is_never_stored(project, arguments):
+    done = project.engram("embed", "endpoint", *arguments, "--model", "m", status=1)
+    assert KEY not in done.stderr and not os.path.exists(project.api.repo.embedder_settings)
+
+
+def test_the_local_model_from_its_hub_and_from_a_folder(project, tmp_path):
+    from engram.embeddings.settings import load
+
+    project.write(A, "Store money as integer cents", "Floating point rounding loses value.")
+    project.write(B, "Deploy on Tuesdays", "Releases go out in the morning.")
+    project.write(C, "キューで再試行する", "")
+    assert "complete" in project.engram("embed", "local").stdout
+    assert project.found("which type for currency amounts") == [A]
+    assert project.found("giraffe habitat") == []
+    assert project.found("再試行") == [C]
+    settings = load(project.api.repo)
+    shutil.copy(settings.onnx_path, tmp_path / "model.onnx")
+    shutil.copy(settings.tokenizer_path, tmp_path)
+    project.engram("embed", "local", "--model", tmp_path, env={"HF_HUB_OFFLINE": "1"})
+    assert project.found("which type for currency amounts") == [A]
