@@ -65,9 +65,8 @@ def main():
                 for name in on_plain:
                     cells[name][size] = measure(bench, name, options.runs)
             if "resources" in options.rows:
-                notes += [
-                    f"At {size:,}, {resources.rebuild_peak(bench)}; {resources.idle_watcher(bench)}."
-                ]
+                readings = (resources.rebuild_peak(bench), resources.idle_watcher(bench))
+                notes.append(f"At {size:,}: {'; '.join(readings)}.")
             if on_history and size == 1000:
                 root = corpus.repository_with_history(Path(scratch, "history"), text)
                 for name in on_history:

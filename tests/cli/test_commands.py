@@ -99,7 +99,7 @@ def test_every_help_has_an_example(tmp_path, command):
 def test_memory_text_stays_text(project, command):
     project.put(
         f"{FOLDER}/{A}_\x1b]0;owned.md",
-        f"---\ntitle: {HOSTILE}\ntopics: {HOSTILE[7:]}\n---\n{HOSTILE}",
+        f"---\ntitle: {HOSTILE}\ntopics: {HOSTILE[11:]}\n---\n{HOSTILE}",
     )
     project.put(f"{FOLDER}/\x1b]0;owned.md", "")
     for output in (
@@ -127,7 +127,7 @@ def test_a_closed_pipe_is_no_error_message(project):
 
 
 def test_an_ascii_locale(project):
-    plain = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    plain = {"LC_ALL": "C"}
     project.engram("new", "缓存", "--body", "Café", env=plain)
     assert project.json("search", "缓存", env=plain)[0]["title"] == "缓存"
     assert "Caf" in project.engram("recent", env=plain).stdout

@@ -24,9 +24,8 @@ def parse_id(value: int | str) -> int:
         return int(text)
     if (found := id_in_name(text.rpartition("/")[2].encode(errors="replace"))) is not None:
         return found
-    raise EngramError(
-        f"{str(value)[:40]!r} is not a memory id: an id has 14 digits; see `engram recent`"
-    )
+    # The value is not echoed: in a new memory's `supersedes` it could be a secret.
+    raise EngramError("that is not a memory id, which has 14 digits; `engram recent` lists them")
 
 
 def id_in_name(name: bytes) -> int | None:

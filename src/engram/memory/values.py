@@ -12,13 +12,13 @@ _TYPED_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 
 def read_text(field: Field, comment: str = " #") -> str:
     """A one-line value. `comment` is what starts a comment when the value is unquoted."""
-    first = field.lines[0].strip()
-    if first.startswith(("'", '"')) or (first.startswith(("|", ">")) and len(field.lines) > 1):
-        text = _read_yaml_text("\n".join(field.lines))
-        if text is not None:
-            return text
-    if len(field.lines) == 1 and "#" not in first:
-        return first
+    typed, is_one_line = "\n".join(field.lines), len(field.lines) == 1
+    bare = typed.strip()
+    may_be_yaml = bare.startswith(("'", '"') if is_one_line else ("'", '"', "|", ">"))
+    if may_be_yaml and (text := _read_yaml_text(typed)) is not None:
+        return text
+    if is_one_line and "#" not in bare:
+        return bare
     later = [line for line in field.lines[1:] if not line.lstrip().startswith("#")]
     parts = [_before_comment(line, comment) for line in (field.lines[0], *later)]
     return " ".join(filter(None, parts))
@@ -53,7 +53,8 @@ def split_commas(text: str) -> list[str]:
 
 def check_nesting(field: Field) -> None:
     text = "\n".join(field.lines)
-    if sum(map(text.count, "[{-:?")) <= MAX_NESTING:
+    is_flat = len(field.lines) == 1 and not text.lstrip().startswith(("[", "{"))
+    if is_flat or sum(map(text.count, "[{-:?")) <= MAX_NESTING:
         return
     import yaml
 
@@ -63,11 +64,12 @@ def check_nesting(field: Field) -> None:
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_NESTING:
-                raise field.error(
-                    f"`{field.key}` is over the limit of 10 levels of nesting; flatten it"
-                )
-    except (yaml.YAMLError, UnicodeError):
-        pass  # What is not YAML is not nested.
+                break
+    except (yaml.YAMLError, UnicodeError) as error:
+        # What is not YAML is not nested, unless the depth is what libyaml gave up on.
+        depth = MAX_NESTING + ("nesting depth" in str(error))
+    if depth > MAX_NESTING:
+        raise field.error(f"`{field.key}` is over the limit of 10 levels of nesting; flatten it")
 
 
 def write_text(text: str, plain_punctuation: str = " -_./()+,'") -> str:

@@ -51,7 +51,7 @@ def draft(
 ) -> MemoryFile:
     """A memory that has no id yet, and is known to be fit for saving."""
     topics = list(topics)  # Scanned for secrets as given, before they are lowercased.
-    author = Git(repo).ask("config", "user.name") or ""
+    author = os.environ.get("GIT_AUTHOR_NAME") or Git(repo).ask("config", "user.name") or ""
     memory = MemoryFile(
         0,
         title,
@@ -59,7 +59,7 @@ def draft(
         topics=topics,
         supersedes=map(parse_id, supersedes),
         paths=paths,
-        author=os.environ.get("GIT_AUTHOR_NAME", author).encode(errors="replace").decode(),
+        author=os.fsencode(author).decode(errors="replace"),
     )
     refuse_secrets("\n".join([title, *topics, *memory.paths, memory.body]))
     memory.serialize()

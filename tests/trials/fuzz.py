@@ -1,0 +1,88 @@
+"""Coverage-guided fuzzing of engram's own parsers, with atheris."""
+
+import argparse
+import os
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["engram"]):
+    from engram import EngramError, MemoryFile, Store
+    from engram.findings.lint import lint
+    from engram.hooks import blocks
+    from engram.importer.links import Links
+    from engram.importer.record import parse_record
+    from engram.search.hits import Selection, search
+    from engram.search.query import Query
+
+NAME = "20260101000000_a.md"
+STORE = Store(":memory:")
+
+
+def frontmatter(data):
+    try:
+        memory = MemoryFile.parse(data, NAME)
+    except EngramError:
+        return
+    list(lint(data, memory))
+    try:
+        text = memory.serialize()
+    except EngramError as error:
+        assert "read back" not in str(error)
+    else:
+        assert MemoryFile.parse(text, NAME) == memory
+
+
+def query(data):
+    text = data.decode(errors="replace")
+    STORE.delete_memory(1)
+    STORE.insert_memory(MemoryFile(1, "Title", text[::2] + text))
+    search(STORE, Query(text), Selection(text[:1], 5, False))
+    search(STORE, Query(text), Selection(None, 5, False))
+
+
+def hook(data):
+    text = os.fsdecode(data)
+    with suppress(EngramError):
+        if blocks.is_shell(text):
+            edited = blocks.with_block(text, ["call"])
+            assert blocks.with_block(edited, ["call"]) == edited
+            assert blocks.without_block(edited) == blocks.without_block(text)
+
+
+def record(data):
+    with suppress(EngramError):
+        parsed = parse_record(data.decode(errors="replace"))
+        Links({"1-a.md": parsed, "sub/2-b.md": parsed}).find()
+
+
+SEEDS = {
+    frontmatter: '---\nid: 20260101000000\ntitle: "a\\"" # c\ntopics:\n - \'x\'\n'
+    'paths: [*.a, "b"]\n'
+    "author: >-\n  z\nk: {a: [1]}\nsupersedes: 20250101000000\n---\n```\n<<<<<<< a\n```\n",
+    query: 'why "get userName" C++ OPS-77 缓存 Café очередь',
+    hook: f'#!/bin/sh\nexec x "$0"\n{blocks.BEGIN}\n{blocks.MADE_BY_US}\n{blocks.END}\nexit\n',
+    record: "---\ntags: [a]\n---\n# 1. T\n_4 mars 2020_\n"
+    "| Status | Date |\n|-|-|\n| a | 1/2/2020 |\n"
+    "## Status\nSuperseded by [ADR-2](sub/2-b.md), partly 3\n",
+}
+
+
+def main():
+    targets = {target.__name__: target for target in SEEDS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=targets)
+    parser.add_argument("--seconds", type=int, default=180)
+    options = parser.parse_args()
+    corpus = Path(tempfile.mkdtemp(prefix="engram-fuzz-"))
+    (corpus / "seed").write_text(SEEDS[targets[options.target]])
+    limits = [f"-max_total_time={options.seconds}", "-timeout=10", f"-artifact_prefix={corpus}/"]
+    atheris.Setup([sys.argv[0], str(corpus), *limits], targets[options.target])
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
