@@ -66,7 +66,7 @@ def test_a_mixed_folder(project):
         "0008-use-a-template.md": "# Use a template\n\nDate: 2018-01-02",
         "README.md": "# Index",
         "0000-template.md": "# Title",
-        "3-untitled.md": "No heading.",
+        "3-untitled.md": "## Context\n\nNo title.",
         "4-latin.md": "# Café".encode("cp1252"),
         "5-secret.md": "# Key\n\nghp_" + "a1" * 18,
     }

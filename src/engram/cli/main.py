@@ -12,7 +12,7 @@ def main() -> None:
     gc.disable()  # Commands are brief. The two that are not turn it back on.
     for stream in (sys.stdout, sys.stderr):
         if stream:
-            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+            stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     status = _guarded(sys.argv[1:])
     if os.environ.get("ENGRAM_DEBUG") == "1":
         sys.exit(status)

@@ -30,6 +30,11 @@ _NUMBERING = re.compile(
 )
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _NOTICE = re.compile(r"\W*(?:(?:note|this \w+|is|was|has been)\W+){0,4}super[sc]ede", re.IGNORECASE)
+_SECTION = re.compile(
+    r"context( and problem statement)?|decision( outcome| drivers)?|consequences|summary"
+    r"|(considered )?options",
+    re.IGNORECASE,
+)
 _LONGEST_LINE = 1000
 
 
@@ -108,7 +113,8 @@ def _facts_in(lines: list[str]) -> Iterator[tuple[str, str]]:
         level, heading = _heading(line, below[0])
         labelled = _LABELLED.match(line)
         label = _label(labelled[1]) if labelled else None
-        if heading and not has_title and not _label(heading) and label in (None, "title"):
+        is_section = _label(heading) or _SECTION.fullmatch(heading)
+        if heading and not has_title and not is_section and label in (None, "title"):
             has_title = True
             yield "heading" if level == 1 else "subheading", heading.removeprefix("Title:")
         elif heading and not label:
@@ -152,7 +158,7 @@ def _columns(header: str, row: str) -> list[tuple[str, str]]:
 
 
 def _clean_title(title: str) -> str:
-    title = _LINK.sub(r"\1", title).strip()
+    title = " ".join(_LINK.sub(r"\1", title).split())
     if title.startswith("**") and title.endswith("**"):
         title = title[2:-2]
     numbering = _NUMBERING.match(title)
