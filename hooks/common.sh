@@ -2,6 +2,11 @@
 # Shared by the seven hooks. They are sourced in a subshell by the marked block in git's own
 # hook, with the top of the worktree as the current folder, and run only git and Python.
 
+# Another hook may be a symlink to the file that holds our block. It is not ours to run.
+if [ -L "$0" ] && [ "${0##*/}" != "${engram_hook:?}" ] && [ "${0##*/}" != "$engram_hook.legacy" ]; then
+	exit 0
+fi
+
 # Written by `engram hook install`: engram_python, engram_path and engram_yaml_path.
 engram_python='' engram_path='' engram_yaml_path=''
 # shellcheck source=/dev/null
@@ -55,12 +60,9 @@ staged_same_as() {
 	git diff --cached --quiet --no-ext-diff --no-textconv --no-renames "$@" -- "$folder" 2>/dev/null
 }
 
-# Only status 10 means bad memories. A broken engram must not stop a commit.
+# Exits with 10 for bad memories, the one status on which the block refuses the commit.
 check_staged() {
-	staged_same_as && exit 0
-	run_engram check
-	[ $? -ne 10 ] || exit 1
-	exit 0
+	staged_same_as || run_engram check
 }
 
 is_replaying() {

@@ -11,7 +11,7 @@ from engram.base.errors import EngramError, MemoryNotFoundError
 from engram.base.progress import untracked
 from engram.cache import Cache
 from engram.memory.file import SCAFFOLD
-from engram.memory.names import parse_id
+from engram.memory.names import ID_DIGITS, id_in_path, parse_id
 from engram.repo.layout import Repo
 
 TYPE_CHECKING = False
@@ -23,12 +23,13 @@ if TYPE_CHECKING:
     from engram.base.finding import Finding
     from engram.base.progress import Track
     from engram.embeddings.index import Similarities, VectorIndex
+    from engram.memory.applied import Memory
     from engram.operations.remember import Remembered
     from engram.operations.status import Status
     from engram.review.diff import Diff
     from engram.review.stale import Stale
     from engram.search.hits import Hit
-    from engram.store.memories import Memory, Store
+    from engram.store.memories import Store
     from engram.sync import SyncResult
 
     T = TypeVar("T")
@@ -42,7 +43,7 @@ class Engram:
         self.problems: list[Finding] = []
         """The errors in the memory files, as of the last call."""
         self.notice: str | None = None
-        """Why the last search or sync went without embeddings, if it did."""
+        """What the last call had to go without, if anything: its embedder, or the history."""
         self._track = track
         self._worktree_cache = Cache.of_worktree(self.repo, track)
 
@@ -84,7 +85,7 @@ class Engram:
             similarities: Similarities | None = None
             if embedded and embedded[1] is not None:
                 similarities = embedded[0].compare(store, embedded[1])
-                self.notice = similarities.notice if similarities.missing else None
+                self.notice = similarities.notice(ref)
             return search(store, parsed, selection, similarities)
 
         return self._read(answer, ref)
@@ -103,11 +104,11 @@ class Engram:
         return self._read(lambda store: recent(store, selection), ref)
 
     def get(self, id: int | str, *, ref: str | None = None) -> Memory:
-        memory_id = parse_id(id)
+        memory_id = parse_id(str(id).zfill(ID_DIGITS))  # JSON drops an id's leading zeros.
         if memory := self._read(lambda store: store.get(memory_id), ref):
             return memory
         for problem in self.problems:
-            if f"/{memory_id:014d}_" in problem.file_path:
+            if id_in_path(problem.file_path) == memory_id:
                 raise MemoryNotFoundError(f"{memory_id:014d} is left out: {problem}")
         raise MemoryNotFoundError(
             f"no memory has the id {memory_id:014d} {f'at {ref}' if ref else 'here'};"
@@ -132,7 +133,7 @@ class Engram:
 
     def counts(self) -> tuple[dict[str, int], str | None]:
         """How many memories are active and superseded, and when a sync last changed any."""
-        return self._read(lambda store: (store.counts(), store.meta("last_sync_at")))
+        return self._read(lambda store: (store.counts(), store.last_sync_at()))
 
     def status(self) -> Status:
         from engram.operations.status import status
@@ -168,7 +169,8 @@ class Engram:
     def stale(self) -> list[Stale]:
         from engram.review.stale import stale
 
-        return self._ask(lambda cache: stale(self.repo, cache))
+        found, self.notice = self._ask(lambda cache: stale(self.repo, cache))
+        return found
 
     def _cache(self, ref: str | None = None) -> Cache:
         if ref is None:

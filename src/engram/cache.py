@@ -1,4 +1,4 @@
-"""The one owner of freshness: nothing reads a Store except through here."""
+"""The one owner of freshness: a Store that is kept on disk is read only through here."""
 
 from __future__ import annotations
 
@@ -91,12 +91,9 @@ class Cache:
                 if reset:
                     store.reset()
                 sync = Sync(self._source, store, self._lint, self._track)
-                if names is None:
-                    result = sync.apply(listing)
-                elif store.meta("generation"):
-                    result = sync.apply(listing, names)
-                else:  # A new file knows nothing of the other names either.
-                    result = sync.apply(self._source.signatures())
+                # A new file knows nothing of the other names either.
+                is_known = names is None or store.generation()
+                result = sync.apply(listing, names) if is_known else sync.apply()
                 guard.seal()
                 return result, query(store)
 

@@ -75,7 +75,7 @@ def test_from_a_subfolder_through_git_and_with_c(project, tmp_path):
     [
         ("nonsense", 1, "--help"),
         ("recent --limit 0", 1, "1 or more"),
-        ("show 12", 1, "14 digits"),
+        ("show 12x", 1, "14 digits"),
         (f"show {A}", 1, "another branch"),
         ("recent --ref nowhere", 1, "git fetch"),
         ("renumber code.py", 1, "not a memory"),
@@ -155,3 +155,19 @@ def test_completions(shell):
         pytest.skip(f"{shell} is not installed")
     done = subprocess.run([shell, "-c", COMPLETE[shell]], capture_output=True, text=True, cwd=BIN)
     assert "--rebuild" in done.stdout, done.stderr
+
+
+def test_markdown_cannot_decode_into_an_escape_sequence(project):
+    project.write(A, body="<http://x/%1b%5d0;owned> [a](http://x/%1b%5d0) &#x202e;abc")
+    shown = on_a_terminal(project, "show", A)
+    assert "abc" in shown and "\x1b]" not in shown and "\u202e" not in shown
+
+
+def test_memories_that_git_would_lose_are_warned_of(project):
+    project.write(A), project.commit()
+    project.put(".gitignore", ".agents/\n")
+    for command in ("init", "status", "new x"):
+        assert "git ignores" in project.engram(*command.split()).stderr
+    project.git("sparse-checkout", "set", "src")
+    assert "sparse-checkout add" in project.engram("doctor").stdout
+    assert project.json("diff")["removed"] == []

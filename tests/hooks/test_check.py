@@ -1,5 +1,5 @@
 import pytest
-from support.project import FOLDER, A, B, C, D
+from support.project import FOLDER, A, B, C, D, Project
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -21,8 +21,6 @@ def test_only_what_is_being_committed_counts(hooked):
 
 
 def test_the_first_commit_is_checked(tmp_path):
-    from support.project import Project
-
     project = Project(tmp_path)
     project.git("init", "-q"), project.engram("init")
     project.write(A), project.write(A, slug="b")
@@ -101,9 +99,30 @@ def test_a_colliding_merge_is_foreseen_refused_and_repaired(rivals, side, moved,
 def test_a_rebase_brings_a_duplicate_past_the_check_and_it_is_named(rivals):
     assert "duplicate id" in rivals.git("rebase", "right").stderr
     rivals.engram("check", "--ref", "HEAD", status=1)
-    done = rivals.engram("renumber", f"{FOLDER}/{A}_left.md")
-    assert f"{B}_left.md supersedes the old id" in done.stderr
-    assert rivals.api.get(B).supersedes == rivals.api.get(C).supersedes == [A]
+    rivals.engram("renumber", f"{FOLDER}/{A}_left.md")
+    assert (rivals.api.get(B).supersedes, rivals.api.get(C).supersedes) == ([D], [A])
+
+
+def test_where_history_cannot_tell_nothing_is_guessed(project):
+    project.write(A), project.write(A, slug="twin"), project.write(C, supersedes=[A])
+    project.commit()
+    message = project.engram("renumber", f"{FOLDER}/{A}_twin.md").stderr
+    assert f"{C}_a.md supersedes the old id" in message and f"entry to {B}" in message
+    assert project.api.get(C).supersedes == [A]
+
+
+def test_renumber_avoids_the_default_branchs_ids(project):
+    project.branch("side", A)
+    project.write(A), project.write(B), project.commit()
+    project.git("checkout", "-q", "side")
+    project.engram("renumber", f"docs/{A}_side.md", status=1)
+    project.engram("renumber", f"{FOLDER}/{A}_side.md")
+    assert project.codes(against="main") == []
+
+
+def test_a_secret_in_the_wrong_field_is_not_echoed(project):
+    project.put(f"{FOLDER}/{A}_a.md", f"---\ntitle: x\nsupersedes: [{TOKEN}]\n---\n")
+    assert TOKEN[:8] not in project.engram("check", status=1).stdout
 
 
 def test_against_knows_a_rename_from_a_collision(project):

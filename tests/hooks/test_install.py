@@ -135,3 +135,56 @@ def test_status_sees_a_hook_that_git_would_skip(hooked):
     (hooked.root / ".git/hooks/pre-commit").chmod(0o644)
     assert "pre-commit        not active" in hooked.engram("hook", "status", status=1).stdout
     hooked.engram("hook", "install"), hooked.engram("hook", "status")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        '#!/bin/sh\necho "${0##*/}" >>../log\n',
+        f"#!{sys.executable}\nimport sys\nprint(sys.argv[0].split('/')[-1], file=open('../log', 'a'))\n",
+    ],
+    ids=["sh", "python"],
+)
+def test_hooks_that_are_symlinks_to_one_dispatcher(project, tmp_path, script):
+    dispatcher = project.put(".git/hooks/pre-commit", script, 0o755)
+    for name in ("commit-msg", "post-checkout"):
+        dispatcher.with_name(name).symlink_to("pre-commit")
+    before = snapshot(dispatcher.parent)
+    project.engram("hook", "install"), project.engram("hook", "install")
+    project.commit()
+    project.write(A), project.write(A, slug="twin"), project.git("add", "-A")
+    project.git("checkout", "-qb", "side")
+    assert (tmp_path / "log").read_text().split() == ["pre-commit", "commit-msg", "post-checkout"]
+    project.commit(status=1)
+    project.engram("hook", "uninstall")
+    assert snapshot(dispatcher.parent) == before
+    assert not (project.root / ".git/hooks.engram").exists()
+
+
+def test_lines_added_to_a_wrapper_are_never_lost(project):
+    hook = project.put(".git/hooks/pre-commit", f"#!{sys.executable}\n", 0o755)
+    project.engram("hook", "install")
+    edited = hook.read_text().replace("\n", "\necho mine\n", 1)
+    hook.write_text(edited)
+    project.engram("hook", "install")
+    assert hook.read_text() == edited
+    project.engram("hook", "uninstall")
+    assert [path.read_text() for path in hook.parent.glob("*.replaced-*")] == [edited]
+
+
+def test_a_branch_cannot_make_uninstall_move_outside_files(project, tmp_path):
+    outside = project.put("../outside/pre-commit", "private")
+    forged = f"{blocks.BEGIN}\noriginal=pre-commit twin=x\n{blocks.END}\n"
+    project.put(".githooks/pre-commit", forged), project.put("lefthook-local.yml", forged)
+    for twin in (project.root / ".githooks.engram", tmp_path / "repo.engram"):
+        twin.symlink_to(outside.parent)
+    project.git("config", "core.hooksPath", ".githooks")
+    project.engram("hook", "uninstall")
+    assert outside.read_text() == "private"
+
+
+@pytest.mark.parametrize("script", ["installed.sh", "common.sh"])
+def test_a_damaged_install_stops_no_commit(hooked, script):
+    (hooked.root / ".git/engram/hooks" / script).unlink()
+    hooked.commit()
+    assert "not active" in hooked.engram("hook", "status", status=1).stdout

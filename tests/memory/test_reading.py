@@ -75,6 +75,8 @@ def test_titles(typed, title):
         ("\n\t* a\n\t* b", ["a", "b"]),
         ("[A, a, , b,]", ["a", "b"]),
         ("[ ]", []),
+        ("#billing #queues", ["billing", "queues"]),
+        ("# none yet", []),
     ],
 )
 def test_lists(typed, topics):
@@ -148,6 +150,17 @@ def test_a_linked_folder_is_neither_read_nor_written(project, tmp_path, link):
     assert "symlink" in project.engram("sync", status=1).stderr
     assert "symlink" in project.engram("new", "x", status=1).stderr
     assert len(list((tmp_path / "outside").rglob("*.md"))) == 1
+
+
+def test_a_folder_that_links_to_itself(project):
+    project.folder.parent.mkdir(), project.folder.symlink_to("memories")
+    assert project.codes() == ["invalid"] and project.found("x") == []
+
+
+def test_bodies_that_are_slow_to_normalise_or_to_highlight(project):
+    project.write(A, body="a" + "\u1dc0" * 170_000 + "\u1dca" * 170_000)
+    project.write(B, body="cat " * 250_000)
+    assert project.found("cat") == [B]
 
 
 def test_leftovers_are_ignored_and_near_misses_named(project):

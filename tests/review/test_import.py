@@ -27,6 +27,8 @@ def imported(project, records, status=0):
         f"Use MySQL\n=========\n\n04.03.2020\n\nContext\n-------\n\nText.\n\nStatus\n------\n\nReplaced by:\n\n{LINK}\n",
         f"# Use MySQL\n\n_4 mars 2020_\n\n## Statut\n\n*Remplacé par {LINK}*\n",
         f"# Use MySQL\n\n> **Note:** This ADR has been superseded by {LINK}.\n\n## Date\n\n2020-03-04\n",
+        "# DR-1: Use MySQL\n\n## Status\n\nSuperseded by [2. Do not retry, which replaces 1](0002-use-postgres.md) as it is not supported\n\n## Changelog\n\n- 2020-03-04: Draft\n",
+        '+++\ntitle = "Use MySQL"\ndate = 2020-03-04\nstatus = "superseded by 2"\n+++\n## Context\n',
         f"<!-- # Not this -->\n# Use MySQL\n\n## Status\n\nAccepted 2020-03-04\n\nSuperseded on 2021-05-06 by {LINK}\n",
     ],
 )
@@ -45,6 +47,8 @@ def test_the_ways_to_say_superseded(project, older):
         f"Superseded by {LINK} (partially)",
         f"Amended by {LINK}",
         "Superseded by: N/A",
+        "Replaces 2 cron jobs with a worker.",
+        f"Rejected\n\nSupersedes {LINK}",
         f"Accepted\n\nSuperseded by:\n\nSupersedes: none\n\n## Context\n\nIt was superseded by {LINK}.",
         f"Accepted\n\n```\nSuperseded by {LINK}\n```",
         f"Accepted <!-- Superseded by {LINK} -->",
@@ -97,3 +101,29 @@ def test_an_ambiguous_date_is_named_unless_the_set_settles_it(project):
     assert "two ways" in project.engram("import", "docs/adr", "--dry-run").stderr
     memories, _ = imported(project, {"2-b.md": "# B\n\nDate: 25/02/2020"})
     assert memories["A"].id == 20200201000000
+
+
+def test_a_link_names_one_record_whatever_its_text(project):
+    records = {
+        "web/0001-a.md": "# State: keep it\n\n## Status\n\nSuperseded by [2. Gateway](../api/0002-b.md)",
+        "web/0002-c.md": "# Tags\n\n## Context\n\nTags: are pushed by CI, never by hand",
+        "api/0002-b.md": "# Gateway",
+    }
+    memories, _ = imported(project, records)
+    assert memories["State: keep it"].successors == [memories["Gateway"].id]
+    assert memories["Tags"].topics == []
+
+
+def test_a_record_is_known_again_in_another_worktree_and_after_a_move(project):
+    project.put("docs/adr/0002-a.md", NEWER), project.commit()
+    second = project.worktree("second")
+    imported(project, {}), imported(second, {})
+    assert snapshot(project.folder) == snapshot(second.folder)
+    project.git("mv", "docs/adr", "adr"), project.put("adr/0002-a.md", NEWER + "Edited.")
+    assert "0 imported, 1 already here" in project.engram("import", "adr").stdout
+
+
+def test_a_branchs_symlink_is_not_followed(project, tmp_path):
+    project.put("../outside/adr/1-private.md", "# Private")
+    (project.root / "docs").symlink_to(tmp_path / "outside")
+    assert "symlink" in project.engram("import", "docs/adr", status=1).stderr

@@ -1,12 +1,10 @@
+import random
 import shutil
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from pathspec import PathSpec
 from support.project import A, B, C, D, E
 
-from engram.review.coverage import Files
+from engram.review.globs import Files
 
 
 def lines(word, count=20):
@@ -68,17 +66,37 @@ def test_git_runs_a_fixed_few_times(described, tmp_path):
     assert (tmp_path / "runs").read_text().count("\n") < 10
 
 
-segments = st.sampled_from(["a", "ab", "b.py", "*", "**", "*.py", "a?", "[ab]"])
+def test_files_that_left_a_folder_count_and_files_that_moved_within_it_do_not(project):
+    for folder, id in (("replaced", A), ("tidied", B)):
+        project.put(f"{folder}/a.py", lines(folder)), project.write(id, paths=[f"{folder}/**"])
+    project.commit()
+    (project.root / "replaced/a.py").unlink(), project.put("replaced/b.py", lines("new"))
+    project.git("mv", "tidied/a.py", "tidied/b.py"), project.commit()
+    assert reasons(project).keys() == {A}
 
 
-@given(
-    st.sampled_from(["", "/"]),
-    st.lists(segments, min_size=1, max_size=3),
-    st.sampled_from(["", "/"]),
+def test_globs_agree_with_gitignore(project):
+    paths = ["b.py", "d/b.py", "d/ab/b.py", "ab/a", "d/a", "x/d/b.py", "d/ab.py"]
+    segments = ["a", "d", "ab", "b.py", "*", "**", "*.py", "a?", "[ab]", "[^a]", "b\\.py"]
+    chance = random.Random(1)
+    for _ in range(300):
+        glob = "/".join(chance.choices(segments, k=chance.randint(1, 3)))
+        glob = chance.choice(["", "/"]) + glob + chance.choice(["", "/"])
+        project.put(".git/info/exclude", glob)
+        ignored = project.git("check-ignore", *paths, status=None).stdout.split()
+        assert Files(paths).matching(glob) == set(ignored), glob
+
+
+@pytest.mark.parametrize(
+    ("glob", "path", "matches"),
+    [
+        ("app/[id]/page.tsx", "app/[id]/page.tsx", True),
+        ("src/**/*.{ts,tsx}", "src/a/b.tsx", True),
+        ("./src", "src/a", True),
+        ("**/*/test/**/*.*.*.*", "src/a/test/b/x.test.a.ts", True),
+        ("*a" * 30 + "*b", "a" * 200, False),
+        ("{a,b}" * 40, "c", False),
+    ],
 )
-def test_the_shortcuts_agree_with_gitignore(head, parts, tail):
-    paths = ["b.py", "a/b.py", "a/ab/b.py", "ab/a", "a/a", "x/a/b.py", "a/ab.py"]
-    glob = head + "/".join(parts) + tail
-    assert Files(paths).matching(glob) == set(
-        PathSpec.from_lines("gitignore", [glob]).match_files(paths)
-    )
+def test_globs_as_people_write_them(glob, path, matches):
+    assert bool(Files([path]).matching(glob)) == matches

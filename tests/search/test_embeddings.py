@@ -53,6 +53,7 @@ def test_nothing_is_embedded_twice(embedded, server):
         embedded.git("checkout", "-q", branch)
         embedded.engram("sync")
     embedded.worktree("second", "main").engram("sync")
+    (embedded.root / ".git/engram/vectors.db").touch()
     embedded.engram("sync", "--rebuild")
     assert len(server.texts) == 3
     embedded.engram("embed", "endpoint", server.url, "--model", "other")

@@ -4,8 +4,10 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -93,6 +95,17 @@ def test_worktrees_come_and_go(project, watch):
     wait_until(lambda: project.json("watch", "--status")["worktrees"] == 1)
     assert not second.root.exists() and not (project.root / ".git/worktrees").exists()
     assert project.cached_ids() == []
+
+
+def test_a_locked_cache_does_not_deafen_it_to_other_worktrees(project, watch):
+    second = project.worktree("second")
+    watch()
+    with closing(sqlite3.connect(project.db, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        project.write(A)
+        second.write(B)
+        expect(second, B)
+    expect(project, A)
 
 
 def test_deleting_the_repository_ends_it(project, watch):

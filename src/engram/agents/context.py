@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 
 from engram.base.errors import EngramError
 from engram.base.record import Record
 from engram.base.text import counted, shorten
 from engram.cache import Cache
-from engram.memory.names import id_in_name
+from engram.memory.applied import Memory
+from engram.memory.names import id_in_path
 from engram.repo.git import Git
-from engram.repo.layout import MEMORIES, Repo
+from engram.repo.layout import Repo
 from engram.review.coverage import covering, from_root
 from engram.review.diff import changed_paths, without_memories
 from engram.search.hits import Hit
-from engram.store.memories import Memory, Store
+from engram.store.memories import Store
 
 _OPENING = "Team decisions recorded on this branch (engram):"
 _MIN_BUDGET = 200
@@ -40,8 +40,7 @@ def context(repo: Repo, cache: Cache, paths: list[str], budget: int) -> Context:
     start = base and git.ask("merge-base", git.commit(base), "HEAD")
     changed = changed_paths(git, start, None)
     code = from_root(repo, paths) if paths else without_memories(changed)
-    names = (os.fsencode(path.removeprefix(f"{MEMORIES}/")) for path in changed)
-    own = sorted({found for found in map(id_in_name, names) if found is not None}, reverse=True)
+    own = sorted({found for found in map(id_in_path, changed) if found is not None}, reverse=True)
 
     def compose(store: Store) -> Context:
         active = store.counts()["active"]

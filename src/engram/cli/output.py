@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 
 from engram.api import Engram
 from engram.base.finding import summarize
@@ -11,15 +12,14 @@ from engram.base.text import printable, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
     from typing import TypeVar
 
     from engram.search.hits import Hit
 
     T = TypeVar("T")
 
-_WORTH_A_BAR = {"Embedding": 2}
-_WORTH_A_BAR_ELSEWHERE = 2000
+_SECONDS_BEFORE_A_BAR = 0.3
 
 
 def open_engram() -> Engram:
@@ -27,11 +27,17 @@ def open_engram() -> Engram:
 
 
 def track(items: Iterable[T], total: int, label: str) -> Iterable[T]:
-    if total < _WORTH_A_BAR.get(label, _WORTH_A_BAR_ELSEWHERE) or not os.isatty(2):
-        return items
-    from engram.cli import terminal
+    return _with_a_bar_once_slow(iter(items), total, label) if os.isatty(2) else items
 
-    return terminal.track(items, total, label)
+
+def _with_a_bar_once_slow(items: Iterator[T], total: int, label: str) -> Iterator[T]:
+    slow_at = time.monotonic() + _SECONDS_BEFORE_A_BAR
+    for done, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() > slow_at:
+            from engram.cli import terminal
+
+            yield from terminal.track(items, done, total, label)
 
 
 def is_terminal() -> bool:
@@ -67,8 +73,10 @@ def print_hits(hits: list[Hit], as_json: bool) -> None:
 
 
 def report_problems(engram: Engram) -> None:
-    print(end="", flush=True)
-    for line in summarize(engram.problems):
+    complain(filter(None, [*summarize(engram.problems), engram.notice]))
+
+
+def complain(lines: Iterable[str]) -> None:
+    print(end="", flush=True)  # So that results come first where both streams share a pipe.
+    for line in lines:
         warn(line)
-    if engram.notice:
-        warn(engram.notice)

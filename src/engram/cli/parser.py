@@ -88,7 +88,7 @@ def whole_parser() -> Parser:
 
 
 def _module_of(name: str) -> ModuleType:
-    module = f"engram.cli.commands.{name}" + "_records" * (name == "import")
+    module = "engram.cli.commands." + ("import_records" if name == "import" else name)
     __import__(module)
     return sys.modules[module]
 

@@ -14,8 +14,8 @@ from rich.text import Text
 from engram.base.text import printable
 
 if TYPE_CHECKING:
+    from engram.memory.applied import Memory
     from engram.search.hits import Hit
-    from engram.store.memories import Memory
 
 T = TypeVar("T")
 
@@ -31,10 +31,11 @@ def say(text: str, style: str) -> None:
     _console().print(Text(printable(text), style), soft_wrap=True)
 
 
-def track(items: Iterable[T], total: int, label: str) -> Iterable[T]:
+def track(items: Iterable[T], done: int, total: int, label: str) -> Iterable[T]:
     from rich import progress
 
-    return progress.track(items, label, total, console=Console(stderr=True), transient=True)
+    on_stderr = Console(stderr=True)
+    return progress.track(items, label, total, done, console=on_stderr, transient=True)
 
 
 def show_hits(hits: list[Hit]) -> None:
@@ -70,4 +71,9 @@ def show_memory(memory: Memory) -> None:
     # With HTML on, rich would drop `<T>` from `List<T>`.
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     rendered.parsed = parser.parse(body)
+    tokens = list(rendered.parsed)
+    for token in tokens:  # Parsing decodes `%1b` in a link, and `&#x202e;` anywhere.
+        token.content = printable(token.content)
+        token.attrs = {name: printable(str(value)) for name, value in token.attrs.items()}
+        tokens += token.children or []
     console.print(rendered)

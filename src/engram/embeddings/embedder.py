@@ -17,8 +17,6 @@ class EmbedderError(SurroundingsError):
 
 
 class Embedder(Protocol):
-    name: str
-
     def embed(self, texts: list[str], seconds: float) -> Vectors:
         """One unit vector for each text, in order, within `seconds` if the network is used."""
 

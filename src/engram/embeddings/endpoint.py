@@ -20,7 +20,6 @@ _PAUSES = (0.2, 0.6, 2.0, 6.0)
 
 class Endpoint:
     def __init__(self, settings: Settings) -> None:
-        self.name = f"{settings.url} {settings.model}"
         self._settings = settings
 
     def embed(self, texts: list[str], seconds: float) -> Vectors:

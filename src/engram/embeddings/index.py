@@ -6,6 +6,7 @@ import os
 import threading
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from engram.repo.layout import Repo
 from engram.store.guard import WriteGuard
 from engram.store.vectors import VectorStore
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from engram.base.progress import Track
     from engram.cache import Cache
@@ -39,30 +39,34 @@ class Similarities:
     """Those close enough to be hits even if they share no word with the query."""
     missing: int
 
-    @property
-    def notice(self) -> str:
+    def notice(self, ref: str | None) -> str | None:
         waiting = counted(self.missing, "memory has", "memories have")
-        return f"{waiting} no vectors yet, and can be found by keyword only; run `engram sync`"
+        remedy = "run `engram sync`" + (f" where {ref} is checked out" if ref else "")
+        return f"{waiting} no vectors, so keyword only; {remedy}" if self.missing else None
 
 
 def index_for(repo: Repo) -> VectorIndex | None:
     settings = load(repo)
-    return _open_index(repo.state_dir, settings) if settings else None
+    return _open_index(repo.state_dir, settings, settings.model_key()) if settings else None
 
 
 @lru_cache(maxsize=2)
-def _open_index(state_dir: str, settings: Settings) -> VectorIndex:
+def _open_index(state_dir: str, settings: Settings, model_key: str) -> VectorIndex:
     """Kept for the life of the process, so that the model and the vectors are loaded once."""
-    return VectorIndex(os.path.join(state_dir, "vectors.db"), settings)
+    return VectorIndex(os.path.join(state_dir, "vectors.db"), settings, model_key)
 
 
 class VectorIndex:
-    def __init__(self, path: str, settings: Settings) -> None:
-        self._path, self._settings = path, settings
+    def __init__(self, path: str, settings: Settings, model_key: str) -> None:
+        self._path, self._settings, self._model_key = path, settings, model_key
         self._lock = threading.Lock()
         self._loaded: object = None
         self._digests: dict[int, tuple[object, list[bytes]]] = {}
         self._vectors: dict[bytes, bytes] = {}
+        # One row for each chunk, and where the rows of each of these memories start.
+        self._matrix: Vectors = np.empty((0, 0), np.float32)
+        self._ids: list[int] = []
+        self._starts = np.empty(0, np.int64)
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -91,7 +95,8 @@ class VectorIndex:
     def fill(self, cache: Cache, track: Track = untracked) -> None:
         """Embed what is pending. Each batch is kept, so an interrupted run loses nothing."""
         with WriteGuard(self._path) as guard, self._open() as vectors:
-            if guard.shows_tampering():
+            # Vectors cost time or money, so a file that was only copied is kept.
+            if guard.shows_tampering() and not vectors.is_intact():
                 vectors.reset()
             for _ in range(2):  # A new dimension makes every older vector pending.
                 before = vectors.dimension()
@@ -103,6 +108,7 @@ class VectorIndex:
                     vectors.set_dimension(rows.shape[1])
                     vectors.put(zip(digests, map(bytes, rows), strict=True))
                     guard.seal()
+                guard.seal()
                 if before in (None, vectors.dimension()):
                     break
 
@@ -131,7 +137,7 @@ class VectorIndex:
         return Similarities(dict(zip(ids, closeness.tolist(), strict=True)), near, missing)
 
     def _open(self, *, read_only: bool = False) -> VectorStore:
-        return VectorStore(self._path, self.embedder.name, read_only=read_only)
+        return VectorStore(self._path, self._model_key, read_only=read_only)
 
     def _digests_in(self, store: Store) -> list[tuple[int, list[bytes]]]:
         """The chunks of each memory. Only those whose file changed are read again."""
@@ -145,7 +151,7 @@ class VectorIndex:
         return [(memory_id, digests) for memory_id, (_, digests) in self._digests.items()]
 
     def _load(self, store: Store, dimension: int) -> None:
-        state = (store.meta("generation"), dimension)
+        state = (store.generation(), dimension)
         if state == self._loaded:
             return
         owned = self._digests_in(store)

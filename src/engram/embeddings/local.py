@@ -55,8 +55,7 @@ class LocalModel:
         # Idle threads would spin, taking a core from the search that follows.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            path = os.path.realpath(str(settings.onnx_path))
-            self.name = f"{path} {os.stat(path).st_size} {os.stat(path).st_mtime_ns}"
+            path = str(settings.onnx_path)
             self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
             tokenizer = Tokenizer.from_file(str(settings.tokenizer_path))
             tokenizer.padding, tokenizer.truncation = None, Truncation(_MAX_TOKENS)

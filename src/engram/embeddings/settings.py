@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from engram.base.errors import EngramError, ParseError
 from engram.base.files import refuse_symlinks, remove_file, replace_file
-from engram.memory.file import decode, read_regular_file
+from engram.memory.content import decode, read_regular_file
 from engram.repo.layout import COMMITTED_EMBEDDER, Repo
 
 DEFAULT_FLOOR = 0.3
@@ -27,6 +27,13 @@ class Settings:
     onnx_path: str | None = None
     tokenizer_path: str | None = None
     english_only: bool = False
+
+    def model_key(self) -> str:
+        """What vectors are filed under. A model file that is replaced gets another."""
+        if not self.onnx_path:
+            return f"{self.url} {self.model}"
+        status = os.stat(self.onnx_path)
+        return f"{os.path.realpath(self.onnx_path)} {status.st_size} {status.st_mtime_ns}"
 
     def __str__(self) -> str:
         if not self.url:

@@ -26,7 +26,7 @@ def lint(content: bytes, memory: MemoryFile | None) -> Iterator[tuple[str, int, 
         return
     for key, field in memory.fields.items():
         if key not in KEYS and (meant := _meant_by(key)):
-            yield "unknown-key", field.line, f"`{key}` is ignored; did you mean `{meant}`?"
+            yield "unknown-key", field.line, f"`{key}` is ignored; did you mean {meant}?"
     if not memory.body or memory.body.split() == SCAFFOLD.split():
         yield "empty", 0, "the body is empty; write down the decision and why it was made"
 
@@ -34,6 +34,7 @@ def lint(content: bytes, memory: MemoryFile | None) -> Iterator[tuple[str, int, 
 def _meant_by(key: str) -> str | None:
     from difflib import get_close_matches
 
-    if key.endswith("by"):  # `superseded_by` means the opposite of what it resembles.
-        return None
-    return _SYNONYMS.get(key) or next(iter(get_close_matches(key, KEYS, 1, 0.8)), None)
+    if key.endswith("by"):  # `superseded_by` is the opposite of the key that it resembles.
+        return "`supersedes`, in the newer memory" if key.startswith("super") else None
+    meant = _SYNONYMS.get(key) or next(iter(get_close_matches(key, KEYS, 1, 0.8)), None)
+    return meant and f"`{meant}`"

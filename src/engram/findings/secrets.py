@@ -49,5 +49,5 @@ def find_secrets(text: str) -> Iterator[tuple[int, str]]:
 
 
 def refuse_secrets(text: str) -> None:
-    for _, message in find_secrets(text):
-        raise EngramError(f"the memory was not saved: {message}")
+    if found := next(find_secrets(text), None):
+        raise EngramError(f"the memory was not saved: {found[1]}")

@@ -19,7 +19,6 @@ _BLOCK = re.compile(rf"^{BEGIN}[ \t\r]*\n(?:(?!{BEGIN}).*\n)*?{END}[ \t\r]*(?:\n
 _SHELL = re.compile(r"#! *(?:\S*/env +(?:-S +)?|\S*/)(?:sh|bash|dash|ash|ksh|mksh|zsh)(?: .*)?\n")
 # Such as `"exec" "python3" "$0"`: the rest is in another language, which would trip on ours.
 _POLYGLOT = re.compile(r"""^[^#\n(`]*\bexec\b[^\n(`]*[ "']\$\{?0\b""", re.MULTILINE)
-_KEPT = re.compile(r"^engram_original=(.+)$", re.MULTILINE)
 
 # Beside git's own hooks folder the scripts are found for free. Anywhere else git is asked, so
 # that a tracked hook holds no path of one machine, and does nothing for those without engram.
@@ -31,7 +30,9 @@ def call(hook: str, *, nearby: bool) -> str:
     """One line of sh that runs our hook, and leaves the shell and its stdin as they were."""
     script = f'"$engram_hooks/{hook}"'
     run = f'engram_hooks="{_NEARBY if nearby else _ASK_GIT}"; [ ! -f {script} ] || . {script}'
-    return f"(set +e; {run}) </dev/null || {'exit 1' if hook in CHECKS else ':'}"
+    # Only status 10 means bad memories. A damaged script must not stop a commit.
+    otherwise = "[ $? -ne 10 ] || exit 1" if hook in CHECKS else ":"
+    return f"(set +e; {run}) </dev/null || {otherwise}"
 
 
 def command(hook: str) -> str:
@@ -60,39 +61,12 @@ def with_block(text: str, lines: list[str]) -> str:
     return rest[:top] + block(lines, whole_file=MADE_BY_US in text) + rest[top:]
 
 
+def with_block_in_place(text: str, lines: list[str]) -> str:
+    return _BLOCK.sub(lambda _: block(lines, whole_file=MADE_BY_US in text), text)
+
+
 def without_block(text: str) -> str:
     rest = _BLOCK.sub("", text)
     if re.search(rf"^(?:{BEGIN}|{END})\s*$", rest, re.MULTILINE):
         raise EngramError(f"it has only one of the lines `{BEGIN}` and `{END}`; delete that line")
     return rest
-
-
-def wrapper(call_line: str, folder: str, original: str) -> str:
-    """A hook that runs ours and then the original, which has moved to the twin of `folder`.
-
-    There it keeps its name and its depth, and links stand in for its neighbours, so that paths
-    built from `$0` and relative symlinks still lead where they did.
-    """
-    lines = [
-        call_line,
-        f"engram_original={shlex.quote(original)}",
-        f'engram_twin="${{0%/*}}/../"{shlex.quote(twin_of(folder))}',
-        'for file in "${0%/*}"/* "${0%/*}"/.[!.]*; do',
-        '\tlink="$engram_twin/${file##*/}"',
-        '\t[ -e "$file" ] && [ "${file##*/}" != "$engram_original" ] || continue',
-        '\t[ -e "$link" ] || [ -L "$link" ] ||',
-        f'\t\tcommand -p ln -s ../{shlex.quote(folder)}/"${{file##*/}}" "$link" 2>/dev/null',
-        "done",
-        '[ ! -x "$engram_twin/$engram_original" ] || exec "$engram_twin/$engram_original" "$@"',
-    ]
-    return SHEBANG + block(lines, whole_file=True)
-
-
-def wrapped_name(text: str) -> str | None:
-    """The name of the hook that a wrapper runs, or None if `text` is no wrapper."""
-    found = _KEPT.search(text)
-    return found[1] if found else None
-
-
-def twin_of(folder: str) -> str:
-    return f"{folder}.engram"

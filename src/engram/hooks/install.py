@@ -9,11 +9,10 @@ import sys
 from importlib.util import find_spec
 
 from engram.base.errors import EngramError
-from engram.base.files import replace_file
-from engram.hooks import blocks, lefthook
-from engram.hooks.places import Places, read_script
+from engram.hooks import blocks, lefthook, wrappers
+from engram.hooks.places import Places, read_script, write_script
 from engram.hooks.status import hook_states
-from engram.repo.layout import Repo, list_folder
+from engram.repo.layout import Repo
 
 _SHIPPED_SCRIPTS = os.path.join(os.path.dirname(__file__), "scripts")
 # Managers rename a hook that is in their way, with our block in it.
@@ -21,7 +20,7 @@ _SUFFIXES = ("", ".legacy", ".old")
 
 
 def install(repo: Repo) -> list[str]:
-    """Install all that can be. The result says what is left to add by hand."""
+    """Install all that can be. The result says what is left for the user to do."""
     places = Places(repo)
     _copy_scripts(places.scripts)
     by_hand, for_lefthook = {}, []
@@ -39,7 +38,13 @@ def install(repo: Repo) -> list[str]:
             by_hand[hook] = _instructions(places, hook, str(error))
     if for_lefthook:
         _add_to_lefthook(repo, for_lefthook)
-    return [by_hand[s.name] for s in hook_states(repo) if not s.active and s.name in by_hand]
+    steps = [by_hand[s.name] for s in hook_states(repo) if not s.active and s.name in by_hand]
+    if for_lefthook:
+        steps.append("lefthook keeps its local config in each worktree; install again in new ones.")
+    elif places.is_in_worktree(places.folder) and not places.off_limits:
+        folder = os.path.relpath(os.path.dirname(places.file_for("pre-commit")), repo.root)
+        steps.append(f"Commit {folder}/. Its new lines do nothing for those without engram.")
+    return steps
 
 
 def uninstall(repo: Repo) -> None:
@@ -48,25 +53,28 @@ def uninstall(repo: Repo) -> None:
     if not places.off_limits:
         folders.add(os.path.dirname(places.folder) if places.is_husky else places.folder)
     for folder in folders:
-        for hook in blocks.HOOKS:
-            for suffix in _SUFFIXES:
-                _remove_block(os.path.join(folder, hook + suffix))
-        _remove_twin(folder)
-    _remove_block(os.path.join(repo.root, lefthook.LOCAL_CONFIG))
+        # A branch could forge a wrapper in the worktree, where engram never makes one.
+        may_have_wrappers = not places.is_in_worktree(folder)
+        for name in (hook + suffix for hook in blocks.HOOKS for suffix in _SUFFIXES):
+            _remove_block(os.path.join(folder, name), may_be_wrapper=may_have_wrappers)
+        if may_have_wrappers:
+            wrappers.remove_twin(folder)
+    for worktree in repo.worktrees():
+        _remove_block(os.path.join(worktree.root, lefthook.LOCAL_CONFIG))
     _remove_block(_exclude_file(repo))
     shutil.rmtree(places.scripts, ignore_errors=True)
 
 
 def _copy_scripts(target: str) -> None:
     for name in (*blocks.HOOKS, "common.sh"):
-        _write(os.path.join(target, name), read_script(os.path.join(_SHIPPED_SCRIPTS, name)))
+        write_script(os.path.join(target, name), read_script(os.path.join(_SHIPPED_SCRIPTS, name)))
     found = {
         "engram_python": sys.executable,
         "engram_path": _import_root("engram"),
         "engram_yaml_path": _import_root("yaml"),
     }
     lines = (f"{name}={shlex.quote(value)}\n" for name, value in found.items())
-    _write(os.path.join(target, "installed.sh"), "".join(lines))
+    write_script(os.path.join(target, "installed.sh"), "".join(lines))
 
 
 def _import_root(package: str) -> str:
@@ -81,33 +89,21 @@ def _install_in_script(places: Places, hook: str) -> None:
     text = read_script(path)
     is_run = os.access(path, os.X_OK | os.R_OK) or places.is_husky
     if not os.path.lexists(path):
-        _write(path, blocks.SHEBANG + blocks.block([call], whole_file=True), 0o755)
-    elif original := blocks.wrapped_name(text):
-        _write(path, blocks.wrapper(call, os.path.basename(places.folder), original), 0o755)
+        write_script(path, blocks.SHEBANG + blocks.block([call], whole_file=True), 0o755)
+    elif not os.path.islink(path) and (original := wrappers.original_of(text)):
+        lines = wrappers.lines_for(path, call, original)
+        write_script(path, blocks.with_block_in_place(text, lines), 0o755)
     elif os.path.isfile(path) and not os.path.islink(path) and is_run and blocks.is_shell(text):
-        _write(path, blocks.with_block(text, [call]))
+        write_script(path, blocks.with_block(text, [call]))
     elif blocks.MADE_BY_US in text and not os.path.islink(path):
-        _write(path, blocks.with_block(text, [call]), 0o755)  # Ours, with its mode lost.
+        write_script(path, blocks.with_block(text, [call]), 0o755)  # Ours, with its mode lost.
     elif places.is_in_worktree(path):
         raise EngramError("it is no plain, executable shell script, and may be tracked")
     else:
-        _wrap(path, call)
+        wrappers.wrap(path, call)
 
 
-def _wrap(path: str, call: str) -> None:
-    folder, name = os.path.split(path)
-    kept = os.path.join(blocks.twin_of(folder), name)
-    os.makedirs(os.path.dirname(kept), exist_ok=True)
-    if os.path.lexists(kept) and not _is_stand_in(kept):
-        # Another tool has replaced our wrapper, and the hook that it ran must not be lost.
-        os.rename(kept, f"{kept}.replaced-{os.urandom(3).hex()}")
-    draft = f"{path}.engram-new"
-    _write(draft, blocks.wrapper(call, os.path.basename(folder), name), 0o755)
-    os.replace(path, kept)
-    os.replace(draft, path)
-
-
-def _remove_block(path: str) -> None:
+def _remove_block(path: str, *, may_be_wrapper: bool = False) -> None:
     text = "" if os.path.islink(path) else read_script(path)
     if blocks.BEGIN not in text:
         return
@@ -115,41 +111,20 @@ def _remove_block(path: str) -> None:
         rest = blocks.without_block(text)
     except EngramError as error:
         raise EngramError(f"{path}: {error}") from None
-    name = blocks.wrapped_name(text)
-    kept = os.path.join(blocks.twin_of(os.path.dirname(path)), name or "")
-    if name and os.path.lexists(kept):
-        os.replace(kept, path)
-    elif blocks.MADE_BY_US in text and rest in ("", blocks.SHEBANG):
+    if may_be_wrapper and wrappers.unwrap(path, text):
+        return
+    if blocks.MADE_BY_US in text and rest in ("", blocks.SHEBANG):
         os.unlink(path)
     else:
-        _write(path, rest)
-
-
-def _remove_twin(folder: str) -> None:
-    twin = blocks.twin_of(folder)
-    for name in list_folder(twin):
-        if _is_stand_in(os.path.join(twin, name)):
-            os.unlink(os.path.join(twin, name))
-        elif not os.path.lexists(os.path.join(folder, name)):  # A hook wrote it beside itself.
-            os.rename(os.path.join(twin, name), os.path.join(folder, name))
-    if os.path.isdir(twin) and not list_folder(twin):
-        os.rmdir(twin)
-
-
-def _is_stand_in(path: str) -> bool:
-    twin, name = os.path.split(path)
-    folder = os.path.basename(twin).removesuffix(blocks.twin_of(""))
-    return os.path.islink(path) and os.readlink(path) == f"../{folder}/{name}"
+        write_script(path, rest)
 
 
 def _add_to_lefthook(repo: Repo, hooks: list[str]) -> None:
-    config = os.path.join(repo.root, lefthook.LOCAL_CONFIG)
-    if not os.path.exists(config):
-        exclude = _exclude_file(repo)
-        _write(exclude, blocks.with_block(read_script(exclude), [f"/{lefthook.LOCAL_CONFIG}"]))
-    own_text = blocks.without_block(read_script(config))
-    lines = [line for hook in hooks for line in lefthook.entry_for(hook)]
-    _write(config, own_text + blocks.block(lines, whole_file=not own_text))
+    for worktree in repo.worktrees():
+        if addable := [hook for hook in hooks if lefthook.can_add(worktree, hook)]:
+            lefthook.add(worktree, addable)
+    exclude = _exclude_file(repo)
+    write_script(exclude, blocks.with_block(read_script(exclude), [f"/{lefthook.LOCAL_CONFIG}"]))
 
 
 def _exclude_file(repo: Repo) -> str:
@@ -161,7 +136,3 @@ def _instructions(places: Places, hook: str, why: str) -> str:
         return f"{hook}: {why}. Add to lefthook.yml:\n" + "\n".join(lefthook.entry_for(hook))
     path, call = places.file_for(hook), blocks.call(hook, nearby=False)
     return f"{hook}: {why}. Make {path} executable, and have it run this sh:\n  {call}"
-
-
-def _write(path: str, text: str, mode: int | None = None) -> None:
-    replace_file(path, os.fsencode(text), mode)

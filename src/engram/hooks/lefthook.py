@@ -7,7 +7,7 @@ import re
 from glob import glob
 
 from engram.hooks import blocks
-from engram.hooks.places import read_script
+from engram.hooks.places import read_script, write_script
 from engram.repo.layout import Repo
 
 LOCAL_CONFIG = "lefthook-local.yml"
@@ -37,3 +37,10 @@ def can_add(repo: Repo, hook: str) -> bool:
     conflicts = re.search(rf"^(?:[\"']?{hook}\b|[{{.]|---.*\n(?s:.)*^---)", own_text, re.MULTILINE)
     ends_cleanly = not own_text or own_text.endswith("\n")
     return ends_cleanly and not (others or conflicts or os.path.islink(path))
+
+
+def add(repo: Repo, hooks: list[str]) -> None:
+    config = os.path.join(repo.root, LOCAL_CONFIG)
+    own_text = blocks.without_block(read_script(config))
+    lines = [line for hook in hooks for line in entry_for(hook)]
+    write_script(config, own_text + blocks.block(lines, whole_file=not own_text))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from engram.base.files import replace_file
 from engram.repo.git import Git
 from engram.repo.layout import Repo, is_within
 
@@ -47,7 +48,7 @@ class Places:
         """The script that holds our call: git's, or the one that its manager leaves to others."""
         if self.is_husky:
             return os.path.join(os.path.dirname(self.folder), hook)
-        return self.entry(hook) + ".legacy" * self.is_framework(hook)
+        return self.entry(f"{hook}.legacy" if self.is_framework(hook) else hook)
 
     def is_framework(self, hook: str) -> bool:
         text = read_script(self.entry(hook))
@@ -67,3 +68,7 @@ def read_script(path: str) -> str:
     with open(path, "rb") as file:
         content = file.read(_LARGEST_SCRIPT + 1)
     return os.fsdecode(content) if len(content) <= _LARGEST_SCRIPT else "\0"
+
+
+def write_script(path: str, text: str, mode: int | None = None) -> None:
+    replace_file(path, os.fsencode(text), mode)

@@ -28,17 +28,17 @@ class HookState(Record):
 def hook_states(repo: Repo) -> list[HookState]:
     places = Places(repo)
     broken = _why_scripts_cannot_run(places)
-    states = []
-    for hook in blocks.HOOKS:
-        route = _route(places, hook)
-        active = bool(route and not broken)
-        detail = (
-            route if route and active else _why_unreached(places, hook) if not route else broken
-        )
-        if not active and _runs_as_framework_hook(places, hook):
-            active, detail = True, ".pre-commit-config.yaml"
-        states.append(HookState(name=hook, active=active, detail=detail or ""))
-    return states
+    return [_state(places, hook, broken) for hook in blocks.HOOKS]
+
+
+def _state(places: Places, hook: str, broken: str | None) -> HookState:
+    route = _route(places, hook)
+    if route and not broken:
+        return HookState(name=hook, active=True, detail=route)
+    if _runs_as_framework_hook(places, hook):
+        return HookState(name=hook, active=True, detail=".pre-commit-config.yaml")
+    reason = broken if route and broken else _why_unreached(places, hook)
+    return HookState(name=hook, active=False, detail=reason)
 
 
 def _route(places: Places, hook: str) -> str | None:

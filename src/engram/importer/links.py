@@ -9,26 +9,26 @@ from urllib.parse import unquote
 
 from engram.importer.record import DecisionRecord
 
+_LINK = re.compile(r"\[(?P<text>[^\[\]]*)\](?:\((?P<link>[^()]*)\))?")
 _CLAIM = re.compile(
-    r"\b(?:(?P<by>super[sc]e+ded|replaced|obsoleted|remplacée?)"
-    r"(?:\W+on\W+[\d/.-]+)?[\W_]*(?:by|par|see|(?=\[))"
-    r"|super[sc]e+des|replaces|remplace\b)",
+    r"(?:(?P<by>super[sc]e+ded|replaced|obsoleted|remplacée?)"
+    r"(?:\W+on\W+[\d/.-]+)?[^\w\[]*(?:by|par|see|(?=\[))|super[sc]e+des|replaces|remplace\b)",
     re.IGNORECASE,
 )
-_HEDGE = re.compile(
-    r"\b(?:part(?:ly|ially|ial|iellement|s? of)|in part|en partie"
-    r"|not|never|(?:may|might|will|to) be)\b",
-    re.IGNORECASE,
-)
+# What follows a claim, one record at a time. A bare number counts only if no prose follows it.
 _TARGET = re.compile(
-    r"\[(?P<text>[^\[\]]*)\](?:\((?P<link>[^()]*)\))?|(?P<file>[\w./%-]+\.(?:md|markdown))"
-    r"|(?:\bADR[-_ #]*|^[\W_]*|(?:,|\band|&) +#?)(?P<number>\d{1,8})\b(?![-/.]\d)",
+    r"(?:[\s:*_`<>\"',&#-]|\b(?:and|et|the|decision|record)\b)*(?:ADR[-_ #]*(?=\[))?"
+    rf"(?:{_LINK.pattern}\]?|(?P<file>[\w./%-]+\.(?:md|markdown))"
+    r"|(?P<number>(?:M?A)?DR[-_ #]*\d+|0\d+|\d+(?=\. | and |[\s*_`.]*(?:$|[,;)|]))))",
     re.IGNORECASE,
 )
-_END_OF_CLAIM = re.compile(
-    r"(?:;|[.,] +(?:see|amend|because|which)|\. +[A-Z])(?![^\[]*\])", re.IGNORECASE
+_PARTLY = r"\b(?:part(?:ly|ially|ial|iellement)|in part|en partie)\b"
+_HEDGE_BEFORE = re.compile(
+    rf"(?:{_PARTLY}|\b(?:parts? of\b[^.;]*|not|never|(?:may|might|will|to) be))\W*(?:\w+\W+)?$",
+    re.IGNORECASE,
 )
-_NUMBER = re.compile(r"(?:ADR[-_ #]*|#)?(\d+)", re.IGNORECASE)
+_HEDGE_AFTER = re.compile(rf"\W*{_PARTLY}", re.IGNORECASE)
+_NUMBER = re.compile(r"(?:(?:M?A)?DR[-_ #]*|#)?(\d+)", re.IGNORECASE)
 
 
 class Links:
@@ -44,15 +44,17 @@ class Links:
 
     def find(self) -> tuple[list[tuple[str, str]], list[str]]:
         """The pairs of newer and older, and the records whose successor was not found."""
-        pairs, unresolved = [], []
+        pairs: list[tuple[str, str]] = []
+        unresolved = []
         for path, record in self._records.items():
-            for is_replaced, targets in _claims(record.statements):
-                others = [self._resolve(path, target) for target in _TARGET.finditer(targets)]
-                others = others or [self._only(path, targets.strip("\"'*_.: ").lower())]
-                for other in filter(None, others):
-                    pairs.append((other, path) if is_replaced else (path, other))
-                if is_replaced and not any(others) and _TARGET.search(targets):
+            for is_replaced, targets, rest in _claims(record.statements):
+                others = [self._resolve(path, target) for target in targets]
+                others = others or [self._only(path, rest.strip("\"'*_.: ").lower())]
+                if is_replaced and targets and not any(others):
                     unresolved.append(path)
+                if is_replaced or record.is_in_force:
+                    found = filter(None, others)
+                    pairs += ((other, path) if is_replaced else (path, other) for other in found)
         return list(dict.fromkeys(pairs)), unresolved
 
     def _resolve(self, origin: str, target: re.Match[str]) -> str | None:
@@ -74,19 +76,22 @@ class Links:
         return found[0] if len(found) == 1 else None
 
 
-def _claims(statements: list[str]) -> Iterator[tuple[bool, str]]:
-    """Whether the record is the replaced one, and the text that names the others."""
+def _claims(statements: list[str]) -> Iterator[tuple[bool, list[re.Match[str]], str]]:
+    """Whether the record is the replaced one, the others named, and the text after them."""
     for index, line in enumerate(statements):
-        claims = list(_CLAIM.finditer(line))
-        for at, claim in enumerate(claims):
-            start = claims[at - 1].end() if at else 0
-            end = claims[at + 1].start() if at + 1 < len(claims) else len(line)
-            targets = _END_OF_CLAIM.split(line[claim.end() : end])[0]
-            if not targets.strip(":*_ "):  # They are on the next line.
-                targets = "".join(statements[index + 1 : index + 2])
-            around = _END_OF_CLAIM.split(line[start : claim.start()])[-1] + " " + targets
-            if not _HEDGE.search(_TARGET.sub(" ", around)) and not _CLAIM.search(targets):
-                yield bool(claim["by"]), targets
+        # A link's text is another record's title, whose words claim nothing here.
+        masked = _LINK.sub(lambda link: "[" * len(link[0]), line)
+        for claim in _CLAIM.finditer(masked):
+            rest = line[claim.end() :]
+            if not rest.strip(":*_ "):  # They are on the next line.
+                rest = "".join(statements[index + 1 : index + 2])
+            targets = []
+            while target := _TARGET.match(rest):
+                targets.append(target)
+                rest = rest[target.end() :]
+            before = masked[max(0, claim.start() - 80) : claim.start()]
+            if not _HEDGE_BEFORE.search(before) and not _HEDGE_AFTER.match(rest):
+                yield bool(claim["by"]), targets, rest
 
 
 def _stem(path: str) -> str:

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from engram.base.errors import ParseError
-from engram.importer.dates import readings
+from engram.importer.written_dates import readings
 from engram.memory import frontmatter, values
 from engram.memory.markdown import prose_lines
 
 _LABELS = {
-    "title": "title",
+    **dict.fromkeys(("title", "feature name"), "title"),
     **dict.fromkeys(("status", "statut", "state", "estado", "stato", "current status"), "status"),
     **dict.fromkeys(("links", "related", "more information", "liens"), "links"),
     **dict.fromkeys(("date", "datum", "fecha", "created", "decided", "日付"), "date"),
-    **dict.fromkeys(("decision date", "date decided", "date created", "date proposed"), "date"),
-    **dict.fromkeys(("updated", "last updated", "last modified"), "updated"),
+    **dict.fromkeys(
+        ("decision date", "date decided", "date created", "date proposed", "start date"), "date"
+    ),
+    **dict.fromkeys(
+        ("updated", "last updated", "last modified", "changelog", "history"), "updated"
+    ),
     **dict.fromkeys(("tags", "topics", "labels", "keywords"), "tags"),
     **dict.fromkeys(("supersedes", "supercedes", "replaces"), "supersedes"),
     **dict.fromkeys(("superseded by", "superceded by", "replaced by"), "superseded by"),
@@ -26,15 +31,17 @@ _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _LABELLED = re.compile(r"[-*+>|\s_#]*([^\W\d_][\w -]{1,20}?)[*_\s]{0,6}[:：|](.*)")
 _TABLE_RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 _NUMBERING = re.compile(
-    r"\[?ADR[-_ #]*\d+\]?[\s.:)–—-]*|\d{1,4}(?:[.):]\s+|\s+[-–—]\s+)|0\d{2,3}[\s-]+", re.IGNORECASE
+    r"\[?(?:M?A)?DR[-_ #]*\d+\]?[\s.:)–—-]*|\d{1,4}(?:[.):]\s+|\s+[-–—]\s+)|0\d{2,3}[\s-]+",
+    re.IGNORECASE,
 )
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _NOTICE = re.compile(r"\W*(?:(?:note|this \w+|is|was|has been)\W+){0,4}super[sc]ede", re.IGNORECASE)
 _SECTION = re.compile(
-    r"context( and problem statement)?|decision( outcome| drivers)?|consequences|summary"
+    r"context( and problem statement)?|decision( outcome| drivers)?|consequences|summary|status"
     r"|(considered )?options",
     re.IGNORECASE,
 )
+_NOT_IN_FORCE = re.compile(r"[\W_]*(?:rejected|proposed|draft|withdrawn|declined)", re.IGNORECASE)
 _LONGEST_LINE = 1000
 
 
@@ -45,6 +52,8 @@ class DecisionRecord:
     loose_date: str
     """One that is not labelled as the record's: a line under the title, or in the status."""
     tags: list[str]
+    is_in_force: bool
+    """False if it was only proposed, or was rejected, and so replaces nothing."""
     statements: list[str]
     """The lines that may say what replaces what: of the status, and of the links."""
 
@@ -57,6 +66,10 @@ def parse_record(text: str) -> DecisionRecord:
         for key, field in fields.items():
             if label := _label(key):
                 facts.setdefault(label, []).extend(_values_of(field, label))
+    elif text.startswith("+++"):
+        head, _, body = text[3:].partition("\n+++")
+        for label, value in _facts_in_toml(head):
+            facts.setdefault(label, []).append(value)
     body = re.sub(r"<!--.*?(?:-->|\Z)", "", body, flags=re.DOTALL)
     lines = [line[:_LONGEST_LINE].rstrip() for _, line in prose_lines(body)]
     for label, value in _facts_in(lines):
@@ -75,6 +88,7 @@ def parse_record(text: str) -> DecisionRecord:
         date=_first_date(facts.get("date", [])),
         loose_date=_first_date(loose),
         tags=[tag for line in facts.get("tags", [])[:50] for tag in _tags_in(line)],
+        is_in_force=not (status and _NOT_IN_FORCE.match(status[0])),
         statements=[
             *status,
             *facts.get("links", []),
@@ -104,6 +118,18 @@ def _values_of(field: frontmatter.Field, label: str) -> list[str]:
     return [values.read_text(field, comment="  #")]
 
 
+def _facts_in_toml(head: str) -> Iterator[tuple[str, str]]:
+    try:
+        table = tomllib.loads(head)
+    except (tomllib.TOMLDecodeError, RecursionError):
+        raise ParseError("its frontmatter is not valid TOML; correct it") from None
+    for key, value in table.items():
+        if label := _label(key):
+            yield from (
+                (label, str(item)) for item in (value if isinstance(value, list) else [value])
+            )
+
+
 def _facts_in(lines: list[str]) -> Iterator[tuple[str, str]]:
     """Labelled values, wherever they stand: in a bullet, a table or a section of their own."""
     section: str | None = "top"
@@ -113,8 +139,10 @@ def _facts_in(lines: list[str]) -> Iterator[tuple[str, str]]:
         level, heading = _heading(line, below[0])
         labelled = _LABELLED.match(line)
         label = _label(labelled[1]) if labelled else None
-        is_section = _label(heading) or _SECTION.fullmatch(heading)
-        if heading and not has_title and not is_section and label in (None, "title"):
+        is_section = _SECTION.fullmatch(heading) or (level > 1 and (label or _label(heading)))
+        # A lower heading is the title only if it is the first.
+        is_title = heading and not has_title and not is_section and (level == 1 or section == "top")
+        if is_title:
             has_title = True
             yield "heading" if level == 1 else "subheading", heading.removeprefix("Title:")
         elif heading and not label:
@@ -125,9 +153,14 @@ def _facts_in(lines: list[str]) -> Iterator[tuple[str, str]]:
             and (columns := _columns(line, below[1]))
         ):
             yield from columns
-        elif labelled and label and (value := labelled[2].strip("|*_ \t")):
+        elif labelled and label and (value := labelled[2].strip("|*_` \t")):
             # Further down, a date or a tag is more likely part of the story than about the record.
-            if section or label not in ("date", "title", "updated"):
+            is_marked_up = line[0] in "-*|_>"
+            if (
+                section
+                or label not in ("date", "title", "updated", "tags")
+                or (label == "tags" and is_marked_up)
+            ):
                 yield label, value
         elif label or _label(line):
             section = label or _label(line)

@@ -6,32 +6,33 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from engram.base.errors import EngramError, ParseError
+from engram.base.errors import EngramError
+from engram.base.files import refuse_symlinks
 from engram.base.progress import untracked
 from engram.base.text import shorten
 from engram.findings.secrets import refuse_secrets
-from engram.importer.dating import days_of
+from engram.importer.days import days_of
+from engram.importer.earlier import ONE_DAY, EarlierImports
 from engram.importer.links import Links
 from engram.importer.record import DecisionRecord, parse_record
 from engram.memory.claims import Claims
-from engram.memory.file import MAX_TITLE, MemoryFile, decode, read_regular_file
-from engram.memory.names import path_of
-from engram.memory.values import read_text
-from engram.repo.layout import Repo, is_within
-from engram.sources.worktree import WorkingTree
+from engram.memory.content import decode, read_regular_file
+from engram.memory.file import MAX_TITLE, MemoryFile
+from engram.memory.names import id_in_name
+from engram.repo.layout import Repo, is_within, list_folder
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from engram.base.progress import Track
 
 _NO_RECORD = re.compile(
-    r"(?:readme|_?index|toc|summary|contributing|changelog|licen[cs]e)(?:\.\w\w)?"
-    r"|(?:[\W_0xn]|adr|madr|decision|record|yyyy|mm|dd)*template(?:[-_.](?:adr|bare|minimal|short|long|full|\w\w))*"
+    r"(?:readme|_?index|toc|summary|contributing|changelog|licen[cs]e|(?:decision|adr)[-_]log)(?:\.\w\w)?"
+    r"|(?:[\W_0xn]|adr|madr|decision|record|yyyy|mm|dd)*template"
+    r"(?:[-_.](?:m?adr|nygard|bare|minimal|short|long|full|\w\w))*"
 )
 _NUMBERED = re.compile(r"(?:adr[-_]?)?\d", re.IGNORECASE)
 _OTHER_FORMATS = (".rst", ".adoc", ".asciidoc", ".txt", ".org")
-_ONE_DAY = 10**6
 
 
 @dataclass
@@ -46,6 +47,8 @@ class ImportReport:
 def import_records(
     repo: Repo, folder: str, *, dry_run: bool = False, track: Track = untracked
 ) -> ImportReport:
+    if is_within(typed := os.path.abspath(folder), repo.root):
+        refuse_symlinks(repo.root, os.path.relpath(typed, repo.root))
     folder = os.path.realpath(folder)
     if not os.path.isdir(folder) or is_within(folder, repo.memories_dir):
         raise EngramError(
@@ -64,13 +67,20 @@ def import_records(
     base = repo.root if is_within(folder, repo.root) else os.path.dirname(folder)
     sources = {path: os.path.relpath(os.path.join(folder, path), base) for path in records}
     with Claims(repo.memories_dir) as claims:
-        existing = _Existing(repo)
+        here = EarlierImports(repo)
+        siblings = [EarlierImports(other) for other in repo.worktrees() if other.root != repo.root]
+        used = {id_in_name(os.fsencode(name)) for name in list_folder(repo.memories_dir)}
         for path, draft in drafts.items():
-            start = int(f"{days[path]:%Y%m%d}") * _ONE_DAY
-            earlier = existing.find(draft, sources[path], start, base == repo.root)
-            drafts[path] = draft.with_id(claims.claim(start) if earlier is None else earlier)
-            if earlier is not None:
+            day = int(f"{days[path]:%Y%m%d}")
+            if memory_id := here.find(draft, sources[path], day):
                 report.present.append(path)
+            else:
+                # The id that another worktree gave the same record lets the two merge as one.
+                theirs = (sibling.find(draft, sources[path], day) for sibling in siblings)
+                free = (each for each in theirs if each and each not in used)
+                memory_id = next(free, None) or claims.claim(day * ONE_DAY)
+            used.add(memory_id)
+            drafts[path] = draft.with_id(memory_id)
         _link(records, drafts, report)
         new = sorted(drafts.keys() - report.present, key=_natural_order)
         for path in track(new, len(new), "Writing"):
@@ -124,7 +134,7 @@ def _link(
     present, claimed = set(report.present), set(pairs)
     for newer, older in pairs:
         if (older, newer) in claimed:
-            report.notes.append(f"{newer} and {older} each claim to replace the other; both stay")
+            report.notes.append(f"{newer}: it and {older} each claim to replace the other")
         elif newer in present and older not in present:
             report.notes.append(
                 f"{older}: add {drafts[older].id} to `supersedes` in memory {drafts[newer].id}"
@@ -133,28 +143,3 @@ def _link(
             drafts[newer].supersedes.append(drafts[older].id)
     for path in unresolved:
         report.notes.append(f"{path}: its successor is not among the records, so it stays active")
-
-
-class _Existing:
-    """The memories that are here already, by what would identify an earlier import."""
-
-    def __init__(self, repo: Repo) -> None:
-        self._ids: dict[object, list[int]] = {}
-        tree = WorkingTree(repo.memories_dir)
-        for name, _, content in tree.read(sorted(tree.signatures())):
-            try:
-                memory = MemoryFile.parse(
-                    content if isinstance(content, bytes) else "", path_of(name)
-                )
-            except ParseError:
-                continue
-            source = read_text(memory.fields["source"]) if "source" in memory.fields else None
-            for key in (source, (source, memory.id // _ONE_DAY), (memory.title, memory.body)):
-                self._ids.setdefault(key, []).append(memory.id)
-
-    def find(self, draft: MemoryFile, source: str, start: int, is_in_repo: bool) -> int | None:
-        # Two projects' records can share a path, but seldom a path and a day.
-        place = source if is_in_repo else (source, start // _ONE_DAY)
-        return next(
-            iter(self._ids.get(place) or self._ids.get((draft.title, draft.body), [])), None
-        )

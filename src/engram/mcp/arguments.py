@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, model_validator
 
 from engram.memory.values import split_commas
 
@@ -16,7 +16,7 @@ def _as_text(value: object) -> object:
 
 
 def _as_id(value: object) -> object:
-    return f"{int(value):014d}" if isinstance(value, int | float) and value % 1 == 0 else value
+    return str(int(value)) if isinstance(value, int | float) and value % 1 == 0 else value
 
 
 def _as_list(value: object) -> object:
@@ -84,7 +84,7 @@ class Get(Arguments):
 class Remember(Arguments):
     title: Text = Field(description="The decision, in one line")
     body: Text = Field(description="Markdown: **Decision:**, **Why:**, **Rejected:**")
-    topics: Texts = []
+    topics: Texts = Field([], validation_alias=AliasChoices("topics", "tags"))
     supersedes: Ids = Field([], description="Ids of the memories that this replaces")
     paths: Texts = Field([], description="Gitignore-style globs of the code that it governs")
 

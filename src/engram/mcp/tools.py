@@ -68,6 +68,8 @@ def _remember(engram: Engram, given: arguments.Remember) -> Reply:
     )
     verb = "Saved" if saved.created else "Already saved"
     text = f"{verb} as {saved.id}. Commit {saved.file_path} with the code that it belongs to."
+    if saved.superseded_by:
+        text += f"\nIt is superseded by {saved.superseded_by}; to return to it, supersede that."
     if saved.unknown:
         text += f"\nNo memory here has the id {saved.unknown[0]}; check its `supersedes`."
     if saved.similar:

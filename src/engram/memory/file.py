@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import stat
 
 from engram.base.errors import DuplicateIdError, EngramError, ParseError
 from engram.base.text import one_line, shorten
 from engram.memory import frontmatter, markdown, names, values
+from engram.memory.content import decode, read_regular_file
 from engram.repo.layout import MEMORIES
 
 TYPE_CHECKING = False
@@ -18,10 +18,7 @@ if TYPE_CHECKING:
 
     StrPath = str | os.PathLike[str]
 
-MAX_BYTES = 1024 * 1024
 MAX_TITLE = 500
-TOO_LARGE = "it is over the limit of 1 MiB a file; shorten it or split it"
-NOT_REGULAR = "it is a symlink or otherwise not a regular file; put the real file in its place"
 SCAFFOLD = "**Decision:**\n\n**Why:**\n\n**Rejected:**"
 NAME_RULE = "name it <14 digits>_<slug>.md, directly in .agents/memories"
 _NO_IDS = ("null", "none", "~")
@@ -91,7 +88,7 @@ class MemoryFile:
             topics=values.read_list(fields["topics"]) if "topics" in fields else (),
             supersedes=_read_ids(fields["supersedes"]) if "supersedes" in fields else (),
             paths=values.read_list(fields["paths"]) if "paths" in fields else (),
-            author=values.read_text(fields["author"]) if "author" in fields else None,
+            author=_read_author(fields["author"]) if "author" in fields else None,
             slug=name[names.ID_DIGITS + 1 : -3],
             file_path=path,
         )
@@ -211,31 +208,6 @@ class MemoryFile:
         return f"{MEMORIES}/{os.path.basename(path)}"
 
 
-def read_regular_file(path: StrPath | bytes, status: os.stat_result) -> bytes:
-    """Read a file that came with a branch. A link could lead anywhere, and a pipe would hang."""
-    if not stat.S_ISREG(status.st_mode):
-        raise ParseError(NOT_REGULAR)
-    if status.st_size > MAX_BYTES:
-        raise ParseError(TOO_LARGE)
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    try:
-        return os.read(descriptor, status.st_size)
-    finally:
-        os.close(descriptor)
-
-
-def decode(content: str | bytes) -> str:
-    if len(content) > MAX_BYTES:
-        raise ParseError(TOO_LARGE)
-    if isinstance(content, bytes):
-        try:
-            content = content.decode()
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise ParseError("it is not UTF-8; save it as UTF-8", line) from None
-    return markdown.unix_line_ends(content.removeprefix("\ufeff"))
-
-
 def describe_duplicate(memory_id: int, path: str, paths: list[str]) -> str:
     import shlex
 
@@ -250,7 +222,7 @@ def _check_id(field: frontmatter.Field, in_name: str) -> None:
     stated = values.read_text(field)
     if stated and stated != in_name:
         raise field.error(
-            f"the id {shorten(stated, 40)} differs from {in_name} in the file name; make them equal"
+            f"the id {_echo(stated)} differs from {in_name} in the file name; make them equal"
         )
 
 
@@ -264,9 +236,20 @@ def _read_title(field: frontmatter.Field | None) -> str:
     return title
 
 
+def _read_author(field: frontmatter.Field) -> str:
+    is_list = "".join(field.lines).lstrip().startswith("- ")
+    return ", ".join(values.read_list(field)) if is_list else values.read_text(field)
+
+
+def _echo(value: str) -> str:
+    """A wrong value, fit for a message. A long word is cut, since it could be a secret."""
+    words = (word if len(word) < 16 or word.isdigit() else word[:4] + "…" for word in value.split())
+    return shorten(" ".join(words), 40)
+
+
 def _read_ids(field: frontmatter.Field) -> list[int]:
     items = [item for item in values.read_list(field) if item.lower() not in _NO_IDS]
     for item in items:
         if not names.is_id(item):
-            raise field.error(f"`supersedes` has {shorten(item, 40)!r}; use a 14-digit id")
+            raise field.error(f"`supersedes` has {_echo(item)!r}; use a 14-digit id")
     return [int(item) for item in items]

@@ -35,6 +35,12 @@ def id_in_name(name: bytes) -> int | None:
     return int(digits) if is_markdown and name[ID_DIGITS:15] == b"_" and digits.isdigit() else None
 
 
+def id_in_path(path: str) -> int | None:
+    """The id of a memory file, given by its path from the repository root."""
+    folder, _, name = path.rpartition("/")
+    return id_in_name(name.encode(errors="replace")) if folder == MEMORIES else None
+
+
 def is_ignored(name: bytes) -> bool:
     """Whether a name (with a trailing slash for a folder) was never meant as a memory."""
     lower = name.lower()
@@ -59,7 +65,7 @@ def slugify(title: str) -> str:
 
     words = "".join(
         character if unicodedata.category(character)[0] in "LMN" else " "
-        for character in unicodedata.normalize("NFC", title.lower())
+        for character in unicodedata.normalize("NFC", title[:1000].lower())
         if character not in "'’\ufe0f"
     ).split()
     slug = "-".join(words)[:_SLUG_CHARACTERS].encode()[:_SLUG_BYTES].decode(errors="ignore")

@@ -30,6 +30,8 @@ def read_list(field: Field) -> list[str]:
     inside = text.strip()[1:-1]
     if text == f" [{inside}]" and "\n" not in inside and _SYNTAX.isdisjoint(inside):
         return split_commas(inside)
+    if field.key == "topics" and all(word[0] == "#" and word[1:] for word in text.split()):
+        return [word.strip("#,") for word in text.split()]  # Hashtags, and no comment.
     check_nesting(field)
     if len(field.lines) > 1 and (bullets := _bullets(field)):
         items = [item for bullet in bullets for item in _split(bullet, field, separator="")]
@@ -47,8 +49,14 @@ def read_list(field: Field) -> list[str]:
 
 
 def split_commas(text: str) -> list[str]:
-    """A list given as one argument."""
-    return [item for piece in text.split(",") if (item := piece.strip())]
+    """Items separated by commas, apart from those in a glob's braces."""
+    pieces: list[str] = []
+    for piece in text.split(","):
+        if pieces and pieces[-1].count("{") > pieces[-1].count("}"):
+            pieces[-1] += f",{piece}"
+        else:
+            pieces.append(piece)
+    return [item for piece in pieces if (item := piece.strip())]
 
 
 def check_nesting(field: Field) -> None:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 
-from engram.base.errors import ParseError
 from engram.base.finding import Finding
 from engram.base.progress import untracked
 from engram.cache import Cache
 from engram.findings.lint import lint
-from engram.memory.file import MemoryFile, describe_duplicate
+from engram.memory.file import describe_duplicate
 from engram.memory.names import id_in_name, path_of
 from engram.repo.git import Git
 from engram.sources.snapshots import Snapshot
+from engram.sources.source import memory_in
 from engram.sources.worktree import WorkingTree
 from engram.store.memories import Store
 
@@ -72,14 +72,8 @@ def _collisions(git: Git, ours: Source, head: str, against: str) -> list[Finding
 def _differing(ours: Source, theirs: Source, names: list[bytes]) -> set[bytes]:
     """Those of the files that both sides added which say different things."""
 
-    def content(name: bytes, data: object) -> object:
-        try:
-            return MemoryFile.parse(data, path_of(name)) if isinstance(data, bytes) else None
-        except ParseError:
-            return data
-
     pairs = zip(ours.read(names), theirs.read(names), strict=True)
-    return {name for (name, _, a), (_, _, b) in pairs if content(name, a) != content(name, b)}
+    return {one[0] for one, other in pairs if memory_in(one) != memory_in(other)}
 
 
 def _collision(name: bytes, twins: list[bytes], against: str) -> Finding:

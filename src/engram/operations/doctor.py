@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Literal
@@ -12,6 +13,7 @@ from engram.cache import Cache
 from engram.hooks.status import hook_states
 from engram.operations.check import check
 from engram.operations.status import embedder_state
+from engram.operations.tracking import tracking_warnings
 from engram.repo.git import Git
 from engram.repo.layout import Repo
 from engram.sources.worktree import WorkingTree
@@ -43,12 +45,14 @@ def diagnose(repo: Repo) -> Iterator[Diagnosis]:
         try:
             for verdict, detail in examine(repo):
                 yield Diagnosis(subject=subject, verdict=verdict, detail=detail)
-        except EngramError as error:
+        except (EngramError, OSError) as error:
             yield Diagnosis(subject=subject, verdict="broken", detail=str(error))
 
 
 def _git(repo: Repo) -> Iterator[tuple[Verdict, str]]:
     yield "ok", Git(repo).line("version")
+    for warning in tracking_warnings(repo):
+        yield "warning", warning
 
 
 def _fts5(repo: Repo) -> Iterator[tuple[Verdict, str]]:
@@ -62,7 +66,7 @@ def _cache(repo: Repo) -> Iterator[tuple[Verdict, str]]:
 
     def is_sound(store: Store) -> bool:
         with Store(IN_MEMORY, indexed=False) as afresh:
-            Sync(files, afresh).apply(files.signatures())
+            Sync(files, afresh).apply()
             rows = zip_longest(store.newest(), afresh.newest())
             return store.is_intact() and all(str(kept) == str(read) for kept, read in rows)
 
@@ -99,7 +103,7 @@ def _watcher(repo: Repo) -> Iterator[tuple[Verdict, str]]:
 def _embedder(repo: Repo) -> Iterator[tuple[Verdict, str]]:
     enabled, description = embedder_state(repo)
     if not enabled:
-        yield "ok" if description == "off" else "warning", description
+        yield "warning" if os.path.exists(repo.embedder_settings) else "ok", description
         return
     from engram.embeddings.index import index_for
 

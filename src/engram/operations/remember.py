@@ -33,6 +33,7 @@ class Remembered(Record):
     file_path: str
     created: bool
     """False if the same memory was there already."""
+    superseded_by: int | None
     similar: list[Hit]
     unknown: list[int]
     """The ids in `supersedes` that no memory here has."""
@@ -58,7 +59,7 @@ def draft(
         body,
         topics=topics,
         supersedes=map(parse_id, supersedes),
-        paths=paths,
+        paths=[glob.removeprefix(f"{repo.root}/") for glob in paths],
         author=os.fsencode(author).decode(errors="replace"),
     )
     refuse_secrets("\n".join([title, *topics, *memory.paths, memory.body]))
@@ -87,7 +88,12 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
             claims.publish(saved.filename, saved.serialize().encode())
     similar = [hit for hit in similar if hit.id != saved.id]
     return Remembered(
-        id=saved.id, file_path=saved.file_path, created=not same, similar=similar, unknown=unknown
+        id=saved.id,
+        file_path=saved.file_path,
+        created=not same,
+        superseded_by=same[0].superseded_by if same else None,
+        similar=similar,
+        unknown=unknown,
     )
 
 

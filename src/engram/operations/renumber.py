@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from engram.base.errors import EngramError, ParseError
+from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
 from engram.base.record import Record
 from engram.memory.claims import Claims
@@ -14,6 +14,7 @@ from engram.memory.names import ID_DIGITS, id_after, id_in_name, path_of
 from engram.repo.git import Git
 from engram.repo.layout import MEMORIES, Repo
 from engram.sources.snapshots import Snapshot
+from engram.sources.source import UNTRUSTED, memory_in
 from engram.sources.worktree import WorkingTree
 
 _INCOMING = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
@@ -22,6 +23,7 @@ _INCOMING = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
 class Renumbered(Record):
     old_path: str
     new_path: str
+    new_id: int
     rewritten: list[str]
     undecided: list[str]
     """Memories that supersede the old id, where history can't tell which file they meant."""
@@ -31,7 +33,9 @@ def renumber(repo: Repo, file: str) -> Renumbered:
     git, tree = Git(repo), WorkingTree(refuse_symlinks(repo.root, MEMORIES))
     name = os.fsencode(os.path.basename(file))
     old_id, names = id_in_name(name), sorted(tree.signatures())
-    if old_id is None or name not in names:
+    folder = os.path.dirname(file)
+    is_elsewhere = folder not in ("", MEMORIES) and os.path.realpath(folder) != repo.memories_dir
+    if old_id is None or name not in names or is_elsewhere:
         raise EngramError(f"{file} is not a memory file; name one in {MEMORIES}")
     [(_, _, content)] = tree.read([name])
     if not isinstance(content, bytes):
@@ -44,9 +48,10 @@ def renumber(repo: Repo, file: str) -> Renumbered:
     meant = {other: _meant_by(git, tips, other, twins) for other in referrers}
     followers = [other for other, twin in meant.items() if twin == name]
 
-    index = Snapshot.of_index(git)
+    index, revisions = Snapshot.of_index(git), filter(None, [*tips, git.default_branch()])
     with Claims(repo.memories_dir) as claims:
-        for snapshot in (index, *(Snapshot.of_commit(git, tip) for tip in tips)):
+        # The default branch too, or the new id could collide in the merge that is yet to come.
+        for snapshot in (index, *(Snapshot.of_commit(git, each) for each in revisions)):
             claims.taken.update(filter(None, map(id_in_name, snapshot.signatures())))
         new_id = claims.claim(id_after(old_id))
         new_name = b"%014d" % new_id + name[ID_DIGITS:]
@@ -62,6 +67,7 @@ def renumber(repo: Repo, file: str) -> Renumbered:
     return Renumbered(
         old_path=path_of(name),
         new_path=path_of(new_name),
+        new_id=new_id,
         rewritten=list(map(path_of, followers)),
         undecided=[path_of(other) for other, twin in meant.items() if twin is None],
     )
@@ -75,7 +81,7 @@ def _referrers(tree: WorkingTree, names: list[bytes], old_id: int) -> dict[bytes
     found = {}
     for name, _, content in tree.read(names):
         if isinstance(content, bytes) and b"%014d" % old_id in content:
-            memory = _parse_or_none(content, name)
+            memory = memory_in((name, UNTRUSTED, content))
             if memory and old_id in memory.supersedes:
                 found[name] = content
     return found
@@ -85,24 +91,27 @@ def _meant_by(git: Git, tips: list[str], referrer: bytes, twins: set[bytes]) -> 
     """The twin that was there, alone, in the commits that wrote the reference."""
     if len(twins) == 1:
         return next(iter(twins))
-    if not tips:
-        return None
     digits = next(iter(twins))[:ID_DIGITS]
-    path = MEMORIES.encode() + b"/" + referrer
+    path = b":(literal)" + MEMORIES.encode() + b"/" + referrer
     options = ("--format=%H", "--full-history", "--no-textconv", "--no-show-signature")
-    commits = git.line("log", *options, b"-S" + digits, *tips, "--", path).split()
-    present = {
-        name
-        for commit in commits
-        for name in Snapshot.of_commit(git, commit).signatures()
-        if id_in_name(name) == int(digits)
-    }
-    return present.pop() if len(present) == 1 and present < twins else None
+    # A rebase writes its commits anew on top of the other twin; the old ones still tell.
+    before_rebase = list(filter(None, [git.find_commit("ORIG_HEAD")]))
+    for starts in filter(None, (tips, before_rebase)):
+        commits = git.line("log", *options, b"-S" + digits, *starts, "--", path).split()
+        present = {
+            name
+            for commit in commits
+            for name in Snapshot.of_commit(git, commit).signatures()
+            if id_in_name(name) == int(digits)
+        }
+        if len(present) == 1 and present < twins:
+            return present.pop()
+    return None
 
 
 def _edit(content: bytes, name: bytes, key: str, new_id: int, old_id: int) -> bytes:
     """Change the id within one field, and leave every other byte as it is."""
-    memory = _parse_or_none(content, name)
+    memory = memory_in((name, UNTRUSTED, content))
     if memory is None or key not in memory.fields:
         return content
     field, lines = memory.fields[key], content.splitlines(keepends=True)
@@ -110,13 +119,6 @@ def _edit(content: bytes, name: bytes, key: str, new_id: int, old_id: int) -> by
         value, *comment = re.split(b"(#)", lines[index], maxsplit=1)
         lines[index] = b"".join([value.replace(b"%014d" % old_id, b"%014d" % new_id), *comment])
     return b"".join(lines)
-
-
-def _parse_or_none(content: bytes, name: bytes) -> MemoryFile | None:
-    try:
-        return MemoryFile.parse(content, path_of(name))
-    except ParseError:
-        return None
 
 
 def _restage(

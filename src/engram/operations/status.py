@@ -11,7 +11,7 @@ from engram.base.finding import Finding
 from engram.base.record import Record
 from engram.cache import Cache
 from engram.hooks.status import hook_states
-from engram.memory.names import id_in_name
+from engram.memory.names import id_in_path
 from engram.repo.git import Git
 from engram.repo.layout import COMMITTED_EMBEDDER, MEMORIES, Repo
 from engram.store.memories import Store
@@ -41,7 +41,7 @@ class Status(Record):
 def status(repo: Repo, cache: Cache) -> Status:
     def survey(store: Store) -> tuple[dict[str, int], Counter[str], list[Finding], str | None]:
         topics = Counter(chain.from_iterable(store.active_topics()))
-        return store.counts(), topics, store.findings(), store.meta("last_sync_at")
+        return store.counts(), topics, store.findings(), store.last_sync_at()
 
     counts, topics, problems, last_sync_at = cache.read(survey)
     git = Git(repo)
@@ -53,11 +53,7 @@ def status(repo: Repo, cache: Cache) -> Status:
         superseded=counts["superseded"],
         topics=dict(topics.most_common()),
         problems=problems,
-        uncommitted=[
-            path
-            for path in git.uncommitted(MEMORIES)
-            if id_in_name(os.fsencode(path.removeprefix(f"{MEMORIES}/"))) is not None
-        ],
+        uncommitted=[path for path in git.uncommitted(MEMORIES) if id_in_path(path) is not None],
         hooks={state.name: state.active for state in hook_states(repo)},
         watcher=running_watcher(repo),
         embedder_enabled=embedder_enabled,

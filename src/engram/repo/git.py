@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import subprocess
+from collections.abc import Iterator
+from itertools import accumulate, groupby
 
 from engram.base.errors import EngramError, SurroundingsError
 from engram.repo.layout import Repo, is_within
 
+_BYTES_PER_READ = 32 * 1024 * 1024
 _DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master", "trunk")
 
 
@@ -58,6 +61,8 @@ class Git:
         if commit := self.find_commit(revision):
             return commit
         self.run("rev-parse", "--git-dir")  # Fails if the fault is the repository's.
+        if revision == "HEAD":
+            raise EngramError("this branch has no commit yet; make one first")
         raise EngramError(
             f"unknown revision {revision!r}; check its spelling, or `git fetch` it first"
         )
@@ -65,10 +70,9 @@ class Git:
     def merge_base(self, one: str, other: str) -> str:
         if base := self.ask("merge-base", self.commit(one), self.commit(other)):
             return base
-        shallow = self.line("rev-parse", "--is-shallow-repository") == "true"
         remedy = (
             "this clone is shallow, so run `git fetch --unshallow` (in CI, set fetch-depth: 0)"
-            if shallow
+            if self.is_shallow()
             else "name two revisions that share history"
         )
         raise EngramError(f"{one} and {other} have no merge base; {remedy}")
@@ -92,33 +96,44 @@ class Git:
         options = ("--porcelain", "--no-renames", "--untracked-files=all")
         return [entry[3:] for entry in self.paths("status", *options, "--", *pathspecs)]
 
-    def blobs(self, ids: list[str], largest: int) -> dict[str, bytes]:
-        """The content of each blob that is no larger than `largest` bytes."""
-        if not ids:
-            return {}
-        listed = self.line("cat-file", "--batch-check", "--buffer", stdin="\n".join(ids).encode())
-        if " missing" in listed:
+    def is_sparse_without(self, folder: str) -> bool:
+        """Whether a sparse checkout keeps some of the folder's files off the disk."""
+        if not os.path.exists(os.path.join(self.repo.git_dir, "info", "sparse-checkout")):
+            return False
+        return any(entry.startswith("S ") for entry in self.paths("ls-files", "-t", "--", folder))
+
+    def is_shallow(self) -> bool:
+        return self.line("rev-parse", "--is-shallow-repository") == "true"
+
+    def blobs(self, ids: list[str], largest: int) -> Iterator[bytes | None]:
+        """The content of each blob in turn, or None for one of more than `largest` bytes."""
+        listed = self._cat_file("--batch-check=%(objectsize)", ids)
+        if b"missing" in listed:
             raise GitError("this clone lacks some of git's objects; run `git fetch`, or `git fsck`")
-        sizes = {
-            fields[0]: int(fields[2])
-            for fields in map(str.split, listed.splitlines())
-            if fields[1] == "blob" and int(fields[2]) <= largest
-        }
-        output = self.run("cat-file", "--batch=", "--buffer", stdin="\n".join(sizes).encode())
-        contents, start = {}, 1  # Each blob has an empty header line before it, a newline after.
-        for blob, size in sizes.items():
-            contents[blob] = output[start : start + size]
-            start += size + 2
-        return contents
+        sizes = [size if size <= largest else None for size in map(int, listed.split())]
+        read_so_far = accumulate(size or 0 for size in sizes)
+        blobs = zip(ids, sizes, read_so_far, strict=True)
+        for _, group in groupby(blobs, lambda blob: blob[2] // _BYTES_PER_READ):
+            batch = list(group)
+            output = self._cat_file(
+                "--batch=", [blob for blob, size, _ in batch if size is not None]
+            )
+            start = 1  # Each blob has an empty header line before it, and a newline after.
+            for _, size, _ in batch:
+                yield None if size is None else output[start : start + size]
+                start += 0 if size is None else size + 2
+
+    def _cat_file(self, mode: str, ids: list[str]) -> bytes:
+        return self.run("cat-file", mode, "--buffer", stdin="\n".join(ids).encode()) if ids else b""
 
 
 def _environment_for(repo: Repo) -> dict[str, str]:
-    environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
+    environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
     # A hook's variables describe the worktree that git ran it in, which may not be this one.
     for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"):
         environment.pop(name, None)
-    for name in ("GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"):
-        environment.pop(name, None)
+    for style in ("GLOB", "NOGLOB", "ICASE", "LITERAL"):
+        environment.pop(f"GIT_{style}_PATHSPECS", None)
     if (index := os.environ.get("GIT_INDEX_FILE")) and is_within(os.getcwd(), repo.root):
         environment["GIT_INDEX_FILE"] = os.path.abspath(index)
     if repo.named_by_environment:

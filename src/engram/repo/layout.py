@@ -60,7 +60,7 @@ class Repo:
 
     def worktrees(self) -> list[Repo]:
         """Every worktree of this clone that exists now."""
-        roots = {self.root, os.path.dirname(self.common_dir)}
+        roots = {self.root, self._main_root()}
         linked = os.path.join(self.common_dir, "worktrees")
         for name in list_folder(linked):
             if dot_git := _follow(os.path.join(linked, name, "gitdir")):
@@ -69,6 +69,17 @@ class Repo:
         if self.named_by_environment:  # It may have no `.git` to be found by.
             found[self.root] = self
         return [repo for repo in found.values() if repo and repo.common_dir == self.common_dir]
+
+    def _main_root(self) -> str:
+        """The folder around the git directory, except in a submodule, whose config names it."""
+        parent, name = os.path.split(self.common_dir)
+        if name != ".git" and os.path.isfile(config := os.path.join(self.common_dir, "config")):
+            with open(config, "rb") as lines:
+                for line in lines:
+                    key, _, value = os.fsdecode(line).partition("=")
+                    if key.strip() == "worktree":
+                        return os.path.realpath(os.path.join(self.common_dir, value.strip()))
+        return parent
 
 
 def is_within(path: str, folder: str) -> bool:

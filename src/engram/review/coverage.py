@@ -3,61 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
+from engram.base.errors import EngramError
+from engram.memory.applied import Memory
 from engram.repo.layout import Repo
-from engram.store.memories import Memory, Store
-
-_WILDCARDS = re.compile(r"\*+|\?|\[.*\]|\\")
-# Matching time grows as the name's length to the power of the number of stars.
-_MAX_STARS = 6
-
-
-class Files:
-    """Paths from the root, arranged so that a glob is tried only on those that it could match."""
-
-    def __init__(self, paths: Iterable[str]) -> None:
-        self._paths = sorted(paths)
-        self._matches: dict[str, set[str]] = {}
-
-    def covered_by(self, globs: list[str]) -> set[str]:
-        covered: set[str] = set()
-        for glob in globs:
-            if glob.startswith("!"):
-                covered -= self.matching(glob[1:])
-            else:
-                covered |= self.matching(glob)
-        return covered
-
-    def matching(self, glob: str) -> set[str]:
-        if glob not in self._matches:
-            self._matches[glob] = self._match(glob[1:] if glob.startswith("./") else glob)
-        return self._matches[glob]
-
-    def _match(self, glob: str) -> set[str]:
-        literals = _WILDCARDS.split(glob.lstrip("/"))
-        if "/" in glob.rstrip("/"):
-            candidates = self._beginning_with(literals[0])
-            if (glob.endswith("/**") and len(literals) == 2) or candidates == literals == [glob]:
-                return set(candidates)  # The usual globs need no regex, and compiling one is slow.
-        else:
-            longest = max(literals, key=len)
-            candidates = [path for path in self._paths if longest in path]
-        if not candidates or len(re.findall(r"\*+", glob)) > _MAX_STARS:
-            return set()
-        from pathspec import PathSpec
-
-        try:
-            spec = PathSpec.from_lines("gitignore", [glob], backend="simple")
-        except (ValueError, re.error):
-            return set()
-        return set(filter(spec.match_file, candidates))
-
-    def _beginning_with(self, prefix: str) -> list[str]:
-        start = bisect_left(self._paths, prefix)
-        return self._paths[start : bisect_left(self._paths, prefix + "\U0010ffff", start)]
+from engram.review.globs import Files
+from engram.store.memories import Store
 
 
 def from_root(repo: Repo, paths: Iterable[str]) -> list[str]:
@@ -69,7 +21,9 @@ def from_root(repo: Repo, paths: Iterable[str]) -> list[str]:
             full = os.path.realpath(full)
         is_folder = path.endswith("/") or os.path.isdir(full)
         relative.append((os.path.relpath(full, repo.root) + "/" * is_folder).removeprefix("./"))
-    return [path for path in relative if not path.startswith("../")]
+    if any(path.startswith("../") for path in relative):
+        raise EngramError(f"a path is outside the worktree {repo.root}; ask in the one that has it")
+    return relative
 
 
 def covering(store: Store, paths: list[str]) -> Iterator[Memory]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from engram.base.errors import EngramError
 from engram.base.finding import Finding
 from engram.base.record import Record
+from engram.memory.applied import Memory
 from engram.repo.git import Git
 from engram.repo.layout import MEMORIES, Repo
 from engram.review.coverage import covering
 from engram.sources.snapshots import Snapshot
+from engram.sources.source import Source
 from engram.sources.worktree import WorkingTree
 from engram.store.database import IN_MEMORY
-from engram.store.memories import Memory, Store
+from engram.store.memories import Store
 from engram.sync import Sync
 
 
@@ -41,12 +43,16 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         raise EngramError("no default branch was found; name the base, as in `engram diff develop`")
     start = git.merge_base(base, "HEAD" if head is None else head)
     old = Snapshot.of_commit(git, start)
-    new = WorkingTree(repo.memories_dir) if head is None else Snapshot.of_commit(git, head)
+    new: Source = WorkingTree(repo.memories_dir)
+    if head is not None:
+        new = Snapshot.of_commit(git, head)
+    elif git.is_sparse_without(MEMORIES):  # Files that are not on disk were not removed.
+        new = Snapshot.of_index(git)
     # The diff is what a sync from the one to the other would do.
     with Store(IN_MEMORY, indexed=False) as store:
-        Sync(old, store).apply(old.signatures())
+        Sync(old, store).apply()
         before = {memory.id: memory for memory in store.newest(bodies=False)}
-        result = Sync(new, store).apply(new.signatures())
+        result = Sync(new, store).apply()
         after = {memory.id: memory for memory in store.newest(bodies=False)}
         touched = list(covering(store, without_memories(changed_paths(git, start, head))))
     replaced_before = {memory.id for memory in before.values() if memory.superseded_by}

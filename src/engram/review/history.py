@@ -10,7 +10,7 @@ from engram.repo.git import Git
 _STAGED = "staged"
 _RAW = ("--raw", "-r", "-z", "--no-abbrev")
 # A commit's header, or one of its changes: a mode and a blob for each parent and for itself.
-_RECORD = re.compile(r"([0-9a-f ]{40,})[\0\n]+|:+(?:\d{6} )+(\w+) [\w ]*\0([^\0]*)\0")
+_RECORD = re.compile(r"([0-9a-f ]{40,})[\0\n]+|:+(\d{6}) (?:\d{6} )+(\w+) [\w ]*\0([^\0]*)\0")
 _RENAME = re.compile(r" R\d+\0([^\0]*)\0([^\0]*)\0")
 _MAX_RENAMES_IN_A_ROW = 5
 
@@ -29,7 +29,7 @@ class History:
             "-c", "log.showRoot=true", "-c", "log.showSignature=false", "log", "--format=%H %P",
             "--date-order", "-c", "--no-renames", *_RAW, "HEAD", "--",
         )  # fmt: skip
-        for _, blob, path in _RECORD.findall(os.fsdecode(staged)):
+        for _, blob, path in _records(os.fsdecode(staged)):
             self._changes[path] = [(_STAGED, blob, 0)]
         self._walk(os.fsdecode(log), set(memory_paths))
 
@@ -47,7 +47,7 @@ class History:
         ]
         if not later:
             return None
-        return later[-1] if later[-1].strip("0") else ""
+        return later[-1]
 
     def renames(self, gone: set[str], tracked: set[str]) -> dict[str, str]:
         """Where git sees each of the files that are gone, if it sees them anywhere."""
@@ -81,7 +81,7 @@ class History:
         parents: list[str] = []
         changed: list[tuple[str, str]] = []
         commit, known_to = "", 0
-        for header, blob, path in [*_RECORD.findall(log), ("end", "", "")]:
+        for header, blob, path in [*_records(log), ("end", "", "")]:
             if not header:
                 changed.append((path, blob))
                 if path in unseen:
@@ -97,3 +97,11 @@ class History:
                 )
             commit, *parents = header.split()
             known_to, changed = inherited.pop(commit, 0), []
+
+
+def _records(output: str) -> list[tuple[str, str, str]]:
+    """A header, or a path with the blob it had before: empty unless that was a regular file."""
+    return [
+        (header, blob if mode.startswith("100") else "", path)
+        for header, mode, blob, path in _RECORD.findall(output)
+    ]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from engram.base.text import printable, shorten
+from engram.memory.applied import Memory
 from engram.review.diff import Diff
-from engram.store.memories import Memory
 
 NOTHING = "No decisions change, and none covers the code that does."
 _MAX_ROWS = 100

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 
 from engram.base.record import Record
 from engram.cache import Cache
+from engram.memory.applied import Memory
 from engram.repo.git import Git
 from engram.repo.layout import Repo
-from engram.review.coverage import Files
+from engram.review.globs import Files
 from engram.review.history import History
-from engram.store.memories import Memory, Store
+from engram.store.memories import Store
 
 _LARGEST_COMPARED = 1024 * 1024
 _MOST_FILES_COMPARED = 200
+_SHALLOW = "this clone is shallow, so rewrites can go unseen; run `git fetch --unshallow`"
 
 
 class Stale(Record):
@@ -26,17 +28,19 @@ class Stale(Record):
         return vars(self)
 
 
-def stale(repo: Repo, cache: Cache) -> list[Stale]:
+def stale(repo: Repo, cache: Cache) -> tuple[list[Stale], str | None]:
+    """The stale memories, and a notice if there may be more."""
     memories = cache.read(Store.with_paths)
     if not memories:
-        return []
-    code = _Code(Git(repo), memories)
+        return [], None
+    git = Git(repo)
+    code = _Code(git, memories)
     reasons = dict(code.rewritten(memories)) | dict(code.vanished(memories))
     return [
         Stale(id=memory.id, title=memory.title, file_path=memory.file_path, reason=reason)
         for memory in memories
         if (reason := reasons.get(memory.id))
-    ]
+    ], (_SHALLOW if git.is_shallow() else None)
 
 
 class _Code:
@@ -45,10 +49,14 @@ class _Code:
     def __init__(self, git: Git, memories: list[Memory]) -> None:
         self._git = git
         entries = (entry.split("\t", 1) for entry in git.paths("ls-files", "--stage"))
-        self._blobs = {path: about.split()[1] * (about[:3] == "100") for about, path in entries}
-        self._tracked = Files(self._blobs)
+        listed = {path: about.split() for about, path in entries}
+        self._blobs = {path: about[1] for path, about in listed.items() if about[0][:3] == "100"}
+        self._submodules = tuple(
+            f"{path}/" for path, about in listed.items() if about[0] == "160000"
+        )
+        self._tracked = Files(listed)
         self._history = History(git, [memory.file_path for memory in memories])
-        self._gone = Files(path for path in self._history.paths() if path not in self._blobs)
+        self._gone = Files(path for path in self._history.paths() if path not in listed)
 
     def vanished(self, memories: list[Memory]) -> Iterator[tuple[int, str]]:
         lost = {memory.id: globs for memory in memories if (globs := self._lost_globs(memory))}
@@ -63,26 +71,24 @@ class _Code:
             yield memory_id, "; ".join(reasons)
 
     def rewritten(self, memories: list[Memory]) -> Iterator[tuple[int, str]]:
-        versions = {
-            m.id: self._versions(m) for m in memories if self._history.has_commit(m.file_path)
-        }
-        changed = {key: pairs for key, pairs in versions.items() if any(a != b for a, b in pairs)}
-        wanted = {blob for pairs in changed.values() for pair in pairs for blob in pair if blob}
-        lines = {
-            blob: set(map(bytes.strip, content.split(b"\n"))) - {b""}
-            for blob, content in self._git.blobs(sorted(wanted), _LARGEST_COMPARED).items()
-        }
-        for memory_id, pairs in changed.items():
-            compared = [(lines[a], lines.get(b, set())) for a, b in pairs if a in lines]
-            total = sum(len(then) for then, _ in compared)
-            lost = sum(len(then - now) for then, now in compared if then is not now)
+        committed = (memory for memory in memories if self._history.has_commit(memory.file_path))
+        versions = {memory.id: self._versions(memory) for memory in committed}
+        changed = {key: (then, now) for key, (then, now) in versions.items() if then - now}
+        wanted = sorted({blob for then, now in changed.values() for blob in then | now})
+        contents = self._git.blobs(wanted, _LARGEST_COMPARED)
+        lines = dict(zip(wanted, map(_distinct_lines, contents), strict=True))
+        for memory_id, (then, now) in changed.items():
+            total = sum(len(lines[blob]) for blob in then)
+            # Against all that is new, so that lines which moved to another file are not lost.
+            written = set().union(*(lines[blob] for blob in now - then))
+            lost = sum(len(lines[blob] - written) for blob in then - now)
             if lost > total / 2:
                 share = f"{lost / total:.0%} of their lines are gone"
                 yield memory_id, f"its files were mostly rewritten since its last commit ({share})"
 
     def _lost_globs(self, memory: Memory) -> list[str]:
         """All the globs if none matches; else those whose files went after the last commit."""
-        globs = [glob for glob in memory.paths if not glob.startswith("!")]
+        globs = [glob for glob in memory.paths if not glob.startswith(("!", *self._submodules))]
         unmatched = [glob for glob in globs if not self._tracked.matching(glob)]
         if unmatched == globs:
             return unmatched
@@ -94,12 +100,17 @@ class _Code:
             if any(self._history.blob_then(memory.file_path, p) for p in self._gone.matching(glob))
         ]
 
-    def _versions(self, memory: Memory) -> list[tuple[str, str]]:
-        """The blob then and the blob now of each covered file, or of an even sample of them."""
-        paths = sorted(self._tracked.covered_by(memory.paths))
-        pairs = []
+    def _versions(self, memory: Memory) -> tuple[set[str], set[str]]:
+        """The blobs of the covered files, or of an even sample of them: then, and now."""
+        paths = sorted(self._tracked.covered_by(memory.paths) | self._gone.covered_by(memory.paths))
+        then, now = set(), set()
         for path in paths[:: len(paths) // _MOST_FILES_COMPARED + 1]:
-            then, now = self._history.blob_then(memory.file_path, path), self._blobs[path]
-            if now and then != "":
-                pairs.append((then or now, now))
-        return pairs
+            current = self._blobs.get(path, "")
+            earlier = self._history.blob_then(memory.file_path, path)
+            then.add(current if earlier is None else earlier)
+            now.add(current)
+        return then - {""}, now - {""}
+
+
+def _distinct_lines(content: bytes | None) -> set[bytes]:
+    return set(map(bytes.strip, (content or b"").split(b"\n"))) - {b""}

@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from engram.embeddings.index import Similarities
+    from engram.memory.applied import Memory
     from engram.search.query import Query
-    from engram.store.memories import Memory, Store
+    from engram.store.memories import Store
 
-_MAX_HIGHLIGHTED_TERMS = 64
+_MAX_HIGHLIGHTED_TERMS, _LONGEST_HIGHLIGHTED = 64, 30_000
 
 
 class Hit(Record):
@@ -110,7 +111,9 @@ def search(
         if top is None or len(ranked) < top or len(chosen) == selection.limit:
             break
     expression = " OR ".join(islice(query.terms, _MAX_HIGHLIGHTED_TERMS))
-    pieces = store.split_bodies(expression, (m.id for m, _ in chosen)) if expression else {}
+    # FTS5 takes time quadratic in the matches to mark them, so long bodies are left to Python.
+    short = [memory.id for memory, _ in chosen if len(memory.body) < _LONGEST_HIGHLIGHTED]
+    pieces = store.split_bodies(expression, short) if expression else {}
     hits = []
     for memory, matched_id in chosen:
         hit = Hit.of(memory, scores[matched_id], matched_id if matched_id != memory.id else None)

@@ -12,7 +12,7 @@ _MAX_MATCHES = 300
 
 
 def opening(body: str) -> str:
-    return _passage(body, 0)
+    return _passage(body[_start_of_prose(body) :], 0)
 
 
 def snippet(body: str, pieces: list[str], words: list[str]) -> tuple[str, list[str]]:
@@ -25,6 +25,10 @@ def snippet(body: str, pieces: list[str], words: list[str]) -> tuple[str, list[s
     # FTS5 can't point into the body for a match in the added terms.
     matches += _find(body, [word for word in words if not matches or not word.isascii()])
     matches.sort()
+    words_matched, prose = [word for _, word in matches], _start_of_prose(body)
+    if matches and matches[-1][0] < prose and matches[-1][0] > body.find("\n"):
+        prose = 0  # The only matches, apart from the title, are up there.
+    matches = [(at - prose, word) for at, word in matches if at >= prose]
     best: list[Match] = []
     best_variety = end = 0
     for start, (position, _) in enumerate(matches):
@@ -34,7 +38,18 @@ def snippet(body: str, pieces: list[str], words: list[str]) -> tuple[str, list[s
             variety = len({word.lower() for _, word in matches[start:end]})
             if variety > best_variety:
                 best, best_variety = matches[start:end], variety
-    return _passage(body, best[0][0] if best else 0), [word for _, word in matches]
+    return _passage(body[prose:], best[0][0] if best else 0), words_matched
+
+
+def _start_of_prose(body: str) -> int:
+    """Past the title, date and status with which a decision record begins."""
+    if body.startswith(("# ", "---")):
+        position = 0
+        for line in body[:600].split("\n"):
+            if line.count(" ") >= 7 and line[0].isalpha() and "](" not in line:
+                return position
+            position += len(line) + 1
+    return 0
 
 
 def _find(body: str, words: list[str]) -> list[Match]:

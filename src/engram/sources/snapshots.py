@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from engram.base.errors import ParseError
-from engram.memory.file import MAX_BYTES, NOT_REGULAR, TOO_LARGE
+from engram.memory.content import MAX_BYTES, NOT_REGULAR, TOO_LARGE
 from engram.repo.git import Git
 from engram.repo.layout import MEMORIES
 from engram.sources.source import FOLDER_ITSELF, LINKED_FOLDER, UNTRUSTED, Source
@@ -14,10 +14,12 @@ if TYPE_CHECKING:
 
     from engram.sources.source import Entry, Listing
 
-_BLOBS_PER_READ = 2000
 _FOLDER = "folder"
-_UNMERGED = "it has an unresolved merge conflict; resolve it and `git add` it"
-_FAULTS_BY_MODE = {"120000": NOT_REGULAR, "160000": NOT_REGULAR, "000000": _UNMERGED}
+_REGULAR, _UNMERGED, _SYMLINK = "100", "000", b"120000"  # How git's modes begin.
+_FAULTS = {
+    _REGULAR: TOO_LARGE,
+    _UNMERGED: "it has an unresolved merge conflict; resolve it and `git add` it",
+}
 
 
 class Snapshot(Source):
@@ -28,7 +30,8 @@ class Snapshot(Source):
         for path, mode, blob in entries:
             name, slash, _ = path[len(MEMORIES) + 1 :].partition(b"/")
             signature = _FOLDER if slash else (mode + b" " + blob).decode()
-            self._listing[name + slash or FOLDER_ITSELF] = signature
+            if name or mode == _SYMLINK:
+                self._listing[name + slash or FOLDER_ITSELF] = signature
 
     @classmethod
     def of_commit(cls, git: Git, revision: str) -> Snapshot:
@@ -51,21 +54,16 @@ class Snapshot(Source):
         return {name: self._listing[name] for name in names if name in self._listing}
 
     def read(self, names: list[bytes]) -> Iterator[Entry]:
-        for start in range(0, len(names), _BLOBS_PER_READ):
-            batch = names[start : start + _BLOBS_PER_READ]
-            listed = map(str, self.signatures(batch).values())
-            contents = self._git.blobs([s[7:] for s in listed if s.startswith("100")], MAX_BYTES)
-            for name in batch:
-                yield self._entry(name, contents)
-
-    def _entry(self, name: bytes, contents: dict[str, bytes]) -> Entry:
-        signature = self._listing.get(name)
-        if signature is None:
-            return name, UNTRUSTED, None
-        mode, _, blob = str(signature).partition(" ")
-        if name == FOLDER_ITSELF:
-            return name, signature, ParseError(LINKED_FOLDER)
-        if mode.startswith("100") and blob in contents:
-            return name, signature, contents[blob]
-        fault = NOT_REGULAR if mode == _FOLDER else _FAULTS_BY_MODE.get(mode, TOO_LARGE)
-        return name, signature, ParseError(fault)
+        signatures = [str(self._listing.get(name, "")) for name in names]
+        files = [signature[7:] for signature in signatures if signature.startswith(_REGULAR)]
+        contents = self._git.blobs(files, MAX_BYTES)
+        for name, signature in zip(names, signatures, strict=True):
+            content = next(contents) if signature.startswith(_REGULAR) else None
+            if not signature:
+                yield name, UNTRUSTED, None
+            elif name == FOLDER_ITSELF:
+                yield name, signature, ParseError(LINKED_FOLDER)
+            elif content is None:
+                yield name, signature, ParseError(_FAULTS.get(signature[:3], NOT_REGULAR))
+            else:
+                yield name, signature, content

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from engram.base.errors import ParseError
+from engram.memory.file import MemoryFile
+from engram.memory.names import path_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator
-
-    from engram.base.errors import ParseError
 
     Signature = int | str
     Listing = dict[bytes, Signature]
@@ -33,3 +35,12 @@ class Source:
     def read(self, names: list[bytes]) -> Iterator[Entry]:
         """One entry for each name, in order."""
         raise NotImplementedError
+
+
+def memory_in(entry: Entry) -> MemoryFile | None:
+    """The memory, if the entry is a valid one."""
+    name, _, content = entry
+    try:
+        return MemoryFile.parse(content, path_of(name)) if isinstance(content, bytes) else None
+    except ParseError:
+        return None

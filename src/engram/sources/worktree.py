@@ -8,7 +8,7 @@ from operator import attrgetter
 from stat import S_ISDIR
 
 from engram.base.errors import ParseError
-from engram.memory.file import read_regular_file
+from engram.memory.content import read_regular_file
 from engram.sources.source import FOLDER_ITSELF, LINKED_FOLDER, UNTRUSTED, Source
 
 TYPE_CHECKING = False
@@ -52,10 +52,7 @@ class WorkingTree(Source):
                 yield self._read_one(name)
 
     def _is_linked(self) -> bool:
-        parent = os.path.dirname(self._folder)
-        return (os.path.islink(self._folder) or os.path.islink(parent)) and os.path.exists(
-            self._folder
-        )
+        return os.path.islink(self._folder) or os.path.islink(os.path.dirname(self._folder))
 
     def _stat_all(self, names: Collection[bytes] | None) -> Listing:
         listing: Listing = {}

@@ -67,7 +67,12 @@ class Database:
         self._create()
 
     def is_intact(self) -> bool:
-        return bool(self._value("PRAGMA integrity_check(1)") == "ok")
+        try:
+            return bool(self._value("PRAGMA integrity_check(1)") == "ok")
+        except sqlite3.Error as error:
+            if not self._is_damage(error):
+                raise
+            return False
 
     def data_version(self) -> int:
         """A number that changes when another connection commits."""
@@ -87,7 +92,7 @@ class Database:
     def _connect(self, read_only: bool) -> None:
         uri = self.path if self.path == IN_MEMORY else self.connection_uri(self.path)
         self._db = sqlite3.connect(
-            uri + "?mode=ro" * read_only,
+            f"{uri}?mode=ro" if read_only else uri,
             uri=True,
             check_same_thread=False,
             isolation_level=None,

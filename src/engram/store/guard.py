@@ -75,7 +75,7 @@ def _stamp(path: str) -> bytes:
         status = os.stat(path)
     except FileNotFoundError:
         return b"absent"
-    return b"%d:%d:%d" % (status.st_ino, status.st_size, status.st_mtime_ns)
+    return b"%d:%d" % (status.st_size, status.st_mtime_ns)
 
 
 def _change_counter(path: str) -> bytes:

@@ -10,6 +10,7 @@ from itertools import chain
 from engram.base.errors import DuplicateIdError, MemoryNotFoundError
 from engram.base.finding import Finding
 from engram.memory import names
+from engram.memory.applied import Memory
 from engram.memory.file import MemoryFile
 from engram.store import schema
 from engram.store.database import Database
@@ -40,45 +41,6 @@ _KEYS = {
 }
 
 
-class Memory(MemoryFile):
-    """A memory with what only the whole store can tell: its place in the lineage."""
-
-    applied_at: str
-    superseded_by: int | None
-    successors: list[int]
-    contested_with: list[int]
-
-    def summary(self) -> dict[str, object]:
-        return self._json("id title topics file_path superseded_by contested_with")
-
-    def to_json(self) -> dict[str, object]:
-        return self._json(
-            "id slug title topics author body supersedes superseded_by successors contested_with"
-            " paths file_path applied_at"
-        )
-
-    def details(self) -> dict[str, str]:
-        """What is shown above the body, by label."""
-        listed = {
-            "topics": self.topics,
-            "paths": self.paths,
-            "author": filter(None, [self.author]),
-            "supersedes": self.supersedes,
-            "superseded by": self.successors,
-            "contested by": self.contested_with,
-            "file": [self.file_path],
-        }
-        joined = {label: ", ".join(map(str, items)) for label, items in listed.items()}
-        return {label: text for label, text in joined.items() if text}
-
-    def __str__(self) -> str:
-        details = [f"{label}: {text}" for label, text in self.details().items()]
-        return "\n".join([f"{self.id:014d}  {self.title}", *details, "", self.body])
-
-    def _json(self, keys: str) -> dict[str, object]:
-        return {key: getattr(self, key) for key in keys.split()}
-
-
 class Store(Database):
     def __init__(
         self, db_path: str | os.PathLike[str], *, indexed: bool = True, read_only: bool = False
@@ -88,7 +50,7 @@ class Store(Database):
         One that is not `indexed` can't be searched, and fills several times faster.
         """
         self._indexed = indexed
-        statements = schema.TABLES + schema.INDEX * indexed
+        statements = schema.TABLES + schema.INDEX if indexed else schema.TABLES
         version = schema.VERSION if indexed else -schema.VERSION
         super().__init__(os.fspath(db_path), statements, version, read_only=read_only)
 
@@ -141,6 +103,13 @@ class Store(Database):
     def meta(self, key: str) -> str | None:
         value: str | None = self._value("SELECT value FROM engram_meta WHERE key = ?", key)
         return value
+
+    def generation(self) -> str | None:
+        """A value that changes whenever a sync changes a memory. None until the first does."""
+        return self.meta("generation")
+
+    def last_sync_at(self) -> str | None:
+        return self.meta("last_sync_at")
 
     # Searching
 
@@ -204,6 +173,10 @@ class Store(Database):
 
     # Sync's bookkeeping
 
+    def mark_changed(self) -> None:
+        self.set_meta("last_sync_at", _utc_now())
+        self.set_meta("generation", os.urandom(8).hex())
+
     def signatures(self, among: Collection[bytes] | None = None) -> Listing:
         known: Listing = {}
         for table in ("memories", "skipped"):
@@ -235,9 +208,10 @@ class Store(Database):
         """The rows of a bookkeeping table, or those in which a column has one of some values."""
         if not self._value(f"SELECT 1 FROM {table}"):
             return set()
-        for column, keys in among.items():
-            return set(self._rows_among(f"SELECT * FROM {table} WHERE {column} IN (...)", keys))
-        return set(self._db.execute(f"SELECT * FROM {table}"))
+        if not among:
+            return set(self._db.execute(f"SELECT * FROM {table}"))
+        [(column, keys)] = among.items()
+        return set(self._rows_among(f"SELECT * FROM {table} WHERE {column} IN (...)", keys))
 
     def replace_rows(self, table: str, old: set[Row], new: set[Row]) -> None:
         """Write only the difference, so that no change means no write."""
@@ -258,14 +232,14 @@ class Store(Database):
         supersedes = "\n".join(map(str, memory.supersedes))
         place = (memory.id, memory.filename.encode(), signature, memory.slug, memory.file_path)
         head = (memory.title, topics, supersedes, paths, memory.author)
-        return (*place, utc_now(), *head, title_terms, memory.body, terms)
+        return (*place, _utc_now(), *head, title_terms, memory.body, terms)
 
     def _select(self, clause: str, *parameters: object, bodies: bool = True) -> Iterator[Memory]:
         query = f"SELECT {_READ}, {'body' if bodies else 'NULL'} FROM memories {clause}"
         return map(_memory_from, self._db.execute(query, parameters))
 
 
-def utc_now() -> str:
+def _utc_now() -> str:
     return _format_time(int(time.time()))
 
 

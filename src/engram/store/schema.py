@@ -1,7 +1,7 @@
 """The cache's tables."""
 
 VERSION = 1001
-"""Raise it with any change to the tables, the indexed terms or the reading of files."""
+"""Raise it with any change to the tables, the indexed terms, or the reading or linting of files."""
 
 LISTING_KEY = "listing"
 """In `engram_meta`: a fingerprint of the listing that the rows match exactly, if they do."""

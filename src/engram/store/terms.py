@@ -85,7 +85,9 @@ def fold(text: str) -> str:
         return text.lower()
     from unicodedata import normalize
 
-    return normalize("NFC", text.translate(_FOLDED))
+    # In slices, since composing takes time quadratic in a run of combining marks.
+    plain = text.translate(_FOLDED)
+    return "".join([normalize("NFC", plain[at : at + 1000]) for at in range(0, len(plain), 1000)])
 
 
 def spaced_words(text: str) -> list[str]:

@@ -64,36 +64,38 @@ class Sync:
 
     def run(self) -> SyncResult:
         """Apply everything valid, then raise if a file was left out."""
-        result = self.apply(self._source.signatures())
-        for problem in result.left_out:
-            if problem.code == "duplicate-id":
-                raise DuplicateIdError(f"{problem.file_path}: {problem.message}")
-        for problem in result.left_out:
-            raise ParseError(problem.message, problem.line, problem.file_path)
-        return result
+        result = self.apply()
+        if not result.left_out:
+            return result
+        first = min(result.left_out, key=lambda problem: problem.code != "duplicate-id")
+        if first.code == "duplicate-id":
+            raise DuplicateIdError(f"{first.file_path}: {first.message}")
+        raise ParseError(first.message, first.line, first.file_path)
 
-    def apply(self, listing: Listing, among: Collection[bytes] | None = None) -> SyncResult:
-        """Apply everything valid. `listing` is the source's, of all names or those `among`."""
+    def apply(
+        self, listing: Listing | None = None, among: Collection[bytes] | None = None
+    ) -> SyncResult:
+        """Apply everything valid, of all names or those `among`. `listing` spares taking one."""
         store = self._store
-        changes = Changes(store, self._lint)
+        listing = self._source.signatures(among) if listing is None else listing
+        result = SyncResult(applied=[], rolled_back=[], updated=[], active=0, problems=[])
         version = store.data_version()
         if stale := stale_names(listing, store, among):
             with store.transaction():
                 if store.data_version() != version:
                     stale = stale_names(listing, store, among)
-                names = changes.plan(stale)
-                changes.apply(self._track(self._source.read(names), len(names), "Syncing"))
+                changes = Changes(store, stale, self._lint)
+                entries = self._source.read(changes.names)
+                changes.apply(self._track(entries, len(changes.names), "Syncing"))
                 is_exact = among is None and changes.agrees_with(listing)
                 fingerprint = _fingerprint(listing) if is_exact else ""
                 if fingerprint != (store.meta(LISTING_KEY) or ""):
                     store.set_meta(LISTING_KEY, fingerprint)
-        return SyncResult(
-            applied=changes.applied,
-            rolled_back=changes.rolled_back,
-            updated=changes.updated,
-            active=store.counts()["active"],
-            problems=store.findings((*ERRORS, "misnamed")),
-        )
+            result.applied, result.updated = changes.applied, changes.updated
+            result.rolled_back = changes.rolled_back
+        result.active = store.counts()["active"]
+        result.problems = store.findings((*ERRORS, "misnamed"))
+        return result
 
 
 def stale_names(

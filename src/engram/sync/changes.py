@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from itertools import groupby
-from os import urandom
 
 from engram.base.errors import ParseError
 from engram.findings import lineage
-from engram.memory.file import NAME_RULE, NOT_REGULAR, MemoryFile, describe_duplicate
+from engram.memory.content import NOT_REGULAR
+from engram.memory.file import NAME_RULE, MemoryFile, describe_duplicate
 from engram.memory.names import id_in_name, path_of
 from engram.sources.source import FOLDER_ITSELF
 from engram.store.inserter import Inserter
-from engram.store.memories import Store, utc_now
+from engram.store.memories import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,30 +24,27 @@ if TYPE_CHECKING:
 
 
 class Changes:
-    def __init__(self, store: Store, lint: Lint | None) -> None:
+    def __init__(self, store: Store, stale: list[bytes], lint: Lint | None) -> None:
         self._store, self._lint = store, lint
+        self._ids = {name: id_in_name(name) for name in stale}
+        ids = {found for found in self._ids.values() if found is not None}
+        self._stored = store.applied_files(ids)
+        self._ids.update((name, found) for found, (name, _) in self._stored.items())
+        self._ids.update(row[:2] for row in store.rows("skipped", id=ids))
+        self.names = sorted(sorted(self._ids), key=lambda name: self._ids[name] is None)
+        """The names to read: the stale ones and all that share an id with one, side by side."""
         self.applied: list[int] = []
         self.rolled_back: list[int] = []
         self.updated: list[int] = []
+        self._inserter = Inserter(store, len(self.names))
         self._skipped: set[Row] = set()
         self._findings: set[Row] = set()
         self._signatures: Listing = {}
         self._links_changed = False
 
-    def plan(self, stale: list[bytes]) -> list[bytes]:
-        """The names to read: the stale ones, and all that share an id with one."""
-        self._ids = {name: id_in_name(name) for name in stale}
-        ids = {found for found in self._ids.values() if found is not None}
-        self._stored = self._store.applied_files(ids)
-        self._ids.update((name, found) for found, (name, _) in self._stored.items())
-        self._ids.update(row[:2] for row in self._store.rows("skipped", id=ids))
-        # Files that share an id end up side by side, and ids ascend, as FTS5 likes them.
-        self._names = sorted(sorted(self._ids), key=lambda name: self._ids[name] is None)
-        return self._names
-
     def apply(self, entries: Iterable[Entry]) -> None:
         store = self._store
-        with Inserter(store, len(self._names)) as self._inserter:
+        with self._inserter:
             for memory_id, group in groupby(entries, lambda entry: self._ids[entry[0]]):
                 present = [entry for entry in group if entry[2] is not None]
                 for name, signature, _ in present:
@@ -58,20 +55,19 @@ class Changes:
                 else:
                     self._settle(memory_id, present)
         store.delete_all(self.rolled_back)
-        store.replace_rows("skipped", store.rows("skipped", name=self._names), self._skipped)
-        found = store.rows("findings", name=self._names)
+        store.replace_rows("skipped", store.rows("skipped", name=self.names), self._skipped)
+        found = store.rows("findings", name=self.names)
         store.replace_rows(
             "findings", {row for row in found if row[1] not in lineage.CODES}, self._findings
         )
         if self._links_changed or store.rows("links", older=self.applied + self.rolled_back):
             _recompute_lineage(store)
         if self.applied or self.rolled_back or self.updated:
-            store.set_meta("last_sync_at", utc_now())
-            store.set_meta("generation", urandom(8).hex())
+            store.mark_changed()
 
     def agrees_with(self, listing: Listing) -> bool:
         """Whether each file, when it was read, was still as listed."""
-        return all(listing.get(name) == self._signatures.get(name) for name in self._names)
+        return all(listing.get(name) == self._signatures.get(name) for name in self.names)
 
     def _settle(self, memory_id: int, present: list[Entry]) -> None:
         memories = [self._parse(name, content) for name, _, content in present]

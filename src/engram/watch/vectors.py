@@ -5,31 +5,41 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 from engram.repo.layout import Repo
 
 
 class VectorFiller:
     def __init__(self) -> None:
-        self._waiting: set[str] = set()
+        self._filled_at: dict[str, int] = {}
+        """By worktree, when its cache had last been written as a child was started for it."""
         self._child: subprocess.Popen[bytes] | None = None
 
-    def request(self, repo: Repo) -> None:
-        if os.path.exists(repo.embedder_settings):
-            self._waiting.add(repo.root)
-
-    def tend(self) -> None:
+    def tend(self, worktrees: list[Repo]) -> None:
+        """Start a child for a cache that has changed, whether the watcher or a hook changed it."""
         if self._child and self._child.poll() is None:
             return
         self._child = None
-        if self._waiting:
-            command = [sys.executable, "-P", "-m", "engram", "-C", self._waiting.pop(), "sync"]
-            nowhere = subprocess.DEVNULL
-            self._child = subprocess.Popen(
-                command, cwd="/", stdin=nowhere, stdout=nowhere, stderr=nowhere
-            )
+        if not worktrees or not os.path.exists(worktrees[0].embedder_settings):
+            return
+        for repo in worktrees:
+            with suppress(OSError):
+                written = os.stat(repo.db_path).st_mtime_ns
+                if written != self._filled_at.get(repo.root):
+                    self._filled_at[repo.root] = written
+                    self._child = _start_sync(repo.root)
+                    return
 
     def close(self) -> None:
         if self._child:
             self._child.terminate()
             self._child.wait()
+
+
+def _start_sync(root: str) -> subprocess.Popen[bytes]:
+    command, nowhere = (
+        [sys.executable, "-P", "-m", "engram", "-C", root, "sync"],
+        subprocess.DEVNULL,
+    )
+    return subprocess.Popen(command, cwd="/", stdin=nowhere, stdout=nowhere, stderr=nowhere)

@@ -57,8 +57,8 @@ class Watcher:
             tick_at = 0.0
             while self._is_running:
                 if time.monotonic() >= tick_at:
-                    tick_at = time.monotonic() + self._tick()
-                    continue
+                    pause = self._tick()
+                    tick_at = time.monotonic() + pause
                 for root, names in next_batch(self._changes, tick_at - time.monotonic()).items():
                     if worktree := self._worktrees.get(root):
                         self._sync(worktree, names, rearm=names is None)
@@ -83,7 +83,7 @@ class Watcher:
         for worktree in self._worktrees.values():
             if worktree in due or worktree.is_polled:
                 self._sync(worktree, None, rearm=worktree in due)
-        self._vectors.tend()
+        self._vectors.tend([worktree.repo for worktree in self._worktrees.values()])
         polling = any(worktree.is_polled for worktree in self._worktrees.values())
         state = {"mode": "polling" if polling else "events", "worktrees": len(self._worktrees)}
         if state != self._announced:
@@ -133,9 +133,6 @@ class Watcher:
             worktree.failure, worktree.is_behind = "", False
         if result.changed or result.problems != worktree.problems:
             self._report(repo.root, result)
-        # Even with no change here: a hook or a reader may have applied it first.
-        if result.changed or rearm or names:
-            self._vectors.request(repo)
         worktree.problems = result.problems
 
     def _may_write(self, worktree: _Worktree) -> bool:

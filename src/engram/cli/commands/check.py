@@ -8,9 +8,9 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from engram.base.finding import Finding
-from engram.base.text import counted, one_line, warn
+from engram.base.text import counted, one_line
 from engram.cli.options import add_json, add_ref
-from engram.cli.output import open_engram, print_json, say
+from engram.cli.output import complain, open_engram, print_json, say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,8 +37,7 @@ def run(options: Namespace) -> int:
                 say(_annotation(finding))
             else:
                 say(one_line(str(finding)), "red" if finding.level == "error" else "yellow")
-        print(end="", flush=True)
-        warn(f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}")
+        complain([f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"])
     return 1 if errors or (options.strict and findings) else 0
 
 

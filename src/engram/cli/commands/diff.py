@@ -24,7 +24,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     engram = open_engram()
-    diff = engram.diff(options.base, options.head)
+    base, head = options.base, options.head
+    if base and ".." in base and not head:
+        base, head = (side or "HEAD" for side in base.replace("...", "..").split("..", 1))
+    diff = engram.diff(base, head)
     if options.json:
         print_json(diff.to_json())
     elif options.markdown:

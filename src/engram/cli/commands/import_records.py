@@ -8,8 +8,8 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from engram.base.text import one_line, warn
-from engram.cli.output import say, track
+from engram.base.text import one_line
+from engram.cli.output import complain, say, track
 from engram.repo.layout import Repo
 
 
@@ -26,9 +26,7 @@ def run(options: Namespace) -> int:
         say(f"{one_line(path)} -> {memory.file_path}")
     for path in report.skipped:
         say(f"{one_line(path)}: skipped, as a template or an index")
-    print(end="", flush=True)
-    for note in [*report.notes, *(f"{path}: {why}" for path, why in report.failed.items())]:
-        warn(note)
+    complain([*report.notes, *(f"{path}: {why}" for path, why in report.failed.items())])
     say(
         f"engram: {len(report.imported)} {'to import' if options.dry_run else 'imported'},"
         f" {len(report.present)} already here, {len(report.skipped)} skipped,"

@@ -12,7 +12,8 @@ from argparse import ArgumentParser, Namespace
 
 from engram.base.files import refuse_symlinks
 from engram.cli.commands import hook
-from engram.cli.output import open_engram, report_problems, say
+from engram.cli.output import complain, open_engram, report_problems, say
+from engram.operations.tracking import tracking_warnings
 from engram.repo.layout import MEMORIES
 
 _NEXT = """Next:
@@ -37,3 +38,4 @@ def run(options: Namespace) -> None:
     say(engram.sync())
     say(_NEXT)
     report_problems(engram)
+    complain(tracking_warnings(engram.repo))

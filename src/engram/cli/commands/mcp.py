@@ -8,6 +8,7 @@ examples:
 
 import gc
 import os
+import signal
 from argparse import Namespace
 
 from engram.repo.layout import Repo
@@ -16,6 +17,8 @@ from engram.repo.layout import Repo
 def run(options: Namespace) -> None:
     from engram.mcp.server import serve
 
+    # The SDK reads stdin on a thread that only a line of input would otherwise end.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.freeze()  # The SDK's many objects never die, so collections needn't visit them.
     gc.enable()
     is_placed = options.directory or Repo.find(".")

@@ -14,9 +14,11 @@ from argparse import ArgumentParser, Namespace
 
 from engram.base.errors import ParseError
 from engram.base.text import warn
-from engram.cli.output import is_terminal, open_engram, report_problems, say
-from engram.memory.file import MAX_BYTES, SCAFFOLD, decode
+from engram.cli.output import complain, is_terminal, open_engram, report_problems, say
+from engram.memory.content import MAX_BYTES, decode
+from engram.memory.file import SCAFFOLD
 from engram.memory.values import split_commas
+from engram.operations.tracking import tracking_warnings
 from engram.repo.git import Git
 from engram.repo.layout import Repo
 
@@ -48,8 +50,9 @@ def run(options: Namespace) -> None:
     say(os.path.relpath(path))
     if options.body is None and is_terminal() and os.isatty(0):
         _edit(engram.repo, path)
-    engram.counts()  # Takes the new file into the cache, and its problems into the report.
+        engram.recent(limit=1)  # Any read finds the problems in what was typed.
     report_problems(engram)
+    complain(tracking_warnings(engram.repo))
     for hit in saved.similar:
         warn(f"it resembles {hit.id} ({hit.title}); if it replaces that, add it to `supersedes`")
     for older in saved.unknown:
@@ -66,6 +69,7 @@ def _read_body(given: str | None) -> str:
 
 
 def _edit(repo: Repo, path: str) -> None:
-    if editor := Git(repo).ask("var", "GIT_EDITOR"):
-        # As in git, the editor is a line of sh. The path goes in as an argument, never as code.
-        subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path], check=False)
+    # As in git, the editor is a line of sh. The path goes in as an argument, never as code.
+    editor = Git(repo).ask("var", "GIT_EDITOR")
+    if editor and subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path]).returncode:
+        warn("the editor failed; finish the file another way, or delete it")

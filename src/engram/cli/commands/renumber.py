@@ -24,4 +24,7 @@ def run(options: Namespace) -> None:
     for path in result.rewritten:
         say(f"updated `supersedes` in {path}")
     for path in result.undecided:
-        warn(f"{path} supersedes the old id, and history can't tell which file it means; check it")
+        warn(
+            f"{path} supersedes the old id, and history can't tell which file it means;"
+            f" if it is the renumbered one, change that entry to {result.new_id:014d}"
+        )

@@ -10,7 +10,8 @@ from itertools import islice
 from engram.base.finding import summarize
 from engram.base.text import one_line
 from engram.cli.options import add_json
-from engram.cli.output import open_engram, print_json, say
+from engram.cli.output import complain, open_engram, print_json, say
+from engram.operations.tracking import tracking_warnings
 from engram.watch.lease import describe_watcher
 
 _MOST_LISTED = 15
@@ -21,7 +22,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    status = open_engram().status()
+    engram = open_engram()
+    status = engram.status()
+    complain(tracking_warnings(engram.repo))
     if options.json:
         print_json(status.to_json())
         return

@@ -6,7 +6,8 @@ import os
 import re
 from datetime import UTC, date, datetime
 
-from engram.importer import dates
+from engram.base.text import counted
+from engram.importer import written_dates as dates
 from engram.importer.record import DecisionRecord
 from engram.repo.git import Git, GitError
 from engram.repo.layout import Repo
@@ -34,6 +35,9 @@ def days_of(folder: str, records: dict[str, DecisionRecord], notes: list[str]) -
             )
     if undated := [path for path in records if path not in days]:
         committed = _first_commits(folder)
+        if uncommitted := sum(path not in committed for path in undated):
+            records_are = counted(uncommitted, "record has", "records have")
+            notes.append(f"{records_are} no date and no commit, so the file's own time is used")
         for path in undated:
             seconds = committed.get(path) or os.stat(os.path.join(folder, path)).st_mtime
             days[path] = datetime.fromtimestamp(seconds, UTC).date()
@@ -46,10 +50,9 @@ def _first_commits(folder: str) -> dict[str, int]:
     if repo is None:
         return {}
     options = ("--format=%x01%at", "--name-status", "-M", "--diff-filter=AR", "--reverse")
+    inside = f":(literal){os.path.relpath(folder, repo.root)}"
     try:
-        log = Git(repo).run(
-            "log", "-z", "--no-show-signature", *options, "--", os.path.relpath(folder, repo.root)
-        )
+        log = Git(repo).run("log", "-z", "--no-show-signature", *options, "--", inside)
     except GitError:
         return {}
     first: dict[str, int] = {}

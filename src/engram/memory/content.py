@@ -1,0 +1,38 @@
+"""From a file to its text, within the limits."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from engram.base.errors import ParseError
+from engram.memory import markdown
+
+MAX_BYTES = 1024 * 1024
+TOO_LARGE = "it is over the limit of 1 MiB a file; shorten it or split it"
+NOT_REGULAR = "it is a symlink or otherwise not a regular file; put the real file in its place"
+
+
+def read_regular_file(path: str | bytes | os.PathLike[str], status: os.stat_result) -> bytes:
+    """Read a file that came with a branch. A link could lead anywhere, and a pipe would hang."""
+    if not stat.S_ISREG(status.st_mode):
+        raise ParseError(NOT_REGULAR)
+    if status.st_size > MAX_BYTES:
+        raise ParseError(TOO_LARGE)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        return os.read(descriptor, min(os.fstat(descriptor).st_size, MAX_BYTES + 1))
+    finally:
+        os.close(descriptor)
+
+
+def decode(content: str | bytes) -> str:
+    if len(content) > MAX_BYTES:
+        raise ParseError(TOO_LARGE)
+    if isinstance(content, bytes):
+        try:
+            content = content.decode()
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise ParseError("it is not UTF-8; save it as UTF-8", line) from None
+    return markdown.unix_line_ends(content.removeprefix("\ufeff"))
