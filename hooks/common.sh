@@ -48,10 +48,22 @@ sync_and_exit() {
 	exit 0
 }
 
-# Git failing to compare, as with the all-zero id of a new worktree, counts as a difference.
+# Compares the ids of the folder's two trees, which takes the same time at any size.
 sync_if_different() {
 	[ -f "$cache" ] || sync_and_exit
-	git diff-tree --quiet -r "$1" "$2" -- "$folder" 2>/dev/null || sync_and_exit
+	trees=$(
+		git cat-file --batch-check='%(objectname)' 2>/dev/null <<-END
+			$1:$folder
+			$2:$folder
+		END
+	)
+	newline='
+'
+	second=${trees#*"$newline"}
+	case $trees in
+	"$second$newline$second" | *missing*missing) ;;
+	*) sync_and_exit ;;
+	esac
 }
 
 # Takes a commit, or nothing for HEAD, which may be unborn.

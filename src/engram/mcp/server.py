@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import anyio
-import anyio.to_thread
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
@@ -27,15 +26,14 @@ _INSTRUCTIONS = (
 
 def serve(home: str) -> None:
     """Until stdin closes."""
-    session, one_at_a_time = Session(home), anyio.CapacityLimiter(1)
+    session = Session(home)
 
     async def call_tool(
         _: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            text, content = await anyio.to_thread.run_sync(
-                session.call, params.name, params.arguments or {}, limiter=one_at_a_time
-            )
+            # Not on a thread: calls are served one at a time, and most take less than the handover.
+            text, content = session.call(params.name, params.arguments or {})
         except (EngramError, OSError) as error:
             message = types.TextContent(text=printable(shorten(str(error), 2000)))
             return types.CallToolResult(content=[message], is_error=True)

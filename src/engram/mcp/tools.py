@@ -113,6 +113,8 @@ def _results(hits: list[Hit], how_to_get_more: Callable[[int], str]) -> Reply:
 
 
 def _how_many_fit(items: list[dict[str, object]], room: int) -> int:
+    if len(json.dumps(items, ensure_ascii=False)) <= room:
+        return len(items)
     for count, item in enumerate(items):
         room -= len(json.dumps(item, ensure_ascii=False))
         if room < 0:

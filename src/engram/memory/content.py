@@ -21,7 +21,9 @@ def read_regular_file(path: str | bytes | os.PathLike[str], status: os.stat_resu
         raise ParseError(TOO_LARGE)
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
-        return os.read(descriptor, min(os.fstat(descriptor).st_size, MAX_BYTES + 1))
+        content = os.read(descriptor, status.st_size + 1)
+        has_grown = len(content) > status.st_size
+        return content + os.read(descriptor, MAX_BYTES) if has_grown else content
     finally:
         os.close(descriptor)
 

@@ -41,7 +41,7 @@ class MemoryFile:
         self.id = id
         self.title = one_line(title)
         self.body = markdown.trim_blank_lines(markdown.unix_line_ends(body))
-        self.topics = list(dict.fromkeys(filter(None, (one_line(t).lower() for t in topics))))
+        self.topics = list(dict.fromkeys(filter(None, map(str.lower, map(one_line, topics)))))
         self.supersedes = list(dict.fromkeys(supersedes))
         self.paths = list(filter(None, map(one_line, paths)))
         self.author = one_line(author or "") or None
@@ -248,8 +248,10 @@ def _echo(value: str) -> str:
 
 
 def _read_ids(field: frontmatter.Field) -> list[int]:
-    items = [item for item in values.read_list(field) if item.lower() not in _NO_IDS]
-    for item in items:
-        if not names.is_id(item):
+    ids = []
+    for item in values.read_list(field):
+        if names.is_id(item):
+            ids.append(int(item))
+        elif item.lower() not in _NO_IDS:
             raise field.error(f"`supersedes` has {_echo(item)!r}; use a 14-digit id")
-    return [int(item) for item in items]
+    return ids

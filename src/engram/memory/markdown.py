@@ -13,12 +13,12 @@ def unix_line_ends(text: str) -> str:
 
 def trim_blank_lines(text: str) -> str:
     """Drop the blank lines around a text, and none of the spaces on its first and last line."""
-    content = text.strip()
-    if not content:
-        return ""
-    first = len(text) - len(text.lstrip())
-    end = text.find("\n", first + len(content))
-    return text[text.rfind("\n", 0, first) + 1 : end if end >= 0 else None]
+    text = text.strip("\n")
+    if not (text[:1].isspace() or text[-1:].isspace()):
+        return text
+    lines = text.split("\n")
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    return "\n".join(lines[filled[0] : filled[-1] + 1]) if filled else ""
 
 
 def prose_lines(text: str) -> Iterator[tuple[int, str]]:

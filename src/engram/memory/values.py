@@ -50,13 +50,12 @@ def read_list(field: Field) -> list[str]:
 
 def split_commas(text: str) -> list[str]:
     """Items separated by commas, apart from those in a glob's braces."""
-    pieces: list[str] = []
-    for piece in text.split(","):
-        if pieces and pieces[-1].count("{") > pieces[-1].count("}"):
-            pieces[-1] += f",{piece}"
-        else:
-            pieces.append(piece)
-    return [item for piece in pieces if (item := piece.strip())]
+    pieces = text.split(",")
+    if "{" in text:
+        for at in reversed(range(1, len(pieces))):
+            if pieces[at].count("}") > pieces[at].count("{"):
+                pieces[at - 1] += "," + pieces.pop(at)
+    return list(filter(None, map(str.strip, pieces)))
 
 
 def check_nesting(field: Field) -> None:

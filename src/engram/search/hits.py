@@ -35,18 +35,25 @@ class Hit(Record):
     matched: list[str]
 
     @classmethod
-    def of(cls, memory: Memory, score: float = 0.0, replaces: int | None = None) -> Hit:
+    def of(
+        cls,
+        memory: Memory,
+        score: float = 0.0,
+        replaces: int | None = None,
+        passage: tuple[str, list[str]] | None = None,
+    ) -> Hit:
+        snippet, matched = passage or (snippets.opening(memory.body), [])
         return cls(
             id=memory.id,
             title=memory.title,
             topics=memory.topics,
-            snippet=snippets.opening(memory.body),
+            snippet=snippet,
             score=float(f"{score:.4g}"),
             file_path=memory.file_path,
             superseded_by=memory.superseded_by,
             contested_with=memory.contested_with,
             replaces=replaces,
-            matched=[],
+            matched=matched,
         )
 
     @property
@@ -116,11 +123,9 @@ def search(
     pieces = store.split_bodies(expression, short) if expression else {}
     hits = []
     for memory, matched_id in chosen:
-        hit = Hit.of(memory, scores[matched_id], matched_id if matched_id != memory.id else None)
-        hit.snippet, hit.matched = snippets.snippet(
-            memory.body, pieces.get(memory.id, []), query.words
-        )
-        hits.append(hit)
+        passage = snippets.snippet(memory.body, pieces.get(memory.id, []), query.words)
+        replaces = matched_id if matched_id != memory.id else None
+        hits.append(Hit.of(memory, scores[matched_id], replaces, passage))
     return hits
 
 

@@ -23,11 +23,13 @@ def rank(
 ) -> Scores:
     """The best keyword match scores 1, and each quoted phrase that a memory holds adds 1.
 
-    With `top`, only that many of the best are sure to be there with their whole score.
+    With `top`, only that many of the best may be returned.
     """
-    scores = _keyword_scores(store, query, None if similarities or query.exact else top)
-    best = max(scores.values(), default=0) or 1
-    scores = {memory_id: score / best for memory_id, score in scores.items()}
+    top = None if similarities or query.exact else top
+    scores = _keyword_scores(store, query, top)
+    ordered = sorted(scores.values(), reverse=True)[:top] or [1]
+    best, worst = ordered[0] or 1, ordered[-1]
+    scores = {memory_id: score / best for memory_id, score in scores.items() if score >= worst}
     if similarities:
         scores = _fuse(scores, similarities)
     for phrase in query.exact:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 
 from engram.base.errors import CacheDamagedError, CacheUnavailableError, SurroundingsError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
     from collections.abc import Iterable, Iterator
     from types import TracebackType
     from typing import Any, Self
+else:
+    # All that `sqlite3` adds to this is adapters for dates, at a tenth of a hook's time.
+    import _sqlite3 as sqlite3
 
 IN_MEMORY = ":memory:"
 PATIENCE_SECONDS = 5.0

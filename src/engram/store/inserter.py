@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from engram.sources.source import Signature
     from engram.store.memories import Row, Store
 
-_FEWEST_ROWS, _MOST_ROWS, _MOST_CHARACTERS = 150, 2000, 4_000_000
+_FEWEST_ROWS, _MOST_ROWS, _MOST_CHARACTERS = 60, 2000, 4_000_000
 
 
 class Inserter:

@@ -6,6 +6,7 @@ A sync runs this from a git hook, where importing `re` would cost more than the 
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import filterfalse
 from operator import add
 
 TYPE_CHECKING = False
@@ -26,8 +27,7 @@ _UNSPACED = (
 )
 _UNDECOMPOSED = dict(zip("øłđħıς", "oldhiσ", strict=True))
 _SHAPES = bytes(
-    b"a"[0] if c.islower() else b"A"[0] if c.isupper() else b"0"[0] if c.isdigit() else 0x20
-    for c in map(chr, range(128))
+    ord("A" if c.isupper() else "a" if c.isalnum() else " ") for c in map(chr, range(128))
 ).ljust(256)
 
 
@@ -43,16 +43,19 @@ class _Translation(dict[int, str]):
 
 
 def added_terms(text: str) -> str:
-    terms = [" ".join(parts) for parts in identifier_parts(text)]
-    terms += symbol_words(text).values()
+    terms = list(map(" ".join, identifier_parts(text)))
+    if "+" in text or "#" in text:
+        terms += symbol_words(text).values()
     if not text.isascii():
-        terms += [_terms_of_word(word) for word in text.split() if not word.isascii()]
-    return " ".join(filter(None, terms))
+        terms += filter(None, map(_terms_of_word, filterfalse(str.isascii, text.split())))
+    return " ".join(terms)
 
 
 def identifier_parts(text: str) -> Iterator[list[str]]:
     """The parts of each camelCase word."""
-    shape = _shape(text).replace(b"AAaa", b"A|aa").replace(b"aA", b"a|").replace(b"0Aa", b"0|a")
+    if text[1:].islower():
+        return
+    shape = _shape(text).replace(b"AAaa", b"A|aa").replace(b"aA", b"a|")
     end = 0
     while (hump := shape.find(b"|", end)) >= 0:
         start = shape.rfind(b" ", 0, hump) + 1

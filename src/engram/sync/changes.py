@@ -47,8 +47,6 @@ class Changes:
         with self._inserter:
             for memory_id, group in groupby(entries, lambda entry: self._ids[entry[0]]):
                 present = [entry for entry in group if entry[2] is not None]
-                for name, signature, _ in present:
-                    self._signatures[name] = signature
                 if memory_id is None:
                     for name, signature, content in present:
                         self._skip_misnamed(name, signature, content)
@@ -67,10 +65,10 @@ class Changes:
 
     def agrees_with(self, listing: Listing) -> bool:
         """Whether each file, when it was read, was still as listed."""
-        return all(listing.get(name) == self._signatures.get(name) for name in self.names)
+        return list(map(listing.get, self.names)) == list(map(self._signatures.get, self.names))
 
     def _settle(self, memory_id: int, present: list[Entry]) -> None:
-        memories = [self._parse(name, content) for name, _, content in present]
+        memories = list(map(self._parse, present))
         if len(present) > 1:
             paths = [path_of(entry[0]) for entry in present]
             for (name, _, _), path in zip(present, paths, strict=True):
@@ -93,10 +91,11 @@ class Changes:
             self._store.update_memory(memory, present[0][1])
         elif present[0][1] != self._stored[memory_id][1]:
             self._store.set_signature(memory_id, present[0][1])
-        self._links_changed |= _links_of(memory) != _links_of(old)
+        self._links_changed = self._links_changed or _links_of(memory) != _links_of(old)
 
-    def _parse(self, name: bytes, content: bytes | ParseError | None) -> MemoryFile | None:
-        memory = None
+    def _parse(self, entry: Entry) -> MemoryFile | None:
+        name, signature, content = entry
+        self._signatures[name], memory = signature, None
         try:
             if not isinstance(content, bytes):
                 raise content or ParseError(NOT_REGULAR)
@@ -110,6 +109,7 @@ class Changes:
         return memory
 
     def _skip_misnamed(self, name: bytes, signature: Signature, content: object) -> None:
+        self._signatures[name] = signature
         self._skipped.add((name, None, signature))
         is_broken = name == FOLDER_ITSELF or id_in_name(name.rstrip(b"/")) is not None
         if is_broken and isinstance(content, ParseError):
