@@ -7,8 +7,9 @@ from engram.base.finding import ERRORS, Finding
 from engram.base.progress import untracked
 from engram.sources.worktree import WorkingTree
 from engram.store.database import IN_MEMORY
-from engram.store.guard import WriteGuard, is_sealed
+from engram.store.guard import WriteGuard, intact_seal
 from engram.store.memories import Store
+from engram.store.readers import Readers
 from engram.sync import Sync, SyncResult, stale_names
 
 TYPE_CHECKING = False
@@ -38,6 +39,7 @@ class Cache:
     ) -> None:
         self._source, self._path = source, path
         self._indexed, self._lint, self._track = indexed, lint, track
+        self._readers = Readers(path or IN_MEMORY, indexed=indexed)
         self.problems: list[Finding] = []
         """The errors in the files, as of the last read."""
 
@@ -52,15 +54,14 @@ class Cache:
             self.problems = store.findings(ERRORS)
             return query(store)
 
+        def answer_if_fresh(store: Store) -> list[T]:
+            return [] if stale_names(listing, store) else [answer(store)]
+
         listing = self._source.signatures()
-        if self._path and is_sealed(self._path):
+        if self._path and (seal := intact_seal(self._path)):
             try:
-                with (
-                    Store(self._path, indexed=self._indexed, read_only=True) as store,
-                    store.transaction(read_only=True),
-                ):
-                    if not stale_names(listing, store):
-                        return answer(store)
+                if answers := self._readers.read(seal, answer_if_fresh):
+                    return answers[0]
             except (CacheDamagedError, CacheUnavailableError):
                 pass  # The writer's path finds out which it is, and what to do.
         if self._path:

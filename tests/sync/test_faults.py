@@ -78,6 +78,20 @@ def test_doctor_finds_rows_that_differ_from_the_files(project):
     assert project.cached() == {A: "True"}
 
 
+def test_a_long_lived_reader_holds_no_lock_and_follows_a_new_file(project):
+    fill(project, 20)
+    project.settle()
+    api = project.api
+    for read in (api.recent, api.context, api.status, lambda: api.search("filler", limit=1)):
+        read()
+        with closing(sqlite3.connect(project.db, timeout=0)) as other:
+            other.execute("BEGIN EXCLUSIVE")
+    project.db.unlink()
+    project.write(A, "Changed")
+    project.settle()
+    assert api.get(A).title == "Changed"
+
+
 def test_a_locked_cache_is_kept_and_reads_still_answer(project, monkeypatch):
     monkeypatch.setattr(database, "PATIENCE_SECONDS", 0.1)
     project.write(A)

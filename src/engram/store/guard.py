@@ -16,13 +16,14 @@ from engram.store.database import PATIENCE_SECONDS
 _SEAL_BYTES = 128
 
 
-def is_sealed(path: str) -> bool:
-    """Whether the cache is just as engram last left it."""
+def intact_seal(path: str) -> bytes | None:
+    """The seal, if the cache is just as engram last left it. Each write makes another."""
     try:
         with open(_guard_of(path), "rb", buffering=0) as guard:
-            return _parse(guard.read(_SEAL_BYTES))[0] == _stamp(path)
+            seal = guard.read(_SEAL_BYTES)
+        return seal if _parse(seal)[0] == _stamp(path) else None
     except OSError:
-        return False
+        return None
 
 
 def has_files(path: str) -> bool:

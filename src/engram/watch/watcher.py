@@ -12,7 +12,7 @@ from engram.base.errors import EngramError
 from engram.base.finding import Finding
 from engram.cache import Cache
 from engram.repo.layout import Repo
-from engram.store.guard import has_files, is_sealed
+from engram.store.guard import has_files, intact_seal
 from engram.sync import SyncResult
 from engram.watch.batches import Change, next_batch
 from engram.watch.events import FileEvents
@@ -107,7 +107,7 @@ class Watcher:
             worktree.is_behind
             or time.monotonic() > worktree.rescan_at
             or _identify_folders(worktree.repo) != worktree.folders
-            or not is_sealed(worktree.repo.db_path)
+            or not intact_seal(worktree.repo.db_path)
         )
 
     def _sync(self, worktree: _Worktree, names: set[bytes] | None, *, rearm: bool) -> None:
