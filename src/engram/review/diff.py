@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from engram.base.errors import EngramError
 from engram.base.finding import Finding
 from engram.base.record import Record
@@ -48,13 +50,15 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         new = Snapshot.of_commit(git, head)
     elif git.is_sparse_without(MEMORIES):  # Files that are not on disk were not removed.
         new = Snapshot.of_index(git)
+    paths = changed_paths(git, start, head)
+    names = {os.fsencode(os.path.basename(p)) for p in paths if os.path.dirname(p) == MEMORIES}
     # The diff is what a sync from the one to the other would do.
     with Store(IN_MEMORY, indexed=False) as store:
         Sync(old, store).apply()
         before = {memory.id: memory for memory in store.newest(bodies=False)}
-        result = Sync(new, store).apply()
+        result = Sync(new, store).apply(among=names)
         after = {memory.id: memory for memory in store.newest(bodies=False)}
-        touched = list(covering(store, without_memories(changed_paths(git, start, head))))
+        touched = list(covering(store, without_memories(paths)))
     replaced_before = {memory.id for memory in before.values() if memory.superseded_by}
     replaced_after = {memory.id for memory in after.values() if memory.superseded_by}
     revived = sorted((replaced_before - replaced_after) & after.keys())

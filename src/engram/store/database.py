@@ -115,6 +115,7 @@ class Database:
 
     def _create(self) -> None:
         self._db.execute("PRAGMA synchronous = OFF")
+        self._db.execute("PRAGMA cache_size = -16000")  # In KiB, and used only as needed.
         if not self._value("PRAGMA schema_version"):
             with self.transaction():
                 if not self._value("PRAGMA schema_version"):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from _thread import allocate_lock
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from threading import Thread
@@ -11,6 +13,7 @@ if TYPE_CHECKING:
     from engram.store.memories import Row, Store
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CHARACTERS = 60, 2000, 4_000_000
+_BATCHES_AHEAD = 4  # Enough to read on while FTS5 merges its segments.
 
 
 class Inserter:
@@ -24,16 +27,23 @@ class Inserter:
         self._batch_size = min(_MOST_ROWS, max(_FEWEST_ROWS, expected // 12))
         self._rows: list[Row] = []
         self._characters = 0
-        self._thread: Thread | None = None
+        self._threads: list[Thread] = []
+        self._inserting, self._is_over = allocate_lock(), False
         self._failure: Exception | None = None
 
     def __enter__(self) -> Inserter:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        self.wait()
-        if not failure:
-            self._store.insert_rows(self._rows)
+        try:
+            if not failure:
+                self.wait()
+                self._store.insert_rows(self._rows)
+        finally:
+            # Even after Ctrl-C, no batch may land once the transaction is rolled back.
+            self._is_over = True
+            with self._inserting:
+                pass
 
     def add(self, memory: MemoryFile, signature: Signature) -> None:
         self._rows.append(self._store.row_for(memory, signature))
@@ -41,20 +51,25 @@ class Inserter:
         if len(self._rows) == self._batch_size or self._characters > _MOST_CHARACTERS:
             from threading import Thread
 
-            self.wait()
-            self._thread = Thread(target=self._insert, args=(self._rows,))
-            self._thread.start()
+            self.wait(leaving=_BATCHES_AHEAD)
+            thread = Thread(target=self._insert, args=(self._rows, self._threads[-1:]))
+            thread.start()
+            self._threads.append(thread)
             self._rows, self._characters = [], 0
 
-    def wait(self) -> None:
-        if self._thread:
-            self._thread.join()
-            self._thread = None
+    def wait(self, leaving: int = 0) -> None:
+        while len(self._threads) > leaving:
+            self._threads[0].join()
+            del self._threads[0]
         if self._failure:
             raise self._failure
 
-    def _insert(self, rows: list[Row]) -> None:
+    def _insert(self, rows: list[Row], after: list[Thread]) -> None:
+        for earlier in after:
+            earlier.join()
         try:
-            self._store.insert_rows(rows)
+            with self._inserting:
+                if not (self._failure or self._is_over):
+                    self._store.insert_rows(rows)
         except Exception as error:
             self._failure = error
