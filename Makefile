@@ -29,6 +29,7 @@ demo: wheel
 
 bench: EXTRA = $(if $(findstring semantic,$(ARGS)),[semantic])
 bench: wheel
+	$(if $(findstring --plot,$(ARGS)),$(WHEEL)/bin/pip install -qq matplotlib)
 	PYTHONPATH=tests $(WHEEL)/bin/python -m benchmarks.speed $(ARGS)
 
 eval: $(VENV)/installed
@@ -43,6 +44,7 @@ fuzz: $(VENV)/installed
 
 docs: $(VENV)/installed
 	$(SCRIPT) support.cli_reference > docs/cli.md
+	$(SCRIPT) support.screenshot > docs/demo.svg
 
 wheel:
 	test -d $(WHEEL) || $(PYTHON) -m venv $(WHEEL)

@@ -12,6 +12,8 @@ from statistics import median, quantiles
 from benchmarks import corpus, resources
 from benchmarks.rows import ROWS, Bench, timed
 
+IN_P = {name: {} for name in ROWS}
+
 
 def measure(bench, name, runs):
     *_, own_runs, samples = ROWS[name]
@@ -29,6 +31,7 @@ def measure(bench, name, runs):
     if target:
         cell += f" ({target})" if median(times) / unit <= target else f" (**over {target}**)"
     print(f"{bench.size:>7} {name:<20} {cell:<24} P = {unit * 1000:.1f} ms", file=sys.stderr)
+    IN_P[name][bench.size] = median(times) / unit
     return cell
 
 
@@ -39,6 +42,7 @@ def main():
     )
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000, 10_000])
     parser.add_argument("--data", metavar="DIR", help="take the text from this retrieval set")
+    parser.add_argument("--plot", metavar="FILE", help="draw the main rows; needs matplotlib")
     parser.add_argument("--runs", type=int, default=21)
     parser.add_argument(
         "--rows",
@@ -76,6 +80,10 @@ def main():
     for name, by_size in cells.items():
         print("|", ROWS[name][0], "|", " | ".join(by_size.values()), "|")
     print("", *notes, sep="\n")
+    if options.plot:
+        from benchmarks.plot import plot
+
+        plot(options.plot, {name: about[0] for name, about in ROWS.items()}, IN_P)
 
 
 if __name__ == "__main__":

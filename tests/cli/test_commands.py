@@ -1,10 +1,9 @@
 import os
-import pty
 import shutil
 import subprocess
 
 import pytest
-from support.project import BIN, FOLDER, A, B, Project, snapshot
+from support.project import BIN, FOLDER, A, B, Project, run_on_a_terminal, snapshot
 
 from engram import __version__
 from engram.cli.parser import COMMANDS
@@ -13,18 +12,8 @@ HOSTILE = "[bold]x[/] :smile: \x1b]0;owned\x07 \x9b2J \u202e List<T>"
 
 
 def on_a_terminal(project, *arguments, **env):
-    ours, theirs = pty.openpty()
     env = {**os.environ, "TERM": "xterm", "COLUMNS": "200", **env}
-    with project.start(*arguments, stdin=theirs, stdout=theirs, stderr=theirs, env=env):
-        os.close(theirs)
-        output = b""
-        try:
-            while piece := os.read(ours, 4096):
-                output += piece
-        except OSError:
-            pass  # How Linux reports the end of a terminal.
-    os.close(ours)
-    return output.decode()
+    return run_on_a_terminal(["engram", *map(str, arguments)], project.root, env)
 
 
 def test_init_is_safe_to_repeat(project):

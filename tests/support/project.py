@@ -2,11 +2,12 @@
 
 import json
 import os
+import pty
 import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from engram import Engram, MemoryFile, Store
@@ -132,6 +133,18 @@ class Project:
         """Sync until every file's timestamps are old enough to be trusted."""
         query = "SELECT 1 FROM memories WHERE signature = 0"
         wait_until(lambda: self.api.sync() and not self.sql(query))
+
+
+def run_on_a_terminal(command, cwd, env=None):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(command, cwd=cwd, stdin=theirs, stdout=theirs, stderr=theirs, env=env):
+        os.close(theirs)
+        output = b""
+        with suppress(OSError):  # How Linux reports the end of a terminal.
+            while piece := os.read(ours, 4096):
+                output += piece
+    os.close(ours)
+    return output.decode()
 
 
 def snapshot(folder):

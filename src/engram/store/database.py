@@ -9,7 +9,7 @@ from engram.base.errors import CacheDamagedError, CacheUnavailableError, Surroun
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
     from types import TracebackType
     from typing import Any, Self
 else:
@@ -132,13 +132,14 @@ class Database:
         row = self._db.execute(query, parameters).fetchone()
         return row and row[0]
 
-    def _rows_among(self, query: str, keys: Iterable[object], *before: object) -> Iterator[Any]:
+    def _rows_among(self, query: str, keys: Iterable[object], *before: object) -> list[Any]:
         """Run a query that has `IN (...)` for any number of keys."""
-        listed = list(keys)
+        listed, rows = list(keys), []
         for start in range(0, len(listed), _MAX_VARIABLES):
             batch = listed[start : start + _MAX_VARIABLES]
             marks = ",".join("?" * len(batch))
-            yield from self._db.execute(query.replace("...", marks), (*before, *batch))
+            rows += self._db.execute(query.replace("...", marks), (*before, *batch)).fetchall()
+        return rows
 
     @staticmethod
     def _is_damage(error: sqlite3.Error) -> bool:

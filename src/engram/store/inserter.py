@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from engram.store.memories import Row, Store
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CHARACTERS = 60, 2000, 4_000_000
-_BATCHES_AHEAD = 4  # Enough to read on while FTS5 merges its segments.
 
 
 class Inserter:
@@ -24,10 +23,10 @@ class Inserter:
 
     def __init__(self, store: Store, expected: int) -> None:
         self._store = store
-        self._batch_size = min(_MOST_ROWS, max(_FEWEST_ROWS, expected // 12))
+        self._batch_size = min(_MOST_ROWS, max(_FEWEST_ROWS, expected // 7))
         self._rows: list[Row] = []
         self._characters = 0
-        self._threads: list[Thread] = []
+        self._thread: Thread | None = None
         self._inserting, self._is_over = allocate_lock(), False
         self._failure: Exception | None = None
 
@@ -51,25 +50,22 @@ class Inserter:
         if len(self._rows) == self._batch_size or self._characters > _MOST_CHARACTERS:
             from threading import Thread
 
-            self.wait(leaving=_BATCHES_AHEAD)
-            thread = Thread(target=self._insert, args=(self._rows, self._threads[-1:]))
+            self.wait()
+            thread = Thread(target=self._insert, args=(self._rows,))
             thread.start()
-            self._threads.append(thread)
-            self._rows, self._characters = [], 0
+            self._thread, self._rows, self._characters = thread, [], 0
 
-    def wait(self, leaving: int = 0) -> None:
-        while len(self._threads) > leaving:
-            self._threads[0].join()
-            del self._threads[0]
+    def wait(self) -> None:
+        if self._thread:
+            self._thread.join()
+            self._thread = None
         if self._failure:
             raise self._failure
 
-    def _insert(self, rows: list[Row], after: list[Thread]) -> None:
-        for earlier in after:
-            earlier.join()
+    def _insert(self, rows: list[Row]) -> None:
         try:
             with self._inserting:
-                if not (self._failure or self._is_over):
+                if not self._is_over:
                     self._store.insert_rows(rows)
         except Exception as error:
             self._failure = error

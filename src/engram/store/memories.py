@@ -123,7 +123,7 @@ class Store(Database):
         if among is None:
             return self._db.execute(query, (expression,)).fetchall()
         # The `+` keeps it one search: FTS5 would otherwise start again for each id.
-        return list(self._rows_among(f"{query} WHERE +rowid IN (...)", among, expression))
+        return self._rows_among(f"{query} WHERE +rowid IN (...)", among, expression)
 
     def split_bodies(self, expression: str, ids: Iterable[int]) -> dict[int, list[str]]:
         """The bodies of those that match, cut so that every second piece is a match."""
@@ -160,7 +160,7 @@ class Store(Database):
             self._db.execute(query, list(chain.from_iterable(rows)))
 
     def delete_all(self, ids: list[int]) -> None:
-        list(self._rows_among("DELETE FROM memories WHERE id IN (...)", ids))
+        self._rows_among("DELETE FROM memories WHERE id IN (...)", ids)
 
     def set_superseded_by(
         self, memory_id: int, successor: int | None, contested_with: Iterable[int] = ()
