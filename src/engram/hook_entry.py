@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 
+from engram.base.finding import summarize
 from engram.base.text import warn
 
 REFUSE = 10
@@ -27,7 +28,6 @@ def run(work: str) -> int:
 
 
 def _sync() -> int:
-    from engram.base.finding import summarize
     from engram.cache import Cache
     from engram.repo.layout import Repo
 
@@ -44,8 +44,8 @@ def _check() -> int:
     from engram.repo.layout import Repo
 
     errors = [found for found in check(Repo.discover(), staged=True) if found.level == "error"]
-    for error in errors:
-        warn(str(error))
+    for line in summarize(errors, most=50):
+        warn(line)
     if errors:
-        warn("commit refused; fix the memories above and `git add` them")
+        warn("commit refused; fix that, stage it, and commit again")
     return REFUSE if errors else 0

@@ -190,3 +190,18 @@ def test_a_sparse_checkout_without_the_folder_still_sees_its_ids(hooked):
     hooked.write(A, slug="twin")
     hooked.git("add", "--sparse", "-A")
     assert "duplicate id" in hooked.git("commit", "-m", "x", status=1).stderr
+
+
+def test_a_sparse_partial_clone_is_checked_without_the_network(project):
+    project.write(A), project.commit()
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.git(
+        "clone", "-q", "--filter=blob:none", "--sparse", f"file://{project.root}", "../thin"
+    )
+    thin = Project(project.root.with_name("thin"))
+    project.root.rename(project.root.with_name("unreachable"))
+    thin.engram("hook", "install")
+    thin.write(B, "Fine"), thin.git("add", "--sparse", "-A")
+    assert "skipped" not in thin.git("commit", "-m", "x").stderr
+    thin.write(A, "Twin", slug="twin"), thin.git("add", "--sparse", "-A")
+    assert "duplicate id" in thin.git("commit", "-m", "x", status=1).stderr

@@ -44,7 +44,8 @@ def main():
 
 
 # rich's own template loads its font from a web site.
-SVG = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
+SVG = """<svg xml:space="preserve"
+viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
 <style>.{unique_id}-matrix {{ font: {char_height}px "DejaVu Sans Mono", Menlo, monospace }}
 .{unique_id}-title {{ font: bold 18px sans-serif }} {styles}</style>
 <defs>{lines}</defs>{chrome}

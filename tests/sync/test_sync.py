@@ -77,7 +77,7 @@ def test_duplicates_are_all_left_out_until_one_goes(project):
     project.api.sync()
     twin = project.write(A, slug="two")
     message = project.engram("sync", status=1).stderr
-    assert f"engram renumber {FOLDER}/{A}_two.md" in message and f"{A}_one.md" in message
+    assert f"engram renumber {FOLDER}/{A}_one.md" in message and f"{A}_two.md" in message
     assert project.cached_ids() == [B]
     assert "duplicate id" in project.engram("show", A, status=1).stderr
     twin.unlink()

@@ -15,6 +15,10 @@ class ParseError(EngramError):
         return f"{place}: {self.reason}" if self.path else self.reason
 
 
+class UnreadError(ParseError):
+    """The content is out of reach, which is no fault of the file's."""
+
+
 class DuplicateIdError(EngramError):
     pass
 

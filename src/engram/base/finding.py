@@ -26,7 +26,12 @@ class Finding(Record):
 
 def summarize(findings: list[Finding], most: int = 10) -> list[str]:
     """A bounded list of lines, for output in which the problems are not the main matter."""
-    lines = [str(finding) for finding in findings[:most]]
-    if len(findings) > most:
-        lines.append(f"and {len(findings) - most} more problems; `engram check` lists them all")
+    # One duplicate's message names the other files, so theirs would only repeat it.
+    distinct: dict[object, Finding] = {}
+    for at, finding in enumerate(findings):
+        is_duplicate = finding.code == "duplicate-id"
+        distinct.setdefault(finding.file_path.partition("_")[0] if is_duplicate else at, finding)
+    lines = [str(finding) for finding in list(distinct.values())[:most]]
+    if len(distinct) > most:
+        lines.append(f"and {len(distinct) - most} more problems; `engram check` lists them all")
     return lines

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import accumulate, groupby
 
 from engram.base.errors import EngramError, SurroundingsError
-from engram.repo.layout import Repo, is_within
+from engram.repo.layout import Repo, is_within, list_folder
 
 _BYTES_PER_READ = 32 * 1024 * 1024
 _DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master", "trunk")
@@ -104,6 +104,17 @@ class Git:
 
     def is_shallow(self) -> bool:
         return self.line("rev-parse", "--is-shallow-repository") == "true"
+
+    def out_of_reach(self, folder: str) -> set[str]:
+        """The folder's blobs that a partial clone lacks, when it is not allowed to fetch them."""
+        packs = list_folder(os.path.join(self.repo.common_dir, "objects", "pack"))
+        if not os.environ.get("GIT_NO_LAZY_FETCH") or not any(".promisor" in p for p in packs):
+            return set()
+        trees = (f"{tip}:{folder}" for tip in ("HEAD", "MERGE_HEAD"))
+        listed = (
+            self.ask("rev-list", "--objects", "--missing=print", tree, "--") for tree in trees
+        )
+        return {line[1:] for each in listed for line in (each or "").split("\n") if line[:1] == "?"}
 
     def blobs(self, ids: list[str], largest: int) -> Iterator[bytes | None]:
         """The content of each blob in turn, or None for one of more than `largest` bytes."""

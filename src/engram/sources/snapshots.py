@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from engram.base.errors import ParseError
+from itertools import compress
+
+from engram.base.errors import ParseError, UnreadError
 from engram.memory.content import MAX_BYTES, NOT_REGULAR, TOO_LARGE
 from engram.repo.git import Git
 from engram.repo.layout import MEMORIES
@@ -55,12 +57,15 @@ class Snapshot(Source):
 
     def read(self, names: list[bytes]) -> Iterator[Entry]:
         signatures = [str(self._listing.get(name, "")) for name in names]
-        files = [signature[7:] for signature in signatures if signature.startswith(_REGULAR)]
-        contents = self._git.blobs(files, MAX_BYTES)
-        for name, signature in zip(names, signatures, strict=True):
-            content = next(contents) if signature.startswith(_REGULAR) else None
+        unread = self._git.out_of_reach(MEMORIES)
+        is_read = [each.startswith(_REGULAR) and each[7:] not in unread for each in signatures]
+        contents = self._git.blobs([each[7:] for each in compress(signatures, is_read)], MAX_BYTES)
+        for name, signature, has_content in zip(names, signatures, is_read, strict=True):
+            content = next(contents) if has_content else None
             if not signature:
                 yield name, UNTRUSTED, None
+            elif signature[7:] in unread:
+                yield name, UNTRUSTED, UnreadError("this partial clone has not fetched it")
             elif name == FOLDER_ITSELF:
                 yield name, signature, ParseError(LINKED_FOLDER)
             elif content is None:

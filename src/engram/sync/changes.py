@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from engram.base.errors import ParseError
+from engram.base.errors import ParseError, UnreadError
 from engram.findings import lineage
 from engram.memory.content import NOT_REGULAR
 from engram.memory.file import NAME_RULE, MemoryFile, describe_duplicate
@@ -102,6 +102,8 @@ class Changes:
             if not name.isascii() and name.decode(errors="ignore").encode() != name:
                 raise ParseError("its name is not UTF-8; rename it")
             memory = MemoryFile.parse(content, path_of(name))
+        except UnreadError:
+            pass  # Its name still counts towards duplicates.
         except ParseError as error:
             self._findings.add((name, "invalid", error.line or 0, error.reason))
         if self._lint and isinstance(content, bytes):
