@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from engram.base.errors import EngramError
 from engram.base.finding import Finding
 from engram.base.record import Record
 from engram.memory.applied import Memory
+from engram.memory.names import id_in_name
 from engram.repo.git import Git
 from engram.repo.layout import MEMORIES, Repo
 from engram.review.coverage import covering
@@ -55,22 +57,33 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
     # The diff is what a sync from the one to the other would do.
     with Store(IN_MEMORY, indexed=False) as store:
         Sync(old, store).apply()
-        before = {memory.id: memory for memory in store.newest(bodies=False)}
+        before = _get_all(store, {found for found in map(id_in_name, names) if found is not None})
+        replaced_before, links_before = _replaced(store), store.rows("links")
         result = Sync(new, store).apply(among=names)
-        after = {memory.id: memory for memory in store.newest(bodies=False)}
-        touched = list(covering(store, without_memories(paths)))
-    replaced_before = {memory.id for memory in before.values() if memory.superseded_by}
-    replaced_after = {memory.id for memory in after.values() if memory.superseded_by}
-    revived = sorted((replaced_before - replaced_after) & after.keys())
-    return Diff(
-        added=[after[each] for each in result.applied],
-        changed=[after[each] for each in result.updated],
-        removed=[before[each] for each in result.rolled_back],
-        superseded=[after[each] for each in sorted(replaced_after - replaced_before)],
-        revived=[after[each] for each in revived],
-        touched=touched,
-        lifted=[(newer, each) for each in revived for newer in before[each].successors],
-    ), result.problems
+        replaced_after = _replaced(store)
+        revived = _get_all(store, replaced_before - replaced_after)
+        return Diff(
+            added=_get_all(store, result.applied),
+            changed=_get_all(store, result.updated),
+            removed=[memory for memory in before if not store.get(memory.id)],
+            superseded=_get_all(store, replaced_after - replaced_before),
+            revived=revived,
+            touched=list(covering(store, without_memories(paths))),
+            lifted=_links_to(revived, links_before),
+        ), result.problems
+
+
+def _get_all(store: Store, ids: Iterable[int]) -> list[Memory]:
+    return list(filter(None, map(store.get, sorted(ids))))
+
+
+def _replaced(store: Store) -> set[int]:
+    return {memory_id for memory_id, (successor, _) in store.verdicts().items() if successor}
+
+
+def _links_to(memories: list[Memory], links: set[tuple[int, int]]) -> list[tuple[int, int]]:
+    ids = {memory.id for memory in memories}
+    return sorted((newer, older) for older, newer in links if older in ids)
 
 
 def changed_paths(git: Git, start: str | None, head: str | None) -> list[str]:

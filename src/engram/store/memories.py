@@ -62,8 +62,8 @@ class Store(Database):
     def get(self, memory_id: int) -> Memory | None:
         return next(self._select("WHERE id = ?", memory_id), None)
 
-    def newest(self, *, bodies: bool = True) -> Iterator[Memory]:
-        return self._select("ORDER BY id DESC", bodies=bodies)
+    def newest(self) -> Iterator[Memory]:
+        return self._select("ORDER BY id DESC")
 
     def successors(self, memory_id: int) -> list[int]:
         rows = self._db.execute("SELECT newer FROM links WHERE older = ?", (memory_id,))
