@@ -15,10 +15,10 @@ from engram.repo.layout import Repo
 
 
 def run(options: Namespace) -> None:
-    from engram.mcp.server import serve
-
     # The SDK reads stdin on a thread that only a line of input would otherwise end.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from engram.mcp.server import serve
+
     gc.freeze()  # The SDK's many objects never die, so collections needn't visit them.
     gc.enable()
     is_placed = options.directory or Repo.find(".")
