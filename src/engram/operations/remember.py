@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from engram.cache import Cache
+    from engram.memory.applied import Memory
     from engram.repo.layout import Repo
     from engram.store.memories import Store
 
@@ -69,21 +70,18 @@ def draft(
 
 def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Remembered:
     """With `reuse`, a memory that says exactly the same is returned instead."""
+
+    def survey(store: Store) -> tuple[Memory | None, list[Hit], list[int]]:
+        namesakes = store.titled(memory.title) if reuse else []
+        same = next((old for old in namesakes if old.content == memory.content), None)
+        unknown = [older for older in memory.supersedes if not store.get(older)]
+        return same, _similar(store, memory), unknown
+
     with Claims(repo.memories_dir) as claims:
         # Under the lock, so that a retry can't slip past the call that it repeats.
-        same, similar, unknown = cache.read(
-            lambda store: (
-                [
-                    old
-                    for old in store.titled(memory.title)
-                    if reuse and old.content == memory.content
-                ],
-                _similar(store, memory),
-                [older for older in memory.supersedes if not store.get(older)],
-            )
-        )
+        same, similar, unknown = cache.read(survey)
         claims.taken.update(memory.supersedes)
-        saved = same[0] if same else memory.with_id(claims.claim())
+        saved = same or memory.with_id(claims.claim())
         if not same:
             claims.publish(saved.filename, saved.serialize().encode())
     similar = [hit for hit in similar if hit.id != saved.id]
@@ -91,7 +89,7 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
         id=saved.id,
         file_path=saved.file_path,
         created=not same,
-        superseded_by=same[0].superseded_by if same else None,
+        superseded_by=same.superseded_by if same else None,
         similar=similar,
         unknown=unknown,
     )
