@@ -80,9 +80,11 @@ class Engram:
             )
         # The embedder may be slow, so it is asked before the cache is opened.
         embedded = self._with_vectors(lambda index: (index, index.embed_query(parsed.text)))
+        embedder_failure = self.notice
 
         def answer(store: Store) -> list[Hit]:
             similarities: Similarities | None = None
+            self.notice = embedder_failure
             if embedded and embedded[1] is not None:
                 similarities = embedded[0].compare(store, embedded[1])
                 self.notice = similarities.notice(ref)
@@ -163,6 +165,7 @@ class Engram:
     def diff(self, base: str | None = None, head: str | None = None) -> Diff:
         from engram.review.diff import diff
 
+        self.notice = None
         result, self.problems = diff(self.repo, base, head)
         return result
 
@@ -184,7 +187,7 @@ class Engram:
         return self._ask(lambda cache: cache.read(query), ref)
 
     def _ask(self, question: Callable[[Cache], T], ref: str | None = None) -> T:
-        cache = self._cache(ref)
+        cache, self.notice = self._cache(ref), None
         answer = question(cache)
         self.problems = cache.problems
         return answer

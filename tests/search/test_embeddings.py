@@ -64,6 +64,7 @@ def test_a_new_dimension_is_never_mixed_with_the_old(embedded, server):
     server.dimension = 6
     api = embedded.api
     assert api.search("automobile") == [] and "no vectors" in api.notice
+    assert api.recent() and api.notice is None
     api.sync()
     assert [hit.id for hit in api.search("automobile")] == [A] and api.notice is None
 

@@ -71,7 +71,6 @@ class Session:
         repo = self._worktree(directory)
         if not self._warm or vars(self._warm.repo) != vars(repo):
             self._warm = Engram(repo.root)
-        self._warm.notice = None
         return self._warm
 
     def _worktree(self, directory: str) -> Repo:
