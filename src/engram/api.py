@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import os
 
-from engram.base.errors import EngramError, MemoryNotFoundError
+from engram.base.errors import EngramError, MemoryNotFoundError, only_engram_errors
+from engram.base.finding import describe_unread
 from engram.base.progress import untracked
 from engram.cache import Cache
 from engram.memory.file import SCAFFOLD
@@ -35,20 +36,22 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 
+@only_engram_errors
 class Engram:
     """The memories of the worktree that holds `path`. Every read sees the files as they are now."""
 
     def __init__(self, path: str | os.PathLike[str] = ".", *, track: Track = untracked) -> None:
-        self.repo = Repo.discover(path)
+        self.repo = Repo.discover(path, only_to_read=True)
         self.problems: list[Finding] = []
         """The errors in the memory files, as of the last call."""
         self.notice: str | None = None
-        """What the last call had to go without, if anything: its embedder, or the history."""
+        """What the last call had to go without, if anything: a file, its embedder, the history."""
         self._track = track
         self._worktree_cache = Cache.of_worktree(self.repo, track)
 
     def sync(self, *, rebuild: bool = False) -> SyncResult:
         """Update the cache, then any vectors. Problems are returned, not raised."""
+        self.repo.require_trust()
         result = self._worktree_cache.sync(rebuild=rebuild)
         self.problems = result.problems
         self.fill_vectors()
@@ -56,10 +59,18 @@ class Engram:
 
     def fill_vectors(self) -> None:
         self._with_vectors(lambda index: index.fill(self._worktree_cache, self._track))
+        self._note_rejected_texts()
 
     def pending_vectors(self) -> int:
         """How many texts wait to be embedded."""
-        return self._with_vectors(lambda index: len(self._read(index.pending))) or 0
+        pending = self._with_vectors(lambda index: len(self._read(index.pending))) or 0
+        self._note_rejected_texts()
+        return pending
+
+    def _note_rejected_texts(self) -> None:
+        self.notice = self.notice or self._with_vectors(
+            lambda index: self._worktree_cache.read(index.describe_rejected)
+        )
 
     def search(
         self,
@@ -146,15 +157,19 @@ class Engram:
         self, *, staged: bool = False, ref: str | None = None, against: str | None = None
     ) -> list[Finding]:
         from engram.operations.check import check
+        from engram.operations.tracking import sparse_warnings
 
-        return check(self.repo, staged=staged, ref=ref, against=against, track=self._track)
+        findings = check(self.repo, staged=staged, ref=ref, against=against, track=self._track)
+        self.problems = [finding for finding in findings if finding.level == "error"]
+        self.notice = None if staged or ref else next(iter(sparse_warnings(self.repo)), None)
+        return findings
 
     def for_paths(self, paths: Iterable[str]) -> list[Hit]:
         """The active memories whose `paths` cover any of these, which are relative to the root."""
-        from engram.review.coverage import covering, from_root
+        from engram.review.coverage import covering, files_at
         from engram.search.hits import Hit
 
-        files = from_root(self.repo, _listed(paths))
+        files = files_at(self.repo, _listed(paths))
         return self._read(lambda store: list(map(Hit.of, covering(store, files))))
 
     def context(self, paths: Iterable[str] = (), *, budget: int = 8000) -> Context:
@@ -165,14 +180,16 @@ class Engram:
     def diff(self, base: str | None = None, head: str | None = None) -> Diff:
         from engram.review.diff import diff
 
-        self.notice = None
-        result, self.problems = diff(self.repo, base, head)
+        result, findings = diff(self.repo, base, head)
+        self.problems = [finding for finding in findings if finding.level == "error"]
+        self.notice = describe_unread(findings)
         return result
 
     def stale(self) -> list[Stale]:
         from engram.review.stale import stale
 
-        found, self.notice = self._ask(lambda cache: stale(self.repo, cache))
+        found, notice = self._ask(lambda cache: stale(self.repo, cache))
+        self._note(notice)
         return found
 
     def _cache(self, ref: str | None = None) -> Cache:
@@ -190,12 +207,17 @@ class Engram:
         cache, self.notice = self._cache(ref), None
         answer = question(cache)
         self.problems = cache.problems
+        self._note(describe_unread(cache.unread))
+        self._note(None if self.repo.is_trusted() else self.repo.describe_distrust())
         return answer
+
+    def _note(self, notice: str | None) -> None:
+        self.notice = ". Also, ".join(filter(None, [self.notice, notice])) or None
 
     def _with_vectors(self, action: Callable[[VectorIndex], T]) -> T | None:
         """Run `action` if this clone has an embedder. Its failure is a notice, never an error."""
         self.notice = None
-        if not os.path.exists(self.repo.embedder_settings):
+        if not self.repo.has_embedder():
             return None
         from engram.embeddings.index import index_for
 

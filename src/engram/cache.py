@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from engram.base.errors import CacheDamagedError, CacheUnavailableError
-from engram.base.finding import ERRORS, Finding
+from engram.base.finding import ERRORS, UNREAD, Finding
 from engram.base.progress import untracked
-from engram.sources.worktree import WorkingTree
+from engram.sources.worktree import files_of
 from engram.store.database import IN_MEMORY
 from engram.store.guard import WriteGuard, intact_seal
 from engram.store.memories import Store
@@ -42,16 +42,17 @@ class Cache:
         self._readers = Readers(path or IN_MEMORY, indexed=indexed)
         self.problems: list[Finding] = []
         """The errors in the files, as of the last read."""
+        self.unread: list[Finding] = []
 
     @classmethod
     def of_worktree(cls, repo: Repo, track: Track = untracked) -> Cache:
-        return cls(WorkingTree(repo.memories_dir), repo.db_path, track=track)
+        return cls(files_of(repo), repo.db_path if repo.is_trusted() else None, track=track)
 
     def read(self, query: Callable[[Store], T]) -> T:
         """Answer from the files as they are now. `query` runs again if it meets damage."""
 
         def answer(store: Store) -> T:
-            self.problems = store.findings(ERRORS)
+            self.problems, self.unread = store.findings(ERRORS), store.findings(UNREAD)
             return query(store)
 
         def answer_if_fresh(store: Store) -> list[T]:

@@ -17,7 +17,6 @@ def main() -> None:
 
 
 def run(work: str) -> int:
-    os.environ["GIT_NO_LAZY_FETCH"] = "1"  # A partial clone must not reach for the network.
     try:
         return _check() if work == "check" else _sync()
     except (Exception, KeyboardInterrupt) as error:
@@ -43,7 +42,11 @@ def _check() -> int:
     from engram.operations.check import check
     from engram.repo.layout import Repo
 
-    errors = [found for found in check(Repo.discover(), staged=True) if found.level == "error"]
+    errors = [
+        found
+        for found in check(Repo.discover(), staged=True, offline=True)
+        if found.level == "error"
+    ]
     for line in summarize(errors, most=50):
         warn(line)
     if errors:

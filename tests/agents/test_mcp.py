@@ -219,3 +219,23 @@ async def test_the_server_fills_in_vectors(project, server):
             while not await agent.ids("search_memories", query="automobile"):
                 pass
     assert server.texts.count("Lease each car\nBecause.") == 1
+
+
+async def test_a_reply_says_nothing_in_its_text_alone(project):
+    project.put(".gitignore", ".agents/"), project.put(f"{FOLDER}/notes.md", "x")
+    async with agent_in(project.root) as agent:
+        for tool in (await agent.client.list_tools()).tools:
+            assert '"type": [' not in json.dumps(tool.input_schema)
+        saved = await agent.call("remember", title="x", body="y", supersedes=[A], paths=["no/**"])
+        for said in ("git ignores", "not on this branch", "matches no file", "notes.md"):
+            assert said in agent.text and said in json.dumps(saved)
+        for _ in range(2):
+            assert "notes.md" in (await agent.call("search_memories", query="x"))["notice"]
+        assert (await agent.call("memory_status"))["embedder"] in agent.text
+
+
+async def test_a_server_with_no_repository_is_told_one(project, tmp_path):
+    project.write(A)
+    async with agent_in(tmp_path / "home") as agent:
+        assert "`directory`" in await agent.error("recent_memories")
+        assert await agent.ids(directory=str(project.root)) == [A]

@@ -45,7 +45,17 @@ def test_toml_keeps_its_comments(project):
     assert path.read_text() == original
 
 
-@pytest.mark.parametrize("content", ['// Mine\n{"servers": {}}', "[]", '{"servers": 1}', None])
+@pytest.mark.parametrize(
+    "content",
+    [
+        '// Mine\n{"servers": {}}',
+        "[]",
+        '{"servers": 1}',
+        '{"//": 1, "//": 2}',
+        '{"n": 1e400}',
+        None,
+    ],
+)
 def test_what_cannot_be_kept_is_printed_instead(project, tmp_path, content):
     if content:
         project.put(".vscode/mcp.json", content)
@@ -61,3 +71,32 @@ def test_a_stranger_named_engram_is_kept(project):
     assert "another server" in project.engram("setup", "claude", status=1).stderr
     project.engram("setup", "claude", "--remove")
     assert "other" in path.read_text()
+
+
+@pytest.mark.parametrize(
+    "original",
+    [
+        'mcp_servers.foo.command = "x"\nmodel = "o3"\nsandbox_mode = "read-only"\n',
+        '[mcp_servers.a]\ncommand = "x"\n\n# About b\n[b]\nc = 1.10\n',
+    ],
+)
+def test_toml_keys_stay_in_their_tables(project, original):
+    path = project.put(".codex/config.toml", original)
+    project.engram("setup", "codex")
+    added = tomllib.loads(path.read_text())
+    del added["mcp_servers"]["engram"]
+    assert added.items() >= tomllib.loads(original).items()
+    later = "\n# Added since\n[later]\nkey = 1\n"
+    path.write_text(path.read_text() + later)
+    project.engram("setup", "codex", "--remove")
+    assert path.read_text() == original + later
+
+
+@pytest.mark.parametrize("command", ["pipx install git-engram", "git-engram context | tee log"])
+def test_a_users_hook_that_names_engram_is_theirs(project, command):
+    hooks = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}
+    path = project.put(".claude/settings.json", json.dumps(hooks))
+    project.engram("setup", "claude")
+    assert len(json.loads(path.read_text())["hooks"]["SessionStart"]) == 2
+    project.engram("setup", "claude", "--remove")
+    assert json.loads(path.read_text()) == hooks

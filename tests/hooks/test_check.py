@@ -1,5 +1,5 @@
 import pytest
-from support.project import FOLDER, A, B, C, D, Project
+from support.project import FOLDER, A, B, C, D, Project, snapshot
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -51,22 +51,6 @@ def test_warnings_fail_only_under_strict(project):
     project.engram("new", "Only a scaffold")
     assert "[empty]" in project.engram("check").stdout
     project.engram("check", "--strict", status=1)
-
-
-@pytest.mark.parametrize(
-    "secret",
-    [
-        TOKEN,
-        "AKIA" + "Z7" * 8,
-        "-----BEGIN RSA " + "PRIVATE KEY-----",
-        "sk-ant-api03-" + "Ab3_" * 10,
-    ],
-)
-def test_secrets_are_refused_unless_allowed(project, secret):
-    assert secret not in project.engram("new", "x", "--body", f"Use {secret}", status=1).stderr
-    project.engram("new", "x", "--body", f"Use {secret} <!-- allowlist secret -->")
-    project.engram("new", "y", "--body", "A task-" + "a" * 40 + " and sk-learn, in ASIA.")
-    assert project.codes() == []
 
 
 def test_an_annotation_stays_on_its_line(project):
@@ -147,3 +131,20 @@ def test_renumber_changes_only_the_id_and_keeps_unstaged_work(project):
     assert moved.read_bytes().decode() == expected + " unstaged" and moved.stat().st_mode & 0o100
     assert project.git("status", "--porcelain").stdout == f"AM {FOLDER}/{B}_a.md\n"
     assert "unstaged" not in project.git("show", f":{FOLDER}/{B}_a.md").stdout
+
+
+def test_a_renumber_that_fails_changes_nothing(rivals):
+    rivals.git("merge", "right", status=1)
+    lock, before = rivals.put(".git/index.lock", ""), snapshot(rivals.folder)
+    assert "index.lock" in rivals.engram("renumber", f"{A}_right.md", status=2).stderr
+    assert snapshot(rivals.folder) == before
+    lock.unlink()
+    rivals.engram("renumber", f"{A}_right.md"), rivals.git("commit", "--no-edit")
+
+
+def test_renumber_names_what_it_cannot_judge(project):
+    project.write(A), project.write(A, slug="twin"), project.write(C, body=f"See {A}.")
+    project.put(f"{FOLDER}/{D}_d.md", f"---\n<<<<<<< a\nsupersedes: [{A}]\n=======\n---\n")
+    project.put("pay.py", f"# Decided in {A}")
+    named = project.engram("renumber", f"{A}_twin.md").stderr
+    assert all(file in named for file in (f"{C}_a.md", f"{D}_d.md", "pay.py"))

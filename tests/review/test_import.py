@@ -127,3 +127,11 @@ def test_a_branchs_symlink_is_not_followed(project, tmp_path):
     project.put("../outside/adr/1-private.md", "# Private")
     (project.root / "docs").symlink_to(tmp_path / "outside")
     assert "symlink" in project.engram("import", "docs/adr", status=1).stderr
+
+
+@pytest.mark.parametrize("title", ["Use {}", "Database"])
+def test_a_namesake_is_another_record(project, title):
+    for name in ("Postgres", "Mongo", "Mongo"):
+        text = f"# 1. {title.format(name)}\n\nDate: 2020-01-01\n\n## Decision\n\n{name}.\n"
+        project.engram("import", project.put(f"../{name}/adr/0001-database.md", text).parent)
+    assert len(project.api.recent()) == 2

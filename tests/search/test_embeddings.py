@@ -1,8 +1,10 @@
 import os
 import shutil
+from contextlib import closing
 
 import pytest
-from support.project import A, B, C, snapshot, wait_until
+from support.embedding_server import EmbeddingServer
+from support.project import A, B, C, in_namespace, snapshot, wait_until
 
 KEY = "key-that-must-stay-secret"
 
@@ -126,7 +128,70 @@ def test_the_local_model_from_its_hub_and_from_a_folder(project, tmp_path):
     assert project.found("giraffe habitat") == []
     assert project.found("再試行") == [C]
     settings = load(project.api.repo)
+    assert "/751bff37" in settings.onnx_path
     shutil.copy(settings.onnx_path, tmp_path / "model.onnx")
     shutil.copy(settings.tokenizer_path, tmp_path)
     project.engram("embed", "local", "--model", tmp_path, env={"HF_HUB_OFFLINE": "1"})
     assert project.found("which type for currency amounts") == [A]
+
+
+@pytest.mark.parametrize("proxy", ["HTTP_PROXY", "ALL_PROXY"])
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_loopback_goes_to_no_proxy(embedded, proxy, scheme):
+    with closing(EmbeddingServer()) as spy:
+        env = {proxy: f"{scheme}://127.0.0.1:{spy.server_port}", "NO_PROXY": "", "no_proxy": ""}
+        assert embedded.json("search", "automobile", env=env)[0]["id"] == A
+        assert spy.paths == []
+
+
+def test_a_proxy_that_cannot_be_used_leaves_keyword_search(project):
+    project.write(A, "Lease each car")
+    env = {"ALL_PROXY": "socks5://127.0.0.1:1", "NO_PROXY": "", "no_proxy": ""}
+    project.engram("embed", "endpoint", "http://embedder.invalid", "--model", "m", env=env)
+    done = project.engram("search", "car", env=env)
+    assert str(A) in done.stdout and "keyword only" in done.stderr
+
+
+@pytest.mark.parametrize("status", ["400", "413", "500"])
+def test_a_rejected_text_costs_only_itself(project, server, status):
+    server.rejects, server.rejection = lambda text: len(text) > 500 or "poison" in text, status
+    project.write(A, "Lease each car"), project.write(B, "See a doctor", "Long. " * 150)
+    project.write(C, "poison " * 20)
+    project.engram("embed", "endpoint", server.url, "--model", "m")
+    assert [project.found(word) for word in ("automobile", "physician")] == [[A], [B]]
+    server.paths.clear()
+    named = project.engram("sync").stderr
+    assert f"{B}_a.md, " in named and f"{C}_a.md" in named and server.paths == []
+    assert project.found("poison") == [C]
+
+
+def test_a_minutes_retry_after_is_honoured_in_sync(embedded, server, monkeypatch):
+    from engram.embeddings import endpoint
+
+    waits = []
+    monkeypatch.setattr(endpoint.time, "sleep", waits.append)
+    embedded.write(C, "Cash only")
+    server.failures, server.retry_after = 1, "60"
+    api = embedded.api
+    api.sync()
+    assert waits == [60] and api.notice is None and embedded.found("money") == [C]
+
+
+def test_prefixes(project, server):
+    project.write(A, "Lease each car")
+    prefixes = ["--query-prefix", "query: ", "--document-prefix", "passage: "]
+    project.engram("embed", "endpoint", server.url, "--model", "m", *prefixes)
+    project.found("automobile")
+    assert server.texts == ["passage: Lease each car\nBecause.", "query: automobile"]
+
+
+def test_the_local_model_sends_and_leaves_nothing(project, private_home):
+    project.write(A, "Store money as integer cents")
+    project.engram("embed", "local")
+    offline = in_namespace(project, "-Urn")
+    script = "engram sync --rebuild && engram search currency && cat /proc/net/snmp"
+    shown = project.run(*offline, "sh", "-c", script).stdout
+    names, counts = (line.split() for line in shown.splitlines() if line.startswith("Ip:"))
+    sent = dict(zip(names, counts, strict=True))
+    assert str(A) in shown and sent["OutRequests"] == sent["OutNoRoutes"] == "0"
+    assert os.listdir(private_home) == [".gitconfig"]

@@ -36,6 +36,13 @@ def hits_for(query, *texts):
         ("OPS-77", "See OPS-77 for it", "77 OPS-78"),
         ("1.10", "Pin to 1.10 now", "Pin to 10.1"),
         ("src/api/user.py", "Only src/api/user.py may", "api/src/py.user"),
+        ("2.4.1", "Pin to v2.4.1", "Pin to 1.4.2"),
+        ("v2.4.1", "Pin to 2.4.1", "Pin to v1.4.2"),
+        (
+            "why do we not use mongodb",
+            ("Store orders in Postgres", "Joins matter here, which rules out MongoDB for orders."),
+            ("Do not use floats", "Use cents, not floats."),
+        ),
         ("utf8", "All is UTF-8", "All is ASCII"),
         ("cafe", "Le Café", "Le thé"),
         ("cafe\u0301", "Le café", "Le thé"),

@@ -14,6 +14,7 @@ class EmbeddingServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.texts, self.keys, self.paths = [], [], []
         self.mode, self.dimension, self.failures = "ok", 4, 0
+        self.rejects, self.rejection, self.retry_after = lambda text: False, "400", ""
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -37,6 +38,8 @@ class Handler(BaseHTTPRequestHandler):
         data = [{"index": at, "embedding": server.vector(text)} for at, text in enumerate(texts)]
         server.failures -= 1
         mode = "429" if server.failures >= 0 else server.mode
+        if any(map(server.rejects, texts)):
+            mode = server.rejection
         if mode == "ok":
             server.texts += texts
         data = {
@@ -51,6 +54,7 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             self.send_response(int(mode) if mode.isdigit() else 200)
             self.send_header("location", "/elsewhere")
+            self.send_header("retry-after", server.retry_after)
             self.end_headers()
             while mode == "trickled" and not server.closing.wait(0.1):
                 self.wfile.write(b" ")

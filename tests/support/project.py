@@ -3,12 +3,15 @@
 import json
 import os
 import pty
+import shutil
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
+
+import pytest
 
 from engram import Engram, MemoryFile, Store
 
@@ -156,3 +159,11 @@ def snapshot(folder):
         )
         for path in Path(folder).rglob("*")
     }
+
+
+def in_namespace(project, flags, setup="true"):
+    """What goes before a command to run it in namespaces of its own."""
+    prefix = ["unshare", flags, "sh", "-c", f'{setup} && exec "$@"', "-"]
+    if not shutil.which("unshare") or project.run(*prefix, "true", status=None).returncode:
+        pytest.skip("user namespaces are not available")
+    return prefix

@@ -149,7 +149,7 @@ def test_a_read_only_git_directory(cache, request):
     before = cache == "stale" and project.db.read_bytes()
     # Root ignores permissions. Its Python may be closed to others, so all is imported first.
     script = (
-        "import os, engram.api, engram.search.hits, engram.search.query\n"
+        "import os, engram.api, engram.repo.git, engram.search.hits, engram.search.query\n"
         "if os.getuid() == 0: os.setuid(65534)\n"
         "print(*(hit.id for hit in engram.Engram().search('decision')))"
     )

@@ -27,7 +27,7 @@ def frontmatter(data):
         memory = MemoryFile.parse(data, NAME)
     except EngramError:
         return
-    list(lint(data, memory))
+    list(lint(memory))
     try:
         text = memory.serialize()
     except EngramError as error:

@@ -12,7 +12,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 import pytest
-from support.project import FOLDER, A, B, C, wait_until
+from support.project import FOLDER, A, B, C, in_namespace, wait_until
 
 from engram.watch import batches
 
@@ -151,16 +151,7 @@ def test_a_real_overflow_of_the_event_queue(project, watch):
 @pytest.mark.skipif(sys.platform != "linux", reason="inotify")
 def test_out_of_watches_it_says_so_and_polls(project, watch):
     # A user namespace has its own limit, so the machine's is left alone.
-    limited = [
-        "unshare",
-        "-Ur",
-        "sh",
-        "-c",
-        'echo 0 >/proc/sys/user/max_inotify_watches && exec "$@"',
-        "-",
-    ]
-    if not shutil.which("unshare") or project.run(*limited, "true", status=None).returncode:
-        pytest.skip("user namespaces are not available")
+    limited = in_namespace(project, "-Ur", "echo 0 >/proc/sys/user/max_inotify_watches")
     command = [*limited, "engram", "watch"]
     process = watch(
         process=subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, text=True)

@@ -12,12 +12,15 @@ from engram.memory.applied import Memory
 from engram.memory.names import id_in_path
 from engram.repo.git import Git
 from engram.repo.layout import Repo
-from engram.review.coverage import covering, from_root
+from engram.review.coverage import covering, files_at
 from engram.review.diff import changed_paths, without_memories
+from engram.review.globs import Files
 from engram.search.hits import Hit
 from engram.store.memories import Store
 
 _OPENING = "Team decisions recorded on this branch (engram):"
+_NONE = "No team decisions are recorded on this branch (engram)."
+_NONE_READ = "This branch has files of team decisions, but none could be read (engram)."
 _MIN_BUDGET = 200
 _EXCERPT = {"paths": 800, "branch": 400, "recent": 200}
 
@@ -39,14 +42,15 @@ def context(repo: Repo, cache: Cache, paths: list[str], budget: int) -> Context:
     base = git.default_branch()
     start = base and git.ask("merge-base", git.commit(base), "HEAD")
     changed = changed_paths(git, start, None)
-    code = from_root(repo, paths) if paths else without_memories(changed)
+    code = files_at(repo, paths) if paths else Files.of(repo, without_memories(changed))
     own = sorted({found for found in map(id_in_path, changed) if found is not None}, reverse=True)
 
     def compose(store: Store) -> Context:
         active = store.counts()["active"]
-        opening = _OPENING if active else "No team decisions are recorded on this branch (engram)."
-        if cache.problems:
-            opening += f" {counted(len(cache.problems), 'problem')}: see `engram check`."
+        troubled = len(cache.problems) + len(cache.unread)
+        opening = _OPENING if active else _NONE_READ if troubled else _NONE
+        if troubled:
+            opening += f" {counted(troubled, 'problem')}: see `engram check`."
         parts, chosen = [opening], []
         room = budget - len(opening) - len(_closing(active)) - 1
         for reason, memory in _candidates(store, code, own):
@@ -67,7 +71,7 @@ def context(repo: Repo, cache: Cache, paths: list[str], budget: int) -> Context:
     return cache.read(compose)
 
 
-def _candidates(store: Store, code: list[str], own: list[int]) -> Iterator[tuple[str, Memory]]:
+def _candidates(store: Store, code: Files, own: list[int]) -> Iterator[tuple[str, Memory]]:
     groups = {
         "paths": covering(store, code),
         "branch": filter(None, map(store.get, own)),

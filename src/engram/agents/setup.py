@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
-from collections.abc import MutableMapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-import tomlkit
-
 from engram.agents.catalog import AGENTS, COMMAND, Entry
+from engram.agents.documents import Document, UnsafeEditError, edit
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
 from engram.repo.layout import Repo
-
-Document = MutableMapping[str, Any]
 
 
 def setup(repo: Repo, agent: str, *, remove: bool = False) -> list[str]:
@@ -26,8 +22,8 @@ def setup(repo: Repo, agent: str, *, remove: bool = False) -> list[str]:
     for entry in AGENTS[agent]:
         try:
             after[entry.file] = _edit(after[entry.file], entry, remove)
-        except (ValueError, TypeError, AttributeError, RecursionError):
-            why = f"{entry.file} has comments or a shape that engram would not keep"
+        except UnsafeEditError:
+            why = f"{entry.file} has comments, repeated keys or a shape that engram would not keep"
             raise _by_hand(why, AGENTS[agent], remove) from None
     changed = [file for file in after if after[file] != before[file]]
     for file in changed:
@@ -53,55 +49,40 @@ def _read(repo: Repo, entry: Entry, remove: bool) -> str:
 
 
 def _edit(original: str, entry: Entry, remove: bool) -> str:
-    text = original.removeprefix("\ufeff")
-    is_toml = entry.file.endswith(".toml")
-    document = tomlkit.parse(text) if is_toml else json.loads(text.strip() or "{}")
-    if not (_remove if remove else _add)(document, entry):
-        return original
-    if is_toml:
-        edited = tomlkit.dumps(document).rstrip()
-    elif remove and document in ({}, dict(entry.file_defaults)):
-        edited = ""
-    else:
-        indent = re.search(r"^[ \t]+", text, re.MULTILINE)
-        edited = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False)
-    if not edited:
-        return ""
-    edited = edited.replace("\r\n", "\n") + ("\n" if text.endswith("\n") or not text else "")
-    bom = original[: len(original) - len(text)]
-    return bom + (edited.replace("\n", "\r\n") if "\r\n" in text else edited)
+    change = partial(_remove if remove else _add, entry)
+    return edit(original, change, is_toml=entry.file.endswith(".toml"))
 
 
-def _add(document: Document, entry: Entry) -> bool:
+def _add(entry: Entry, document: Document) -> None:
     *parents, last = entry.keys
     for key, value in entry.file_defaults:
         document.setdefault(key, value)
     container = document
     for key in parents:
-        if key not in container:
-            container[key] = tomlkit.table(True) if entry.file.endswith(".toml") else {}
+        container.setdefault(key, {})
         container = container[key]
     if entry.in_list:
-        if any(map(_is_ours, container.setdefault(last, []))):
-            return False
-        container[last].append(entry.value)
+        if not any(map(_holds_ours, container.setdefault(last, []))):
+            container[last].append(entry.value)
     elif last not in container:
         container[last] = entry.value
-    elif _is_ours(container[last]):
-        return False  # It may hold the user's own additions, such as `env`.
-    else:
+    elif not _is_ours(container[last]):  # Ours may hold the user's own additions, such as `env`.
         raise EngramError(
             f"{entry.file} already has another server named engram; remove or rename it first"
         )
-    return True
 
 
-def _remove(container: Document, entry: Entry, depth: int = 0) -> bool:
+def _remove(entry: Entry, document: Document) -> None:
+    if _remove_below(document, entry, 0) and document == dict(entry.file_defaults):
+        document.clear()
+
+
+def _remove_below(container: Document, entry: Entry, depth: int) -> bool:
     key = entry.keys[depth]
     if key not in container:
         return False
     if depth + 1 < len(entry.keys):
-        removed = _remove(container[key], entry, depth + 1)
+        removed = _remove_below(container[key], entry, depth + 1)
     elif entry.in_list:
         removed = _remove_hooks(container[key])
     elif removed := _is_ours(container[key]):
@@ -113,7 +94,7 @@ def _remove(container: Document, entry: Entry, depth: int = 0) -> bool:
 
 def _remove_hooks(hooks: list[Any]) -> bool:
     """Ours may share a group with the user's."""
-    ours = list(filter(_is_ours, hooks))
+    ours = list(filter(_holds_ours, hooks))
     for hook in ours:
         _remove_hooks(hook.get("hooks", []))
         if not hook.get("hooks"):
@@ -121,8 +102,16 @@ def _remove_hooks(hooks: list[Any]) -> bool:
     return bool(ours)
 
 
-def _is_ours(value: object) -> bool:
-    return re.search(rf"{COMMAND}(\"| context)", json.dumps(value, default=str)) is not None
+def _holds_ours(hook: Document) -> bool:
+    return _is_ours(hook) or any(map(_is_ours, hook.get("hooks", [])))
+
+
+def _is_ours(entry: Document) -> bool:
+    """Whether it starts engram and nothing else. A line that does more is the user's own."""
+    command = entry.get("command", "")
+    words = [*([command] if isinstance(command, str) else command), *entry.get("args", [])]
+    ours = rf"(?:\S*/)?{COMMAND} (?:(?:-C \S+ )?mcp|context(?: --[a-z]+[ =]\w+)*)"
+    return re.fullmatch(ours, " ".join(words)) is not None
 
 
 def _by_hand(why: str, entries: tuple[Entry, ...], remove: bool) -> EngramError:

@@ -1,5 +1,16 @@
 """The errors that engram raises. Each message names its remedy."""
 
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    Class = TypeVar("Class", bound=type)
+
 
 class EngramError(Exception):
     """A fault in the request or in the memories."""
@@ -37,3 +48,43 @@ class CacheDamagedError(SurroundingsError):
 
 class CacheUnavailableError(SurroundingsError):
     """The cache is locked or can't be written, which says nothing about its content."""
+
+
+def as_engram_error(error: Exception) -> Exception:
+    """What the OS or an impossible value caused, in engram's terms. Others stay as they are."""
+    if isinstance(error, OSError):
+        name = error.filename
+        where = f"{os.fsdecode(name)}: " if isinstance(name, str | bytes | os.PathLike) else ""
+        return SurroundingsError(
+            f"{where}{error.strerror}; check the path, its permissions and the free space"
+        )
+    if isinstance(error, ValueError | OverflowError):
+        return EngramError(f"a value can't be used ({error}); check the arguments")
+    return error
+
+
+def only_engram_errors(public: Class) -> Class:
+    """For the API's classes, which raise only EngramError. A class may bring its `_translate`."""
+    from functools import wraps
+
+    def guard(method: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(method)
+        def guarded(*arguments: Any, **options: Any) -> Any:
+            try:
+                return method(*arguments, **options)
+            except Exception as error:
+                translate = getattr(arguments[0], "_translate", None) if arguments else None
+                if (translated := (translate or as_engram_error)(error)) is error:
+                    raise
+                raise translated from error
+
+        return guarded
+
+    for name, member in list(vars(public).items()):
+        if name.startswith("_") and name != "__init__":
+            continue
+        if isinstance(member, classmethod | staticmethod):
+            setattr(public, name, type(member)(guard(member.__func__)))
+        elif callable(member):
+            setattr(public, name, guard(member))
+    return public

@@ -18,9 +18,16 @@ def replace_file(path: str | os.PathLike[str], content: bytes, mode: int | None 
             file.write(content)
         if mode is not None:
             os.chmod(draft, mode)
+        inherit_owner(draft)
         os.replace(draft, path)
     finally:
         remove_file(draft)
+
+
+def inherit_owner(path: str) -> None:
+    """What root makes in another's folder would lock that person out."""
+    if os.geteuid() == 0 and (folder := os.stat(os.path.dirname(path))).st_uid:
+        os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
 
 
 def remove_file(path: str | os.PathLike[str]) -> None:

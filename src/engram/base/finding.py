@@ -4,6 +4,8 @@ from engram.base.record import Record
 
 LEFT_OUT = ("duplicate-id", "invalid")
 ERRORS = (*LEFT_OUT, "cycle", "secret")
+UNREAD = ("misnamed", "unread")
+"""The warnings about a file that no answer draws on."""
 
 
 class Finding(Record):
@@ -22,6 +24,14 @@ class Finding(Record):
     def __str__(self) -> str:
         place = f"{self.file_path}:{self.line}" if self.line else self.file_path
         return f"{place}: {self.level}: {self.message} [{self.code}]"
+
+
+def describe_unread(findings: list[Finding]) -> str | None:
+    unread = [finding for finding in findings if finding.code in UNREAD]
+    if not unread:
+        return None
+    others = f" (and {len(unread) - 1} more; see `engram check`)" * (len(unread) > 1)
+    return f"this answer goes without {unread[0].file_path}{others}: {unread[0].message}"
 
 
 def summarize(findings: list[Finding], most: int = 10) -> list[str]:

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from engram.base.errors import EngramError, SurroundingsError
+from engram.base.errors import EngramError, SurroundingsError, as_engram_error
 from engram.base.text import printable
 
 
@@ -52,10 +52,7 @@ def _enter(directory: str) -> None:
 def _complain(error: Exception) -> int:
     message = str(error)
     if isinstance(error, OSError):
-        where = (
-            f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
-        )
-        message = f"{where}{error.strerror}; check the path, its permissions and the free space"
+        message = str(as_engram_error(error))
     elif isinstance(error, MemoryError):
         message = "out of memory; free some, or raise the limit"
     elif not isinstance(error, EngramError):

@@ -11,13 +11,14 @@ _BYTES = 1100
 _BREAKS = (b"\n\n", b"\n", b". ", "。".encode(), b" ")
 
 
-def chunks(memory: MemoryFile) -> dict[bytes, str]:
+def chunks(memory: MemoryFile, prefix: str) -> dict[bytes, str]:
     """Each text by its digest. Every one begins with the title, which says what it is about."""
     body, start = memory.body.encode(), 0
     texts: list[str] = []
     while start < len(body) or not texts:
         end = _end_of_chunk(body, start)
-        texts.append(f"{memory.title}\n{body[start:end].decode(errors='ignore').strip()}".strip())
+        piece = body[start:end].decode(errors="ignore").strip()
+        texts.append(prefix + f"{memory.title}\n{piece}".strip())
         start = end
     return {hashlib.sha256(text.encode()).digest()[:16]: text for text in texts}
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,9 +16,12 @@ from engram.base.errors import SurroundingsError
 from engram.base.progress import untracked
 from engram.base.text import counted
 from engram.embeddings.chunks import chunks
-from engram.embeddings.embedder import Embedder, Vectors
+from engram.embeddings.embedder import Embedder, EmbedderError, Vectors, embed_what_it_takes
 from engram.embeddings.settings import Settings, load
+from engram.findings.secrets import mask_secrets
+from engram.memory.file import MemoryFile
 from engram.repo.layout import Repo
+from engram.repo.sharing import make_folder
 from engram.store.guard import WriteGuard
 from engram.store.vectors import VectorStore
 
@@ -25,9 +30,10 @@ if TYPE_CHECKING:
     from engram.cache import Cache
     from engram.store.memories import Store
 
-_QUERY_SECONDS, _BATCH_SECONDS = 3.0, 30.0
 _QUERY_CHARACTERS = 2000
 _BATCH = 32
+_NOT_WHOLE = b"cut "
+"""Before a digest, the key of an empty row which says that its text was shortened or skipped."""
 _ENOUGH_FOR_A_MEDIAN = 10
 
 
@@ -67,6 +73,7 @@ class VectorIndex:
         self._matrix: Vectors = np.empty((0, 0), np.float32)
         self._ids: list[int] = []
         self._starts = np.empty(0, np.int64)
+        self._has_vector: list[bool] = []
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -82,18 +89,18 @@ class VectorIndex:
         """The texts that have no vector, by digest."""
         with self._lock:
             owners = {d: owner for owner, digests in self._digests_in(store) for d in digests}
-        try:
-            with self._open(read_only=True) as vectors:
-                unknown = owners.keys() - vectors.known(owners)
-        except SurroundingsError:
-            unknown = set(owners)
+        unknown = owners.keys() - self._known(owners)
         memories = filter(None, map(store.get, sorted({owners[digest] for digest in unknown})))
         return {
-            d: text for memory in memories for d, text in chunks(memory).items() if d in unknown
+            d: text
+            for memory in memories
+            for d, text in self._chunks(memory).items()
+            if d in unknown
         }
 
     def fill(self, cache: Cache, track: Track = untracked) -> None:
         """Embed what is pending. Each batch is kept, so an interrupted run loses nothing."""
+        make_folder(os.path.dirname(self._path))
         with WriteGuard(self._path) as guard, self._open() as vectors:
             # Vectors cost time or money, so a file that was only copied is kept.
             if guard.shows_tampering() and not vectors.is_intact():
@@ -104,13 +111,24 @@ class VectorIndex:
                 starts = range(0, len(pending), _BATCH)
                 for start in track(starts, len(starts), "Embedding"):
                     digests, texts = zip(*pending[start : start + _BATCH], strict=True)
-                    rows = self.embedder.embed(list(texts), _BATCH_SECONDS)
-                    vectors.set_dimension(rows.shape[1])
-                    vectors.put(zip(digests, map(bytes, rows), strict=True))
+                    self._embed_batch(vectors, digests, list(texts))
                     guard.seal()
                 guard.seal()
                 if before in (None, vectors.dimension()):
                     break
+
+    def describe_rejected(self, store: Store) -> str | None:
+        with self._lock:
+            owners = {_NOT_WHOLE + d: owner for owner, own in self._digests_in(store) for d in own}
+        ids = sorted({owners[key] for key in self._known(owners)})
+        files = [memory.file_path for memory in filter(None, map(store.get, ids[:5]))]
+        more = f" and {len(ids) - len(files)} more" * (len(ids) > len(files))
+        return (
+            f"the embedder rejected text in {', '.join(files)}{more}, which was shortened or"
+            " skipped; keywords still find it"
+            if files
+            else None
+        )
 
     def embed_query(self, text: str) -> Vectors | None:
         """None if the model does not know the query's script, where it would only add noise."""
@@ -118,7 +136,10 @@ class VectorIndex:
         latin = sum(letter < "\u0250" for letter in letters)
         if not letters or (self._settings.english_only and latin < len(letters) / 2):
             return None
-        vector: Vectors = self.embedder.embed([text[:_QUERY_CHARACTERS]], _QUERY_SECONDS)[0]
+        asked = self._settings.query_prefix + mask_secrets(text)[0][:_QUERY_CHARACTERS]
+        [(vector, _)] = embed_what_it_takes(self.embedder, [asked], is_urgent=True)
+        if vector is None:
+            raise EmbedderError("the embedder rejects this query; put it another way")
         return vector
 
     def compare(self, store: Store, query: Vectors) -> Similarities:
@@ -134,7 +155,33 @@ class VectorIndex:
         floor = max(self._settings.floor, usual + (1 - usual) / 4)
         closeness = np.maximum(0, cosines - usual) / (max(floor, cosines.max()) - usual or 1)
         near = [ids[index] for index in np.flatnonzero(cosines >= floor)]
-        return Similarities(dict(zip(ids, closeness.tolist(), strict=True)), near, missing)
+        # A memory whose every text was skipped is left to its keywords.
+        known = compress(zip(ids, closeness.tolist(), strict=True), self._has_vector)
+        return Similarities(dict(known), near, missing)
+
+    def _embed_batch(
+        self, vectors: VectorStore, digests: Iterable[bytes], texts: list[str]
+    ) -> None:
+        outcomes = list(embed_what_it_takes(self.embedder, texts))
+        sample = next((row for row, _ in outcomes if row is not None), None)
+        if sample is None:
+            sample = self.embedder.embed(["probe"], is_urgent=False)[0]
+        vectors.set_dimension(len(sample))
+        rows = []
+        for digest, (row, is_whole) in zip(digests, outcomes, strict=True):
+            rows.append((digest, bytes(np.zeros_like(sample) if row is None else row)))
+            rows += [] if is_whole else [(_NOT_WHOLE + digest, b"")]
+        vectors.put(rows)
+
+    def _chunks(self, memory: MemoryFile) -> dict[bytes, str]:
+        return chunks(memory, self._settings.document_prefix)
+
+    def _known(self, digests: Iterable[bytes]) -> set[bytes]:
+        try:
+            with self._open(read_only=True) as vectors:
+                return vectors.known(digests)
+        except SurroundingsError:
+            return set()
 
     def _open(self, *, read_only: bool = False) -> VectorStore:
         return VectorStore(self._path, self._model_key, read_only=read_only)
@@ -145,7 +192,7 @@ class VectorIndex:
         for memory_id, file in store.applied_files(store.all_ids()).items():
             known = before.get(memory_id)
             if (not known or known[0] != file or not file[1]) and (memory := store.get(memory_id)):
-                known = (file, list(chunks(memory)))
+                known = (file, list(self._chunks(memory)))
             if known:
                 self._digests[memory_id] = known
         return [(memory_id, digests) for memory_id, (_, digests) in self._digests.items()]
@@ -165,6 +212,8 @@ class VectorIndex:
         self._matrix = np.nan_to_num(np.frombuffer(rows, np.float32).reshape(-1, dimension))
         self._ids = [owner for owner, _ in ready]
         self._starts = np.cumsum([0, *(len(digests) for _, digests in ready[:-1])])
+        filled = self._matrix.any(axis=1)
+        self._has_vector = np.logical_or.reduceat(filled, self._starts).tolist() if ready else []
         self._loaded = state if len(ready) == len(owned) else None
 
     def _fetch(self, digests: set[bytes], dimension: int) -> dict[bytes, bytes]:

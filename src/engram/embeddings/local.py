@@ -2,50 +2,37 @@
 
 from __future__ import annotations
 
-import json
 import os
+from collections.abc import Callable
 from importlib.util import find_spec
 
 import numpy as np
 
 from engram.embeddings.embedder import EmbedderError, Vectors, unit_vectors
+from engram.embeddings.model_files import find_model
 from engram.embeddings.settings import Settings
 
-_MODEL_FILES = (
-    "onnx/model_quantized.onnx",
-    "onnx/model.onnx",
-    "model_quantized.onnx",
-    "model.onnx",
-)
 _MAX_TOKENS = 256
+_POOLERS: dict[str, Callable[[Vectors], Vectors]] = {
+    "mean": lambda tokens: tokens.mean(axis=0),
+    "cls": lambda tokens: tokens[0],
+    "last": lambda tokens: tokens[-1],
+}
 
 
-def prepare(model: str, floor: float) -> Settings:
-    """Find the model's files in a folder or on the hub. Nothing else ever downloads."""
+def prepare(model: str, floor: float, pooling: str | None) -> Settings:
+    """The model's settings, once it has been seen to run."""
     _require_extra()
-    if os.path.isdir(model):
-        model = os.path.abspath(model)
-    tokenizer_path = _locate(model, ("tokenizer.json",))
-    onnx_path = _locate(model, _MODEL_FILES)
-    try:
-        with open(tokenizer_path, "rb") as file:
-            entries = json.load(file)["model"]["vocab"]
-        vocabulary = [entry if isinstance(entry, str) else entry[0] for entry in entries]
-    except (ValueError, LookupError, TypeError):
-        raise EmbedderError(f"{tokenizer_path} is not a tokenizer; choose another model") from None
-    ascii_share = sum(token.lstrip("▁Ġ").isascii() for token in vocabulary) / len(vocabulary)
-    return Settings(
-        model,
-        floor,
-        onnx_path=onnx_path,
-        tokenizer_path=tokenizer_path,
-        english_only=ascii_share > 0.9,
-    )
+    settings = find_model(model, floor, pooling)
+    LocalModel(settings).embed(["probe"], is_urgent=False)
+    return settings
 
 
 class LocalModel:
     def __init__(self, settings: Settings) -> None:
         _require_extra()
+        # Only this, set before the import, keeps it from writing a device id and reporting home.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
@@ -64,8 +51,19 @@ class LocalModel:
             raise EmbedderError(
                 f"the model {settings.model} can't be loaded; run `engram embed local` again"
             ) from None
+        outputs = {output.name: len(output.shape) for output in self._session.get_outputs()}
+        self._output = (
+            "sentence_embedding" if "sentence_embedding" in outputs else next(iter(outputs))
+        )
+        is_pooled = outputs[self._output] == 2
+        if not is_pooled and settings.pooling not in _POOLERS:
+            raise EmbedderError(
+                f"{settings.model} needs layers or a pooling that engram can't find or run; choose"
+                " another model, or if it only pools its tokens, say how with --pooling"
+            )
+        self._pool = np.asarray if is_pooled else _POOLERS[settings.pooling]
 
-    def embed(self, texts: list[str], seconds: float) -> Vectors:
+    def embed(self, texts: list[str], *, is_urgent: bool) -> Vectors:
         # One at a time: in a quantized model a text's vector depends on the rest of its batch.
         try:
             return unit_vectors([self._embed_one(text) for text in texts])
@@ -80,33 +78,12 @@ class LocalModel:
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.arange(ids.size, dtype=np.int64)[None],
         }
         inputs = {wanted.name: offered[wanted.name] for wanted in self._session.get_inputs()}
-        output = self._session.run(None, inputs)[0][0]
-        return np.asarray(output.mean(axis=0) if output.ndim == 2 else output, dtype=np.float32)
+        return self._pool(self._session.run([self._output], inputs)[0][0])
 
 
 def _require_extra() -> None:
     if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
         raise EmbedderError("a local model needs the `semantic` extra; reinstall engram with it")
-
-
-def _locate(model: str, candidates: tuple[str, ...]) -> str:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
-
-    for candidate in candidates:
-        if os.path.isdir(model):
-            if os.path.isfile(path := os.path.join(model, candidate)):
-                return path
-            continue
-        try:
-            return str(hf_hub_download(model, candidate))
-        except RemoteEntryNotFoundError:
-            continue
-        except Exception as error:
-            raise EmbedderError(
-                f"{model} is no folder, and can't be downloaded ({type(error).__name__});"
-                " check the name and the network"
-            ) from None
-    raise EmbedderError(f"{model} has no {candidates[-1]}; choose a model that is exported to ONNX")

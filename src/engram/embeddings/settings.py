@@ -9,11 +9,13 @@ from dataclasses import asdict, dataclass
 from urllib.parse import urlsplit
 
 from engram.base.errors import EngramError, ParseError
-from engram.base.files import refuse_symlinks, remove_file, replace_file
+from engram.base.files import refuse_symlinks, remove_file
 from engram.memory.content import decode, read_regular_file
 from engram.repo.layout import COMMITTED_EMBEDDER, Repo
+from engram.repo.sharing import write_file
 
 DEFAULT_FLOOR = 0.3
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,17 @@ class Settings:
     onnx_path: str | None = None
     tokenizer_path: str | None = None
     english_only: bool = False
+    pooling: str = "mean"
+    query_prefix: str = ""
+    document_prefix: str = ""
 
     def model_key(self) -> str:
         """What vectors are filed under. A model file that is replaced gets another."""
         if not self.onnx_path:
             return f"{self.url} {self.model}"
         status = os.stat(self.onnx_path)
-        return f"{os.path.realpath(self.onnx_path)} {status.st_size} {status.st_mtime_ns}"
+        file = f"{os.path.realpath(self.onnx_path)} {status.st_size} {status.st_mtime_ns}"
+        return file if self.pooling == "mean" else f"{file} {self.pooling}"
 
     def __str__(self) -> str:
         if not self.url:
@@ -81,10 +87,11 @@ def from_committed_config(repo: Repo, floor: float) -> Settings:
 
 
 def save(repo: Repo, settings: Settings | None) -> None:
+    repo.require_trust()
     if settings is None:
         remove_file(repo.embedder_settings)
     else:
-        replace_file(repo.embedder_settings, json.dumps(asdict(settings), indent=2).encode())
+        write_file(repo.embedder_settings, json.dumps(asdict(settings), indent=2).encode())
 
 
 def load(repo: Repo) -> Settings | None:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from engram.findings.secrets import find_secrets
 from engram.memory.file import SCAFFOLD, MemoryFile
 from engram.memory.frontmatter import KEYS
-from engram.memory.markdown import unix_line_ends
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,12 +16,8 @@ _SYNONYMS = {
 }
 
 
-def lint(content: bytes, memory: MemoryFile | None) -> Iterator[tuple[str, int, str]]:
-    """The code, line and message of each. `memory` is None if the content did not parse."""
-    for line, message in find_secrets(unix_line_ends(content.decode(errors="replace"))):
-        yield "secret", line, message
-    if memory is None:
-        return
+def lint(memory: MemoryFile) -> Iterator[tuple[str, int, str]]:
+    """The code, line and message of each."""
     for key, field in memory.fields.items():
         if key not in KEYS and (meant := _meant_by(key)):
             yield "unknown-key", field.line, f"`{key}` is ignored; did you mean {meant}?"

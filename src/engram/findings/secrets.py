@@ -1,53 +1,86 @@
-"""Spotting credentials by their shape. Only the kind and the line ever leave this module."""
+"""Spotting credentials by their shape, and masking them. No secret ever leaves this module."""
 
 from __future__ import annotations
 
-import re
-
 from engram.base.errors import EngramError
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
+MASK = "(secret removed)"  # It holds no YAML or markdown syntax, so it can stand anywhere.
 _ALLOWED = "allowlist secret"
-# The kind, its prefixes, and what follows one. A plain search for prefixes spares most regexes.
+
+# What stands between a key's lines, as it is quoted, indented or escaped, and its own headers.
+_GAP = r"(?:(?:Proc-Type|DEK-Info|Version|Comment): .*|\\[nr]|[\s>\"'`#*,\\]|[+/]+(?= ))*+"
+_KEY = (
+    rf"[A-Z0-9 ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----(?:{_GAP}[A-Za-z0-9+/=]{{20,}}+)++"
+    rf"(?:(?:{_GAP}[A-Za-z0-9+/=]++){{0,2}}{_GAP}-----END [A-Z0-9 ]{{0,50}}-----)?"
+)
+# The kind, its prefixes, and what follows one.
 _SHAPES = (
-    ("private key", ("-----BEGIN ",), r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"),
+    ("private key", ("-----BEGIN ",), _KEY),
     ("AWS access key", ("AKIA", "ASIA"), r"[A-Z0-9]{16}\b"),
-    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"[A-Za-z0-9]{36}"),
-    ("GitHub token", ("github_pat_",), r"\w{40}"),
-    ("GitLab token", ("glpat-",), r"[\w-]{20}"),
-    ("Slack token", ("xox",), r"[abeprs]-\d[\w-]{15}"),
-    ("Slack webhook", ("hooks.slack.com/services/",), r"T\w{1,20}/B\w{1,20}/\w{20}"),
-    ("Stripe key", ("sk_live_", "rk_live_"), r"[A-Za-z0-9]{20}"),
+    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"[A-Za-z0-9]{36,}"),
+    ("GitHub token", ("github_pat_",), r"\w{40,}"),
+    ("GitLab token", ("glpat-",), r"[\w-]{20,}(?:\.\w+)*"),
+    ("Slack token", ("xox",), r"[abeprs]-\d[\w-]{15,}"),
+    ("Slack webhook", ("hooks.slack.com/services/",), r"T\w{1,20}/B\w{1,20}/\w{20,}"),
+    ("Stripe key", ("sk_live_", "rk_live_"), r"[A-Za-z0-9]{20,}"),
     (
         "API key",
         ("sk-",),
-        r"(?:(?:ant|proj|svcacct|admin)-(?=[\w-]{0,40}[A-Z\d])[\w-]{32}|[A-Za-z0-9]{32})",
+        r"(?:(?:ant|proj|svcacct|admin)-(?=[\w-]{0,40}[A-Z\d])[\w-]{32,}|[A-Za-z0-9]{32,})",
     ),
-    ("Google API key", ("AIza",), r"[\w-]{35}"),
-    ("npm token", ("npm_",), r"[A-Za-z0-9]{36}"),
-    ("PyPI token", ("pypi-AgE",), r"[\w-]{40}"),
-    ("Hugging Face token", ("hf_",), r"[A-Za-z0-9]{34}"),
-    ("SendGrid key", ("SG.",), r"[\w-]{22}\.[\w-]{43}"),
+    ("Google API key", ("AIza",), r"[\w-]{35,}"),
+    ("npm token", ("npm_",), r"[A-Za-z0-9]{36,}"),
+    ("PyPI token", ("pypi-AgE",), r"[\w-]{40,}"),
+    ("Hugging Face token", ("hf_",), r"[A-Za-z0-9]{34,}"),
+    ("SendGrid key", ("SG.",), r"[\w-]{22}\.[\w-]{43,}"),
 )
+_BY_PREFIX = {prefix: (kind, rest) for kind, prefixes, rest in _SHAPES for prefix in prefixes}
+# How the examples in the vendors' own documentation end.
+_EXAMPLES = ("EXAMPLE", "x" * 16, "X" * 16, "_16C7e42F292c6912E7710c838347Ae178B4a")
+# Each prefix holds one of these rare marks, and looking for one character is ten times faster.
+_BY_MARK = {
+    mark: [prefix for prefix in _BY_PREFIX if next(m for m in "_-/AGx" if m in prefix) == mark]
+    for mark in "_-/AGx"
+}
 
 
-def find_secrets(text: str) -> Iterator[tuple[int, str]]:
-    """The line of each secret, and a message that does not hold it."""
-    for kind, prefixes, rest in _SHAPES:
-        for prefix in prefixes:
-            if prefix not in text:
-                continue
-            boundary = "(?<![A-Za-z0-9])" if prefix[0].isalnum() else ""
-            pattern = re.compile(boundary + re.escape(prefix) + rest, re.ASCII)
-            for number, line in enumerate(text.split("\n"), 1):
-                if pattern.search(line) and _ALLOWED not in line:
-                    remedy = f"remove it, or mark a harmless example's line `{_ALLOWED}`"
-                    yield number, f"this looks like a secret ({kind}); {remedy}"
+def mask_secrets(text: str) -> tuple[str, dict[int, str]]:
+    """The text without its secrets, and a message for each line that had one. No line moves."""
+    found: dict[int, str] = {}
+    for mark, prefixes in _BY_MARK.items():
+        if mark in text:
+            for prefix in prefixes:
+                if prefix in text and _begins_a_word(prefix, text):
+                    text = _mask_shape(prefix, text, found)
+    return text, found
 
 
 def refuse_secrets(text: str) -> None:
-    if found := next(find_secrets(text), None):
-        raise EngramError(f"the memory was not saved: {found[1]}")
+    if found := mask_secrets(text)[1]:
+        raise EngramError(f"the memory was not saved: {found[min(found)]}")
+
+
+def _begins_a_word(prefix: str, text: str) -> bool:
+    """Words such as "task-" must not cost a hook the import of `re`."""
+    before = [piece[-1:] for piece in text.split(prefix)[:-1]]
+    return prefix[0] == "-" or not all(last.isascii() and last.isalnum() for last in before)
+
+
+def _mask_shape(prefix: str, text: str, found: dict[int, str]) -> str:
+    import re
+
+    kind, rest = _BY_PREFIX[prefix]
+    boundary = "(?<![A-Za-z0-9])" if prefix[0].isalnum() else ""
+    allowed = {number for number, line in enumerate(text.split("\n"), 1) if _ALLOWED in line}
+    number, counted_to = 1, 0
+
+    def mask(secret: re.Match[str]) -> str:
+        nonlocal number, counted_to
+        number, counted_to = number + text.count("\n", counted_to, secret.start()), secret.start()
+        if number in allowed or secret[0].endswith(_EXAMPLES):
+            return secret[0]
+        remedy = f"remove it, or mark a harmless example's line `{_ALLOWED}`"
+        found[number] = f"this looks like a secret ({kind}); {remedy}"
+        return MASK + "\n" * secret[0].count("\n")
+
+    return re.sub(boundary + re.escape(prefix) + rest, mask, text, flags=re.ASCII)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-import re
 from glob import glob
+
+import yaml
 
 from engram.hooks import blocks
 from engram.hooks.places import read_script, write_script
@@ -30,13 +31,19 @@ def is_configured(repo: Repo, hook: str) -> bool:
 
 
 def can_add(repo: Repo, hook: str) -> bool:
-    """Whether appending to the local config is sure to leave it valid, and in use."""
+    """Whether the local config would read back as it is plus our entry, and be in use."""
     path = os.path.join(repo.root, LOCAL_CONFIG)
     others = [name for name in configs(repo) if "-local" in name and name != LOCAL_CONFIG]
     own_text = blocks.without_block(read_script(path))
-    conflicts = re.search(rf"^(?:[\"']?{hook}\b|[{{.]|---.*\n(?s:.)*^---)", own_text, re.MULTILINE)
-    ends_cleanly = not own_text or own_text.endswith("\n")
-    return ends_cleanly and not (others or conflicts or os.path.islink(path))
+    if others or os.path.islink(path) or own_text[-1:] not in "\n":
+        return False
+    ours = "\n".join(entry_for(hook)) + "\n"
+    try:
+        theirs = yaml.load(own_text, yaml.BaseLoader) or {}
+        together = yaml.load(own_text + blocks.block([ours]), yaml.BaseLoader)
+        return hook not in theirs and together == theirs | yaml.load(ours, yaml.BaseLoader)
+    except (yaml.YAMLError, TypeError, RecursionError):
+        return False
 
 
 def add(repo: Repo, hooks: list[str]) -> None:

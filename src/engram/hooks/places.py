@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from engram.base.files import replace_file
 from engram.repo.git import Git
 from engram.repo.layout import Repo, is_within
+from engram.repo.sharing import write_file
 
 _LARGEST_SCRIPT = 1024 * 1024
 # The ids with which pre-commit and prek mark the scripts that they rewrite at each install.
@@ -71,4 +71,4 @@ def read_script(path: str) -> str:
 
 
 def write_script(path: str, text: str, mode: int | None = None) -> None:
-    replace_file(path, os.fsencode(text), mode)
+    write_file(path, os.fsencode(text), mode)

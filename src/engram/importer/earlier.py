@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 
 from engram.memory.file import MemoryFile
 from engram.memory.values import read_text
 from engram.repo.layout import Repo
 from engram.sources.source import memory_in
-from engram.sources.worktree import WorkingTree
+from engram.sources.worktree import files_of
 
 ONE_DAY = 10**6
 """In an id's digits."""
@@ -17,15 +18,28 @@ ONE_DAY = 10**6
 class EarlierImports:
     def __init__(self, repo: Repo) -> None:
         self._ids: dict[object, int] = {}
-        tree = WorkingTree(repo.memories_dir)
+        self._by_name: dict[tuple[str, str], list[MemoryFile]] = {}
+        tree = files_of(repo)
         for memory in filter(None, map(memory_in, tree.read(sorted(tree.signatures())))):
             self._ids[memory.title, memory.body] = memory.id
             if field := memory.fields.get("source"):
-                source, day = read_text(field), memory.id // ONE_DAY
-                # A record that has moved, or lies outside the repository, has only its name left.
-                is_here = os.path.lexists(os.path.join(repo.root, source.replace("\0", "")))
-                self._ids[source if is_here else (os.path.basename(source), day)] = memory.id
+                source = read_text(field)
+                if os.path.lexists(os.path.join(repo.root, source.replace("\0", ""))):
+                    self._ids[source] = memory.id
+                else:  # It has moved, or lies outside the repository.
+                    name = os.path.basename(source)
+                    self._by_name.setdefault((name, memory.title), []).append(memory)
 
-    def find(self, draft: MemoryFile, source: str, day: int) -> int | None:
-        keys = (source, (os.path.basename(source), day), (draft.title, draft.body))
-        return next((self._ids[key] for key in keys if key in self._ids), None)
+    def find(self, draft: MemoryFile, source: str, is_inside: bool) -> int | None:
+        known = (is_inside and self._ids.get(source)) or self._ids.get((draft.title, draft.body))
+        namesakes = self._by_name.get((os.path.basename(source), draft.title), [])
+        return known or next((old.id for old in namesakes if _says_the_same(old, draft)), None)
+
+
+def _says_the_same(one: MemoryFile, other: MemoryFile) -> bool:
+    """Whether half their prose is shared. Headings and labels are alike in any two records."""
+    first, second = (
+        set(re.sub(r"(?m)^(?:#|\W*[\w ]{1,20}:).*", "", memory.body).split())
+        for memory in (one, other)
+    )
+    return 2 * len(first & second) >= len(first | second)

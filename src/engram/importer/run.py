@@ -72,11 +72,13 @@ def import_records(
         used = {id_in_name(os.fsencode(name)) for name in list_folder(repo.memories_dir)}
         for path, draft in drafts.items():
             day = int(f"{days[path]:%Y%m%d}")
-            if memory_id := here.find(draft, sources[path], day):
+            if memory_id := here.find(draft, sources[path], base == repo.root):
                 report.present.append(path)
             else:
                 # The id that another worktree gave the same record lets the two merge as one.
-                theirs = (sibling.find(draft, sources[path], day) for sibling in siblings)
+                theirs = (
+                    sibling.find(draft, sources[path], base == repo.root) for sibling in siblings
+                )
                 free = (each for each in theirs if each and each not in used)
                 memory_id = next(free, None) or claims.claim(day * ONE_DAY)
             used.add(memory_id)

@@ -55,12 +55,10 @@ class Arguments(BaseModel):
     def input_schema(cls) -> dict[str, Any]:
         schema = cls.model_json_schema()
         del schema["title"]
-        for name, field in schema["properties"].items():
+        for field in schema["properties"].values():
             del field["title"]
             if not field.get("default"):
                 field.pop("default", None)
-            if name in ("id", "supersedes"):
-                field.get("items", field)["type"] = ["integer", "string"]
         return schema
 
 

@@ -35,8 +35,12 @@ def serve(home: str) -> None:
             # Not on a thread: calls are served one at a time, and most take less than the handover.
             text, content = session.call(params.name, params.arguments or {})
         except (EngramError, OSError) as error:
-            message = types.TextContent(text=printable(shorten(str(error), 2000)))
-            return types.CallToolResult(content=[message], is_error=True)
+            message = printable(shorten(str(error), 2000))
+            return types.CallToolResult(
+                content=[types.TextContent(text=message)],
+                structured_content={"error": message},
+                is_error=True,
+            )
         return types.CallToolResult(
             content=[types.TextContent(text=text)], structured_content=content
         )

@@ -26,7 +26,6 @@ class Session:
         self._home = os.path.abspath(home)
         self._warm: Engram | None = None
         self._filler: Thread | None = None
-        self._last_notice: str | None = None
 
     def call(self, name: str, given: dict[str, Any]) -> Reply:
         if name not in TOOLS:
@@ -47,12 +46,12 @@ class Session:
             problem.message = shorten(problem.message, 600)
             content["problems"].append(problem.to_json())
         notes += summarize(engram.problems, _MAX_PROBLEMS)
-        if name == "search_memories":
-            if engram.notice and engram.notice != self._last_notice:
-                content["notice"] = engram.notice
-                notes.append(engram.notice)
-            self._last_notice = engram.notice
-        if engram.notice or TOOLS[name].writes:
+        if len(engram.problems) > _MAX_PROBLEMS:
+            content["more_problems"] = len(engram.problems) - _MAX_PROBLEMS
+        if engram.notice:
+            content["notice"] = engram.notice
+            notes.append(engram.notice)
+        if (engram.notice and name == "search_memories") or TOOLS[name].writes:
             self.fill_vectors(engram.repo)
         return printable("\n".join([text, "", *notes])), content
 
@@ -63,7 +62,7 @@ class Session:
     def fill_vectors(self, repo: Repo) -> None:
         """In the background, so that no answer waits for the embedder."""
         is_busy = self._filler and self._filler.is_alive()
-        if not is_busy and os.path.exists(repo.embedder_settings):
+        if not is_busy and repo.has_embedder():
             self._filler = Thread(target=lambda: Engram(repo.root).fill_vectors(), daemon=True)
             self._filler.start()
 
@@ -74,7 +73,13 @@ class Session:
         return self._warm
 
     def _worktree(self, directory: str) -> Repo:
-        home = Repo.discover(self._home)
+        home = Repo.find(self._home) or (os.path.isabs(directory) and Repo.find(directory))
+        if not home:
+            raise EngramError(
+                f"the server was started in {self._home}, which is not a git repository; pass"
+                " your worktree's absolute path as `directory`, or start it as"
+                " `git-engram -C DIR mcp`"
+            )
         if not directory:
             return home
         path = os.path.join(home.root, directory)

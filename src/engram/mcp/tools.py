@@ -67,22 +67,21 @@ def _remember(engram: Engram, given: arguments.Remember) -> Reply:
         given.title, given.body, topics=given.topics, supersedes=given.supersedes, paths=given.paths
     )
     verb = "Saved" if saved.created else "Already saved"
-    text = f"{verb} as {saved.id}. Commit {saved.file_path} with the code that it belongs to."
+    steps = [*saved.warnings, f"Commit {saved.file_path} with the code that it belongs to."]
     if saved.superseded_by:
-        text += f"\nIt is superseded by {saved.superseded_by}; to return to it, supersede that."
-    if saved.unknown:
-        text += f"\nNo memory here has the id {saved.unknown[0]}; check its `supersedes`."
+        steps.append(f"It is superseded by {saved.superseded_by}; to return to it, supersede that.")
     if saved.similar:
-        text += "\nIt resembles these; if it replaces one, list that in its `supersedes`:\n"
-        text += "\n".join(str(_trimmed(hit)) for hit in saved.similar)
-    return text, {**saved.to_json(), "next_step": f"Commit {saved.file_path}"}
+        steps.append("It resembles others; if it replaces one, list that in its `supersedes`.")
+    similar = [str(_trimmed(hit)) for hit in saved.similar]
+    text = "\n".join([f"{verb} as {saved.id}.", *steps, *similar])
+    return text, {**saved.to_json(), "next_step": "\n".join(steps)}
 
 
 def _status(engram: Engram, given: arguments.Arguments) -> Reply:
     counts, last_sync_at = engram.counts()
     enabled, embedder = embedder_state(engram.repo)
     text = f"{counts['active']} active, {counts['superseded']} superseded. Embedder: {embedder}."
-    state = {"embedder_enabled": enabled, "db_path": engram.repo.db_path}
+    state = {"embedder_enabled": enabled, "embedder": embedder, "db_path": engram.repo.db_path}
     return text, {**counts, **state, "last_sync_at": last_sync_at}
 
 
@@ -104,8 +103,9 @@ def _diff(engram: Engram, given: arguments.Between) -> Reply:
 def _results(hits: list[Hit], how_to_get_more: Callable[[int], str]) -> Reply:
     results = [_trimmed(hit).to_json() for hit in hits[:_MAX_RESULTS]]
     shown = _how_many_fit(results, 2 * _MAX_CHARACTERS)
-    lines = [*map(str, hits[:shown]), "Use get_memory for a full text." if hits else "No memories."]
-    content: dict[str, Any] = {"results": results[:shown]}
+    next_step = "Use get_memory for a full text." if hits else "No memories."
+    lines = [*map(str, hits[:shown]), next_step]
+    content: dict[str, Any] = {"results": results[:shown], "next_step": next_step}
     if shown < len(hits):
         content["truncated"] = f"Only {shown} results are shown. {how_to_get_more(shown)}"
         lines.append(content["truncated"])

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 
 from engram.base.errors import SurroundingsError
-from engram.base.files import refuse_symlinks, remove_file, replace_file
+from engram.base.files import refuse_symlinks, remove_file
 from engram.base.locks import try_lock, wait_for
 from engram.memory import names
 from engram.repo.layout import MEMORIES, Repo, list_folder
+from engram.repo.sharing import write_file
 
 _PATIENCE_SECONDS = 60
 _DRAFT = ".engram.tmp"
@@ -25,6 +26,8 @@ class Claims:
         self._skips: dict[int, int] = {}
 
     def __enter__(self) -> Claims:
+        if self._repo:
+            self._repo.require_trust()
         if self._repo and self.folder == self._repo.memories_dir:
             refuse_symlinks(self._repo.root, MEMORIES)
         # A folder can be locked even where it is read-only, as a sandboxed git directory is.
@@ -104,6 +107,6 @@ class Claims:
         ahead = " ".join(str(claimed) for claimed in self._claimed if claimed >= now)
         try:
             if self._repo and ahead:
-                replace_file(os.path.join(self._repo.state_dir, "claimed"), ahead.encode())
+                write_file(os.path.join(self._repo.state_dir, "claimed"), ahead.encode())
         except OSError:
             pass  # The git directory is read-only; the folders alone still keep ids apart.

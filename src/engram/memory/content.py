@@ -14,14 +14,15 @@ NOT_REGULAR = "it is a symlink or otherwise not a regular file; put the real fil
 
 
 def read_regular_file(path: str | bytes | os.PathLike[str], status: os.stat_result) -> bytes:
-    """Read a file that came with a branch. A link could lead anywhere, and a pipe would hang."""
+    """Read a file that came with a branch. A link could lead anywhere, and a pipe would hang.
+
+    One over the limit is cut just past it, for `decode` to refuse.
+    """
     if not stat.S_ISREG(status.st_mode):
         raise ParseError(NOT_REGULAR)
-    if status.st_size > MAX_BYTES:
-        raise ParseError(TOO_LARGE)
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
-        content = os.read(descriptor, status.st_size + 1)
+        content = os.read(descriptor, min(status.st_size, MAX_BYTES) + 1)
         has_grown = len(content) > status.st_size
         return content + os.read(descriptor, MAX_BYTES) if has_grown else content
     finally:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from engram.base.errors import DuplicateIdError, EngramError, ParseError
+from engram.base.errors import DuplicateIdError, EngramError, ParseError, only_engram_errors
 from engram.base.text import one_line, shorten
 from engram.memory import frontmatter, markdown, names, values
 from engram.memory.content import decode, read_regular_file
@@ -24,6 +24,7 @@ NAME_RULE = "name it <14 digits>_<slug>.md, directly in .agents/memories"
 _NO_IDS = ("null", "none", "~")
 
 
+@only_engram_errors
 class MemoryFile:
     def __init__(
         self,

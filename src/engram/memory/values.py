@@ -5,6 +5,10 @@ from __future__ import annotations
 from engram.base.errors import EngramError
 from engram.memory.frontmatter import Field
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import yaml
+
 MAX_NESTING = 10
 _SYNTAX = frozenset("[]{}'\"#")
 _TYPED_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
@@ -67,7 +71,7 @@ def check_nesting(field: Field) -> None:
 
     depth = -1  # The frontmatter itself is a mapping.
     try:
-        for event in yaml.parse(f"key:{text}", yaml.CBaseLoader):
+        for event in yaml.parse(f"key:{text}", _base_loader()):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_NESTING:
@@ -125,7 +129,7 @@ def _read_yaml_text(source: str) -> str | None:
 
     try:
         # Events, not nodes: nothing that follows the value can be expanded or recursed into.
-        events = yaml.parse(f"key: {source.lstrip()}\n", yaml.CBaseLoader)
+        events = yaml.parse(f"key: {source.lstrip()}\n", _base_loader())
         *_, value, end = (event for event, _ in zip(events, range(6), strict=False))
     except (yaml.YAMLError, UnicodeError):
         is_wrapped = len(bare) > 1 and bare[0] == bare[-1] and bare[0] not in bare[1:-1]
@@ -185,3 +189,9 @@ def _end_of_quote(text: str, start: int) -> int:
             return position + 1
         position += 1
     return start + 1  # Never closed, so it is an apostrophe.
+
+
+def _base_loader() -> type[yaml.BaseLoader]:
+    import yaml
+
+    return getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # PyYAML may be built without libyaml.

@@ -13,7 +13,7 @@ from engram.memory.names import id_in_name, path_of
 from engram.repo.git import Git
 from engram.sources.snapshots import Snapshot
 from engram.sources.source import memory_in
-from engram.sources.worktree import WorkingTree
+from engram.sources.worktree import files_of
 from engram.store.memories import Store
 
 TYPE_CHECKING = False
@@ -29,9 +29,10 @@ def check(
     staged: bool = False,
     ref: str | None = None,
     against: str | None = None,
+    offline: bool = False,
     track: Track = untracked,
 ) -> list[Finding]:
-    git, remembered_in = Git(repo), None
+    git, remembered_in = Git(repo, offline=offline), None
     source: Source
     if staged:
         source = Snapshot.of_index(git)
@@ -40,7 +41,7 @@ def check(
     elif ref is not None:
         source = Snapshot.of_commit(git, ref)
     else:
-        source = WorkingTree(repo.memories_dir)
+        source = files_of(repo)
     findings = Cache(source, remembered_in, indexed=False, lint=lint, track=track).read(
         Store.findings
     )

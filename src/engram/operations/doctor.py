@@ -16,7 +16,7 @@ from engram.operations.status import embedder_state
 from engram.operations.tracking import tracking_warnings
 from engram.repo.git import Git
 from engram.repo.layout import Repo
-from engram.sources.worktree import WorkingTree
+from engram.sources.worktree import files_of
 from engram.store.database import IN_MEMORY
 from engram.store.memories import Store
 from engram.sync import Sync
@@ -50,7 +50,7 @@ def diagnose(repo: Repo) -> Iterator[Diagnosis]:
 
 
 def _git(repo: Repo) -> Iterator[tuple[Verdict, str]]:
-    yield "ok", Git(repo).line("version")
+    yield "ok", Git(repo).require_recent()
     for warning in tracking_warnings(repo):
         yield "warning", warning
 
@@ -61,7 +61,7 @@ def _fts5(repo: Repo) -> Iterator[tuple[Verdict, str]]:
 
 
 def _cache(repo: Repo) -> Iterator[tuple[Verdict, str]]:
-    cache, files = Cache.of_worktree(repo), WorkingTree(repo.memories_dir)
+    cache, files = Cache.of_worktree(repo), files_of(repo)
     cache.sync()
 
     def is_sound(store: Store) -> bool:

@@ -9,7 +9,9 @@ from engram.findings.secrets import refuse_secrets
 from engram.memory.claims import Claims
 from engram.memory.file import MemoryFile
 from engram.memory.names import parse_id
+from engram.operations.tracking import tracking_warnings
 from engram.repo.git import Git
+from engram.review.globs import Files
 from engram.search.hits import Hit, Selection, search
 from engram.search.query import Query
 from engram.search.stop_words import STOP_WORDS
@@ -38,6 +40,8 @@ class Remembered(Record):
     similar: list[Hit]
     unknown: list[int]
     """The ids in `supersedes` that no memory here has."""
+    warnings: list[str]
+    """What may not be as its writer thinks, each with the remedy."""
 
     def to_json(self) -> dict[str, object]:
         return {**vars(self), "similar": [hit.to_json() for hit in self.similar]}
@@ -60,7 +64,7 @@ def draft(
         body,
         topics=topics,
         supersedes=map(parse_id, supersedes),
-        paths=[glob.removeprefix(f"{repo.root}/") for glob in paths],
+        paths=[_from_root(repo, glob) for glob in paths],
         author=os.fsencode(author).decode(errors="replace"),
     )
     refuse_secrets("\n".join([title, *topics, *memory.paths, memory.body]))
@@ -92,7 +96,32 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
         superseded_by=same.superseded_by if same else None,
         similar=similar,
         unknown=unknown,
+        warnings=[
+            *tracking_warnings(repo),
+            *(
+                f"it supersedes {older}, which is not on this branch; check the id"
+                for older in unknown
+            ),
+            *(
+                f"{glob} matches no file; check it, since `paths` start at the repository's root"
+                for glob in _unmatched(repo, memory.paths)
+            ),
+        ],
     )
+
+
+def _from_root(repo: Repo, glob: str) -> str:
+    """An absolute path names one place, so it must not become a name that matches anywhere."""
+    negation, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    if not f"{path}/".startswith(f"{repo.root}/"):
+        return glob
+    inside = path[len(repo.root) + 1 :] or "**"
+    return negation + (inside if "/" in inside.rstrip("/") or inside == "**" else f"/{inside}")
+
+
+def _unmatched(repo: Repo, globs: list[str]) -> list[str]:
+    files = Files.of(repo, Git(repo).files() if globs else [])
+    return [glob for glob in globs if not glob.startswith("!") and not files.matching(glob)]
 
 
 def _similar(store: Store, new: MemoryFile) -> list[Hit]:

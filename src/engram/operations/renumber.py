@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import ExitStack
 
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
@@ -15,7 +16,7 @@ from engram.repo.git import Git
 from engram.repo.layout import MEMORIES, Repo
 from engram.sources.snapshots import Snapshot
 from engram.sources.source import UNTRUSTED, memory_in
-from engram.sources.worktree import WorkingTree
+from engram.sources.worktree import WorkingTree, files_of
 
 _INCOMING = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
 
@@ -27,6 +28,8 @@ class Renumbered(Record):
     rewritten: list[str]
     undecided: list[str]
     """Memories that supersede the old id, where history can't tell which file they meant."""
+    mentioning: list[str]
+    """Other files that hold the old id: in prose, in code, or in a memory that can't be read."""
 
 
 def renumber(repo: Repo, file: str) -> Renumbered:
@@ -55,21 +58,32 @@ def renumber(repo: Repo, file: str) -> Renumbered:
             claims.taken.update(filter(None, map(id_in_name, snapshot.signatures())))
         new_id = claims.claim(id_after(old_id))
         new_name = b"%014d" % new_id + name[ID_DIGITS:]
-        claims.publish(new_name.decode(), _edit(content, name, "id", new_id, old_id))
-        old_file, new_file = (_on_disk(repo, each) for each in (name, new_name))
-        os.chmod(new_file, os.stat(old_file).st_mode)
-    for follower in followers:
-        edited = _edit(referrers[follower], follower, "supersedes", new_id, old_id)
-        replace_file(_on_disk(repo, follower), edited)
-    os.unlink(old_file)
-    moves = {name: (new_name, "id"), **{other: (other, "supersedes") for other in followers}}
-    _restage(git, index, moves, new_id, old_id)
+        moves = {name: (new_name, "id"), **{other: (other, "supersedes") for other in followers}}
+        with ExitStack() as undo:
+            old_file = _on_disk(repo, name)
+            mode = os.stat(old_file).st_mode
+            new_file = claims.publish(new_name.decode(), _edit(content, name, "id", new_id, old_id))
+            undo.callback(os.unlink, new_file)
+            os.chmod(new_file, mode)
+            for follower in followers:
+                path, before = _on_disk(repo, follower), referrers[follower]
+                replace_file(path, _edit(before, follower, "supersedes", new_id, old_id))
+                undo.callback(replace_file, path, before)
+            os.unlink(old_file)
+            undo.callback(replace_file, old_file, content, mode)
+            _restage(
+                git, index, moves, new_id, old_id
+            )  # Last, since git does it all or not at all.
+            undo.pop_all()
+    undecided = [path_of(other) for other, twin in meant.items() if twin is None]
+    judged = {*map(path_of, [*meant, *twins, new_name])}
     return Renumbered(
         old_path=path_of(name),
         new_path=path_of(new_name),
         new_id=new_id,
         rewritten=list(map(path_of, followers)),
-        undecided=[path_of(other) for other, twin in meant.items() if twin is None],
+        undecided=undecided,
+        mentioning=sorted(_mentioning(git, index, old_id, judged)),
     )
 
 
@@ -85,6 +99,18 @@ def _referrers(tree: WorkingTree, names: list[bytes], old_id: int) -> dict[bytes
             if memory and old_id in memory.supersedes:
                 found[name] = content
     return found
+
+
+def _mentioning(git: Git, index: Snapshot, old_id: int, judged: set[str]) -> set[str]:
+    """The other files that still hold the id, in the index or on disk."""
+    digits = b"%014d" % old_id
+    listed = git.ask("grep", "-z", "-lIF", "--untracked", "--no-textconv", "--no-color", digits)
+    found = set(filter(None, (listed or "").split("\0")))
+    for source in (index, files_of(git.repo)):
+        for name, _, content in source.read(sorted(source.signatures())):
+            if isinstance(content, bytes) and digits in content.replace(b"\0", b""):
+                found.add(path_of(name))
+    return found - judged
 
 
 def _meant_by(git: Git, tips: list[str], referrer: bytes, twins: set[bytes]) -> bytes | None:

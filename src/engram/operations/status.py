@@ -65,7 +65,7 @@ def status(repo: Repo, cache: Cache) -> Status:
 
 def embedder_state(repo: Repo) -> tuple[bool, str]:
     """Whether semantic search is on, and a few words on it."""
-    if not os.path.exists(repo.embedder_settings):
+    if not repo.has_embedder():
         if os.path.lexists(os.path.join(repo.root, COMMITTED_EMBEDDER)):
             return False, f"off; {COMMITTED_EMBEDDER} is inert until `engram embed trust`"
         return False, "off"

@@ -10,6 +10,7 @@ from itertools import accumulate, groupby
 from engram.base.errors import EngramError, SurroundingsError
 from engram.repo.layout import Repo, is_within, list_folder
 
+_OLDEST, _BAD_USAGE = (2, 26), 129
 _BYTES_PER_READ = 32 * 1024 * 1024
 _DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master", "trunk")
 
@@ -19,24 +20,37 @@ class GitError(SurroundingsError):
 
 
 class Git:
-    def __init__(self, repo: Repo) -> None:
-        self.repo = repo
+    def __init__(self, repo: Repo, *, offline: bool = False) -> None:
+        """`offline` keeps a partial clone from fetching what it lacks."""
+        self.repo, self._offline = repo, offline
 
     def run(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
         try:
             done = subprocess.run(
                 ["git", *arguments],
                 cwd=self.repo.root,
-                env=_environment_for(self.repo),
+                env=self.environment(),
                 input=stdin,
                 capture_output=True,
             )
         except FileNotFoundError:
             raise SurroundingsError("git was not found; install it or put it on PATH") from None
+        if done.returncode == _BAD_USAGE:
+            self.require_recent()
         if done.returncode:
             complaint = done.stderr.decode(errors="replace").strip()
             raise GitError(f"git {os.fsdecode(arguments[0])} failed: {complaint}")
         return done.stdout
+
+    def environment(self) -> dict[str, str]:
+        return _environment_for(self.repo) | ({"GIT_NO_LAZY_FETCH": "1"} if self._offline else {})
+
+    def require_recent(self) -> str:
+        """Git's version line. An older git fails on options, which must not pass for a "no"."""
+        line = self.line("version")
+        if tuple(map(int, line.split()[2].split(".")[:2])) < _OLDEST:
+            raise SurroundingsError(f"{line} is too old; install git 2.26 or later")
+        return line
 
     def line(self, *arguments: str | bytes, stdin: bytes = b"") -> str:
         return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
@@ -96,11 +110,16 @@ class Git:
         options = ("--porcelain", "--no-renames", "--untracked-files=all")
         return [entry[3:] for entry in self.paths("status", *options, "--", *pathspecs)]
 
-    def is_sparse_without(self, folder: str) -> bool:
-        """Whether a sparse checkout keeps some of the folder's files off the disk."""
-        if not os.path.exists(os.path.join(self.repo.git_dir, "info", "sparse-checkout")):
-            return False
-        return any(entry.startswith("S ") for entry in self.paths("ls-files", "-t", "--", folder))
+    def files(self, *folders: str) -> list[str]:
+        """Those that are tracked, or could be: all of them, or the ones in these folders."""
+        inside = (f":(literal){folder}" for folder in folders if all(folders))
+        return self.paths("ls-files", "--cached", "--others", "--exclude-standard", "--", *inside)
+
+    def left_off_disk(self, folder: str) -> list[tuple[bytes, bytes, bytes]]:
+        """The path, mode and blob of each file in the folder that a sparse checkout leaves out."""
+        listed = self.run("ls-files", "-z", "-t", "--stage", "--", folder).split(b"\0")
+        entries = (entry.split(b"\t", 1) for entry in listed if entry.startswith(b"S "))
+        return [(path, about.split()[1], about.split()[2]) for about, path in entries]
 
     def is_shallow(self) -> bool:
         return self.line("rev-parse", "--is-shallow-repository") == "true"
@@ -108,7 +127,7 @@ class Git:
     def out_of_reach(self, folder: str) -> set[str]:
         """The folder's blobs that a partial clone lacks, when it is not allowed to fetch them."""
         packs = list_folder(os.path.join(self.repo.common_dir, "objects", "pack"))
-        if not os.environ.get("GIT_NO_LAZY_FETCH") or not any(".promisor" in p for p in packs):
+        if not self._offline or not any(".promisor" in p for p in packs):
             return set()
         trees = (f"{tip}:{folder}" for tip in ("HEAD", "MERGE_HEAD"))
         listed = (

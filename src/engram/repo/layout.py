@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from engram.base.errors import SurroundingsError
+from engram.repo.config import core_settings, global_configs, is_true
 
 MEMORIES = ".agents/memories"
 COMMITTED_EMBEDDER = ".agents/engram.yml"
@@ -23,14 +24,44 @@ class Repo:
         self.state_dir = os.path.join(self.common_dir, "engram")
         self.embedder_settings = os.path.join(self.state_dir, "embedder.json")
 
+    def setting(self, name: str) -> str:
+        """One of git's `core` settings, by its lowercased name."""
+        own = (f"{self.common_dir}/config", f"{self.git_dir}/config.worktree")
+        return core_settings(*global_configs(), *own).get(name, "")
+
+    def is_on(self, name: str) -> bool:
+        return is_true(self.setting(name))
+
+    def is_trusted(self) -> bool:
+        """Whether git would work here. Where another user owns it, `safe.directory` decides."""
+        if os.stat(self.root).st_uid == os.stat(self.git_dir).st_uid == os.geteuid():
+            return True
+        from engram.repo.git import Git
+
+        return Git(self).ask("rev-parse", "--git-dir") is not None
+
+    def require_trust(self) -> None:
+        if not self.is_trusted():
+            raise SurroundingsError(self.describe_distrust())
+
+    def describe_distrust(self) -> str:
+        return (
+            f"another user owns {self.root}, so its git directory is left alone;"
+            " if you trust it, add that path to git's `safe.directory`"
+        )
+
+    def has_embedder(self) -> bool:
+        return os.path.exists(self.embedder_settings) and self.is_trusted()
+
     @classmethod
     def at(cls, root: str) -> Repo | None:
         """The worktree whose top folder is `root`, if it is one."""
         dot_git = os.path.join(root, ".git")
         git_dir = dot_git if os.path.isdir(dot_git) else _follow(dot_git, prefix="gitdir: ")
-        if git_dir and os.path.lexists(os.path.join(git_dir, "HEAD")):
-            return cls(root, os.path.realpath(git_dir))
-        return None
+        if not git_dir or not os.path.lexists(os.path.join(git_dir, "HEAD")):
+            return None
+        repo = cls(root, os.path.realpath(git_dir))
+        return None if repo.git_dir == repo.common_dir and repo.is_on("bare") else repo
 
     @classmethod
     def find(cls, start: str | os.PathLike[str]) -> Repo | None:
@@ -42,20 +73,24 @@ class Repo:
         folder = start
         while not (repo := cls.at(folder)):
             parent = os.path.dirname(folder)
-            # A dead `.git` file marks a pruned worktree, which the repository above doesn't own.
-            if parent == folder or parent in ceilings or os.path.isfile(f"{folder}/.git"):
+            # A pruned worktree or a bare repository, which the repository above doesn't own.
+            is_closed = os.path.isfile(f"{folder}/.git") or os.path.exists(f"{folder}/.git/HEAD")
+            if parent == folder or parent in ceilings or is_closed:
                 return None
             folder = parent
         return repo
 
     @classmethod
-    def discover(cls, start: str | os.PathLike[str] = ".") -> Repo:
+    def discover(cls, start: str | os.PathLike[str] = ".", *, only_to_read: bool = False) -> Repo:
         if not os.path.isdir(start):
             raise SurroundingsError(f"{os.fspath(start)} is not a folder; name one in a repository")
         if repo := cls.find(start):
+            if not only_to_read:
+                repo.require_trust()
             return repo
         raise SurroundingsError(
-            f"not a git repository: {os.path.realpath(start)}; run `git init`, or use -C DIR"
+            f"not a git repository, or a bare one: {os.path.realpath(start)};"
+            " go into a worktree, name one with -C DIR, or run `git init`"
         )
 
     def worktrees(self) -> list[Repo]:
@@ -73,13 +108,26 @@ class Repo:
     def _main_root(self) -> str:
         """The folder around the git directory, except in a submodule, whose config names it."""
         parent, name = os.path.split(self.common_dir)
-        if name != ".git" and os.path.isfile(config := os.path.join(self.common_dir, "config")):
-            with open(config, "rb") as lines:
-                for line in lines:
-                    key, _, value = os.fsdecode(line).partition("=")
-                    if key.strip() == "worktree":
-                        return os.path.realpath(os.path.join(self.common_dir, value.strip()))
-        return parent
+        named = name != ".git" and core_settings(f"{self.common_dir}/config").get("worktree")
+        return os.path.realpath(os.path.join(self.common_dir, named)) if named else parent
+
+
+def is_engrams_place(path: str) -> bool:
+    """Whether a file stands where only engram puts files: in a git directory, under its name."""
+    folder, name = os.path.split(os.path.abspath(path))
+    if os.path.basename(folder) == "engram":
+        folder, name = os.path.split(folder)
+    return name.startswith("engram") and common_dir_around(f"{folder}/{name}", 1) is not None
+
+
+def common_dir_around(path: str, levels: int = 3) -> str | None:
+    """The clone's git directory, for a file that is at most `levels` deep in one."""
+    for _ in range(levels):
+        path = os.path.dirname(path)
+        if os.path.lexists(f"{path}/HEAD"):
+            own = path if os.path.isdir(f"{path}/objects") else None
+            return _follow(f"{path}/commondir") or own
+    return None
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from engram.base.errors import EngramError
 from engram.memory.applied import Memory
+from engram.repo.git import Git
 from engram.repo.layout import Repo
 from engram.review.globs import Files
 from engram.store.memories import Store
@@ -26,11 +27,22 @@ def from_root(repo: Repo, paths: Iterable[str]) -> list[str]:
     return relative
 
 
-def covering(store: Store, paths: list[str]) -> Iterator[Memory]:
-    """The active memories that cover one of `paths`, or something in it, newest first."""
-    files = Files(paths)
-    folders = tuple(path for path in paths if path.endswith("/") or not path)
-    for memory in store.with_paths() if paths else ():
-        is_inside = folders and any(glob.lstrip("/").startswith(folders) for glob in memory.paths)
-        if (is_inside or files.covered_by(memory.paths)) and (whole := store.get(memory.id)):
+def files_at(repo: Repo, paths: Iterable[str]) -> Files:
+    """The given paths, and the files in those that are folders."""
+    named = from_root(repo, paths)
+    folders = [path for path in named if not os.path.isfile(os.path.join(repo.root, path))]
+    if not folders or not repo.is_trusted():
+        return Files.of(repo, named)
+    # Git matches a folder's name to the byte, so one that it does not know is looked for among all.
+    inside = Git(repo).files(*folders) if all(map(str.isascii, folders)) else []
+    if not inside:
+        everything = Files.of(repo, Git(repo).files())
+        inside = [path for folder in folders for path in everything.inside(folder)]
+    return Files.of(repo, [*named, *inside])
+
+
+def covering(store: Store, files: Files) -> Iterator[Memory]:
+    """The active memories that govern one of the files, newest first."""
+    for memory in store.with_paths() if files else ():
+        if files.are_governed_by(memory.paths) and (whole := store.get(memory.id)):
             yield whole

@@ -13,9 +13,9 @@ from engram.memory.names import id_in_name
 from engram.repo.git import Git
 from engram.repo.layout import MEMORIES, Repo
 from engram.review.coverage import covering
+from engram.review.globs import Files
 from engram.sources.snapshots import Snapshot
-from engram.sources.source import Source
-from engram.sources.worktree import WorkingTree
+from engram.sources.worktree import files_of
 from engram.store.database import IN_MEMORY
 from engram.store.memories import Store
 from engram.sync import Sync
@@ -47,11 +47,7 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         raise EngramError("no default branch was found; name the base, as in `engram diff develop`")
     start = git.merge_base(base, "HEAD" if head is None else head)
     old = Snapshot.of_commit(git, start)
-    new: Source = WorkingTree(repo.memories_dir)
-    if head is not None:
-        new = Snapshot.of_commit(git, head)
-    elif git.is_sparse_without(MEMORIES):  # Files that are not on disk were not removed.
-        new = Snapshot.of_index(git)
+    new = files_of(repo) if head is None else Snapshot.of_commit(git, head)
     paths = changed_paths(git, start, head)
     names = {os.fsencode(os.path.basename(p)) for p in paths if os.path.dirname(p) == MEMORIES}
     # The diff is what a sync from the one to the other would do.
@@ -68,7 +64,7 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
             removed=[memory for memory in before if not store.get(memory.id)],
             superseded=_get_all(store, replaced_after - replaced_before),
             revived=revived,
-            touched=list(covering(store, without_memories(paths))),
+            touched=list(covering(store, Files.of(repo, without_memories(paths)))),
             lifted=_links_to(revived, links_before),
         ), result.problems
 

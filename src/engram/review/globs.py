@@ -10,6 +10,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from unicodedata import normalize
+
+from engram.repo.layout import Repo
 
 _WILDCARDS = re.compile(r"\*+|\?|\[.*\]|\\")
 _BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
@@ -19,9 +22,28 @@ _MOST_ALTERNATIVES = 64
 class Files:
     """Paths from the root, arranged so that a glob is tried only on those that it could match."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
-        self._paths = sorted(paths)
+    def __init__(self, paths: Iterable[str], *, ignore_case: bool = False) -> None:
+        self._ignore_case = ignore_case
+        self._spellings: dict[str, list[str]] = {}
+        for path in paths:
+            self._spellings.setdefault(self._plain(path), []).append(path)
+        self._paths = sorted(self._spellings)
+        self._folders = tuple(path for path in self._paths if path.endswith("/") or not path)
         self._matches: dict[str, set[str]] = {}
+
+    @classmethod
+    def of(cls, repo: Repo, paths: Iterable[str]) -> Files:
+        return cls(paths, ignore_case=repo.is_on("ignorecase"))
+
+    def __bool__(self) -> bool:
+        return bool(self._paths)
+
+    def are_governed_by(self, globs: list[str]) -> bool:
+        """Whether the globs cover one of the paths, or name something in a folder among them."""
+        starts = (self._plain(glob).removeprefix("./").lstrip("/") for glob in globs)
+        return any(start.startswith(self._folders) for start in starts) or bool(
+            self.covered_by(globs)
+        )
 
     def covered_by(self, globs: list[str]) -> set[str]:
         covered: set[str] = set()
@@ -34,17 +56,27 @@ class Files:
 
     def matching(self, glob: str) -> set[str]:
         if glob not in self._matches:
-            self._matches[glob] = set().union(*map(self._match, _alternatives(glob)))
+            found = set().union(*map(self._match, _alternatives(self._plain(glob))))
+            self._matches[glob] = {path for plain in found for path in self._spellings[plain]}
         return self._matches[glob]
+
+    def inside(self, folder: str) -> list[str]:
+        start = self._plain(folder.rstrip("/") + "/").lstrip("/")
+        return [path for plain in self._starting(start) for path in self._spellings[plain]]
+
+    def _starting(self, prefix: str) -> list[str]:
+        start = bisect_left(self._paths, prefix)
+        return self._paths[start : bisect_left(self._paths, prefix + "\U0010ffff", start)]
+
+    def _plain(self, text: str) -> str:
+        return normalize("NFC", text.lower() if self._ignore_case else text)
 
     def _match(self, glob: str) -> Iterable[str]:
         glob = glob[1:] if glob.startswith("./") else glob
         segments = glob.strip("/").split("/")
         literals = _WILDCARDS.split(glob.lstrip("/"))
         if "/" in glob.rstrip("/"):
-            start = bisect_left(self._paths, literals[0])
-            end = bisect_left(self._paths, literals[0] + "\U0010ffff", start)
-            candidates = self._paths[start:end]
+            candidates = self._starting(literals[0])
         else:  # With no slash, it matches at any depth.
             segments.insert(0, "**")
             longest = max(literals, key=len)

@@ -54,9 +54,9 @@ class _Code:
         self._submodules = tuple(
             f"{path}/" for path, about in listed.items() if about[0] == "160000"
         )
-        self._tracked = Files(listed)
+        self._tracked = Files.of(git.repo, listed)
         self._history = History(git, [memory.file_path for memory in memories])
-        self._gone = Files(path for path in self._history.paths() if path not in listed)
+        self._gone = Files.of(git.repo, set(self._history.paths()) - listed.keys())
 
     def vanished(self, memories: list[Memory]) -> Iterator[tuple[int, str]]:
         lost = {memory.id: globs for memory in memories if (globs := self._lost_globs(memory))}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from engram.base.errors import EngramError
-from engram.search.stop_words import STOP_WORDS
+from engram.search.stop_words import FILLER, STOP_WORDS
 from engram.store.terms import (
     fold,
     identifier_parts,
@@ -11,6 +11,7 @@ from engram.store.terms import (
     spaced_words,
     symbol_words,
     unspaced_runs,
+    version_numbers,
 )
 
 MAX_CHARACTERS = 10_000
@@ -19,6 +20,7 @@ _MAX_PHRASE_WORDS = 32
 _FIRST_IDEOGRAPH = "\u3400"
 _EXTRA = 0.5
 """The weight of a term that restates others: their phrase, or another spelling."""
+_FILLER_WEIGHT = 0.1
 
 
 class Query:
@@ -53,6 +55,8 @@ class Query:
         if len(words) > 1 and not runs and not STOP_WORDS.issuperset(words[1:]):
             self._add(words, _EXTRA)  # OPS-77, 2.9.10, src/api.py, snake_case
             self._add(["".join(words)], _EXTRA)
+        for numbers in version_numbers(folded):
+            self._add(numbers, 1)
         for parts in identifier_parts(chunk):
             lowered = [part.lower() for part in parts]
             self._add(lowered, _EXTRA)
@@ -70,7 +74,7 @@ class Query:
         if word in STOP_WORDS and not is_acronym:
             self._stop_words.append(word)
             return
-        self._add([word], 1)
+        self._add([word], _FILLER_WEIGHT if word in FILLER and not is_acronym else 1)
         letters = word.rstrip("0123456789")
         if len(letters) > 1 and letters != word and letters.isalpha():
             self._add([letters, word[len(letters) :]], _EXTRA)  # utf8 finds UTF-8.

@@ -9,3 +9,11 @@ would you your
 """
 
 STOP_WORDS = frozenset(_WORDS.split())
+
+_FILLER = """
+again all also always any ever get gets got instead just let like make makes may might must need
+needs never no nor not now only other rather really still too use used uses using very want way
+"""
+
+FILLER = frozenset(_FILLER.split())
+"""Words that may tip a tie. A small store can't show how common they are, so this list does."""

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _FOLDER = "folder"
 _REGULAR, _UNMERGED, _SYMLINK = "100", "000", b"120000"  # How git's modes begin.
+_NOT_FETCHED = "this partial clone has not fetched it; run `git sparse-checkout add .agents`"
 _FAULTS = {
     _REGULAR: TOO_LARGE,
     _UNMERGED: "it has an unresolved merge conflict; resolve it and `git add` it",
@@ -65,7 +66,7 @@ class Snapshot(Source):
             if not signature:
                 yield name, UNTRUSTED, None
             elif signature[7:] in unread:
-                yield name, UNTRUSTED, UnreadError("this partial clone has not fetched it")
+                yield name, UNTRUSTED, UnreadError(_NOT_FETCHED)
             elif name == FOLDER_ITSELF:
                 yield name, signature, ParseError(LINKED_FOLDER)
             elif content is None:

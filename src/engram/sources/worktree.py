@@ -9,6 +9,7 @@ from stat import S_ISDIR
 
 from engram.base.errors import ParseError
 from engram.memory.content import read_regular_file
+from engram.repo.layout import MEMORIES, Repo
 from engram.sources.source import FOLDER_ITSELF, LINKED_FOLDER, UNTRUSTED, Source
 
 TYPE_CHECKING = False
@@ -22,6 +23,49 @@ _STAMP = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 _SECOND = 10**9
 # A second write within one tick of the file system's clock leaves the stat as it was.
 _FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
+
+
+def files_of(repo: Repo) -> Source:
+    """A worktree's memories, with any that a sparse checkout keeps off the disk."""
+    return _Checkout(repo)
+
+
+def may_be_sparse(repo: Repo) -> bool:
+    """False for most, without the cost of starting git."""
+    try:
+        with open(os.path.join(repo.git_dir, "info", "sparse-checkout"), "rb") as file:
+            patterns = file.read().splitlines()
+    except OSError:
+        return False
+    has_all = b"/.agents/" in patterns and b"!/.agents/*/" not in patterns
+    is_in_cone = (has_all or b"/.agents/memories/" in patterns) and repo.is_on("sparsecheckoutcone")
+    return not is_in_cone and repo.is_trusted()
+
+
+class _Checkout(Source):
+    def __init__(self, repo: Repo) -> None:
+        self._repo, self._disk = repo, WorkingTree(repo.memories_dir)
+        self._index: Source | None = None
+        self._off_disk: set[bytes] = set()
+
+    def signatures(self, names: Collection[bytes] | None = None) -> Listing:
+        on_disk, self._index = self._disk.signatures(names), None
+        if not may_be_sparse(self._repo):
+            return on_disk
+        from engram.repo.git import Git
+        from engram.sources.snapshots import Snapshot
+
+        git = Git(self._repo, offline=True)
+        self._index = Snapshot(git, git.left_off_disk(MEMORIES))
+        self._off_disk = self._index.signatures().keys() - self._disk.signatures().keys()
+        return self._index.signatures(names) | on_disk
+
+    def read(self, names: list[bytes]) -> Iterator[Entry]:
+        if not self._index:
+            return self._disk.read(names)
+        staged = self._index.read([name for name in names if name in self._off_disk])
+        on_disk = self._disk.read([name for name in names if name not in self._off_disk])
+        return (next(staged if name in self._off_disk else on_disk) for name in names)
 
 
 class WorkingTree(Source):

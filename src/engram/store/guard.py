@@ -11,6 +11,7 @@ import os
 
 from engram.base.errors import CacheUnavailableError
 from engram.base.locks import try_lock, wait_for
+from engram.repo.sharing import make_file
 from engram.store.database import PATIENCE_SECONDS
 
 _SEAL_BYTES = 128
@@ -35,13 +36,15 @@ class WriteGuard:
         self._path = path
 
     def __enter__(self) -> WriteGuard:
-        self._guard = os.open(_guard_of(self._path), os.O_RDWR | os.O_CREAT, 0o666)
+        make_file(_guard_of(self._path))
+        self._guard = os.open(_guard_of(self._path), os.O_RDWR | os.O_NOFOLLOW)
         try:
             # A rebuild keeps the file growing, and is waited for as long as it does.
             if not wait_for(
                 lambda: try_lock(self._guard), PATIENCE_SECONDS, lambda: _stamp(self._path)
             ):
                 raise CacheUnavailableError(f"{self._path} is locked by another engram; try again")
+            make_file(self._path)
             self._sealed_stamp, self._sealed_counter = _parse(os.read(self._guard, _SEAL_BYTES))
         except BaseException:
             os.close(self._guard)

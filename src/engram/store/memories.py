@@ -7,7 +7,7 @@ import time
 from functools import lru_cache
 from itertools import chain
 
-from engram.base.errors import DuplicateIdError, MemoryNotFoundError
+from engram.base.errors import DuplicateIdError, MemoryNotFoundError, only_engram_errors
 from engram.base.finding import Finding
 from engram.memory import names
 from engram.memory.applied import Memory
@@ -36,11 +36,13 @@ _READ = (
 _JUDGED = "WHERE (superseded_by IS NOT NULL OR contested_with != '')"
 _KEYS = {
     "skipped": ("name",),
+    "salvaged": ("name", "older"),
     "links": ("older", "newer"),
     "findings": ("name", "code", "line", "message"),
 }
 
 
+@only_engram_errors
 class Store(Database):
     def __init__(
         self, db_path: str | os.PathLike[str], *, indexed: bool = True, read_only: bool = False
@@ -154,10 +156,13 @@ class Store(Database):
     # FTS5 writes a segment after each statement, so these two take many rows in one.
 
     def insert_rows(self, rows: list[Row]) -> None:
-        if rows:
-            marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
+        width = _WRITTEN.count(",") + 1
+        most = self.most_variables() // width
+        for start in range(0, len(rows), most):
+            batch = rows[start : start + most]
+            marks = ",".join([f"({','.join('?' * width)})"] * len(batch))
             query = f"INSERT INTO memories ({_WRITTEN}) VALUES {marks}"
-            self._db.execute(query, list(chain.from_iterable(rows)))
+            self._db.execute(query, list(chain.from_iterable(batch)))
 
     def delete_all(self, ids: list[int]) -> None:
         self._rows_among("DELETE FROM memories WHERE id IN (...)", ids)

@@ -1,6 +1,6 @@
 """The cache's tables."""
 
-VERSION = 1001
+VERSION = 1002
 """Raise it with any change to the tables, the indexed terms, or the reading or linting of files."""
 
 LISTING_KEY = "listing"
@@ -19,6 +19,9 @@ TABLES = [
         WHERE superseded_by IS NOT NULL OR contested_with != ''""",
     # Files that were read and not applied.
     "CREATE TABLE skipped (name BLOB PRIMARY KEY, id INTEGER, signature) WITHOUT ROWID",
+    # What such files supersede, which stays hidden while they are being mended.
+    """CREATE TABLE salvaged (name BLOB, older INTEGER, newer INTEGER,
+        PRIMARY KEY (name, older)) WITHOUT ROWID""",
     # Every `supersedes` entry outside a cycle, whether or not the older memory exists.
     "CREATE TABLE links (older INTEGER, newer INTEGER, PRIMARY KEY (older, newer)) WITHOUT ROWID",
     """CREATE TABLE findings (name BLOB, code TEXT, line INTEGER, message TEXT,

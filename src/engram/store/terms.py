@@ -29,6 +29,12 @@ _UNDECOMPOSED = dict(zip("øłđħıς", "oldhiσ", strict=True))
 _SHAPES = bytes(
     ord("A" if c.isupper() else "a" if c.isalnum() else " ") for c in map(chr, range(128))
 ).ljust(256)
+_VERSION_SHAPES = bytes(
+    ord(
+        "v" if c in "vV" else "0" if c.isdigit() else "a" if c.isalpha() else c if c == "." else " "
+    )
+    for c in map(chr, range(128))
+).ljust(256)
 
 
 class _Translation(dict[int, str]):
@@ -44,6 +50,7 @@ class _Translation(dict[int, str]):
 
 def added_terms(text: str) -> str:
     terms = list(map(" ".join, identifier_parts(text)))
+    terms += map(" ".join, version_numbers(text))
     if "+" in text or "#" in text:
         terms += symbol_words(text).values()
     if not text.isascii():
@@ -65,6 +72,18 @@ def identifier_parts(text: str) -> Iterator[list[str]]:
             parts.append(text[start:hump])
             start, hump = hump, shape.find(b"|", hump + 1, end)
         yield [*parts, text[start:end]]
+
+
+def version_numbers(text: str) -> Iterator[list[str]]:
+    """The numbers of each word such as v2.4.1, whose first the tokenizer joins to the v."""
+    shape = b" " + text.encode("ascii", "replace").translate(_VERSION_SHAPES) + b" "
+    start = shape.find(b"v0")
+    while start >= 0:
+        word = shape[start + 1 : start + 40]
+        length = len(word) - len(word.lstrip(b"0."))
+        if shape[start - 1 : start] in b" ." and b"0.0" in word[:length]:
+            yield spaced_words(text[start : start + length])
+        start = shape.find(b"v0", start + 1)
 
 
 def symbol_words(text: str) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from engram.base.errors import DuplicateIdError, ParseError
-from engram.base.finding import ERRORS, LEFT_OUT, Finding
+from engram.base.errors import DuplicateIdError, ParseError, only_engram_errors
+from engram.base.finding import ERRORS, LEFT_OUT, UNREAD, Finding
 from engram.base.progress import untracked
 from engram.base.record import Record
 from engram.memory.names import is_ignored
@@ -29,12 +29,14 @@ class SyncResult(Record):
     applied: list[int]
     rolled_back: list[int]
     updated: list[int]
+    revived: list[int]
+    """Those that were superseded, and are in force again."""
     active: int
     problems: list[Finding]
 
     @property
     def changed(self) -> bool:
-        return bool(self.applied or self.rolled_back or self.updated)
+        return bool(self.applied or self.rolled_back or self.updated or self.revived)
 
     @property
     def left_out(self) -> list[Finding]:
@@ -44,12 +46,15 @@ class SyncResult(Record):
         return {**vars(self), "problems": [problem.to_json() for problem in self.problems]}
 
     def __str__(self) -> str:
+        back = ", ".join(f"{memory_id:014d}" for memory_id in self.revived[:5])
+        more = ", …" * (len(self.revived) > 5)
         return (
             f"engram: +{len(self.applied)} applied, -{len(self.rolled_back)} rolled back,"
             f" {len(self.updated)} updated ({self.active} active)"
-        )
+        ) + (back and f"; {len(self.revived)} revived: {back}{more}")
 
 
+@only_engram_errors
 class Sync:
     def __init__(
         self,
@@ -78,7 +83,9 @@ class Sync:
         """Apply everything valid, of all names or those `among`. `listing` spares taking one."""
         store = self._store
         listing = self._source.signatures(among) if listing is None else listing
-        result = SyncResult(applied=[], rolled_back=[], updated=[], active=0, problems=[])
+        result = SyncResult(
+            applied=[], rolled_back=[], updated=[], revived=[], active=0, problems=[]
+        )
         version = store.data_version()
         if stale := stale_names(listing, store, among):
             with store.transaction():
@@ -92,9 +99,9 @@ class Sync:
                 if fingerprint != (store.meta(LISTING_KEY) or ""):
                     store.set_meta(LISTING_KEY, fingerprint)
             result.applied, result.updated = changes.applied, changes.updated
-            result.rolled_back = changes.rolled_back
+            result.rolled_back, result.revived = changes.rolled_back, changes.revived
         result.active = store.counts()["active"]
-        result.problems = store.findings((*ERRORS, "misnamed"))
+        result.problems = store.findings((*ERRORS, *UNREAD))
         return result
 
 

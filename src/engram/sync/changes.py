@@ -6,9 +6,12 @@ from itertools import groupby
 
 from engram.base.errors import ParseError, UnreadError
 from engram.findings import lineage
+from engram.findings.secrets import mask_secrets
 from engram.memory.content import NOT_REGULAR
 from engram.memory.file import NAME_RULE, MemoryFile, describe_duplicate
+from engram.memory.markdown import unix_line_ends
 from engram.memory.names import id_in_name, path_of
+from engram.memory.salvage import salvage_links
 from engram.sources.source import FOLDER_ITSELF
 from engram.store.inserter import Inserter
 from engram.store.memories import Store
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
     from engram.sources.source import Entry, Listing, Signature
     from engram.store.memories import Row
 
-    Lint = Callable[[bytes, MemoryFile | None], Iterable[tuple[str, int, str]]]
+    Lint = Callable[[MemoryFile], Iterable[tuple[str, int, str]]]
 
 
 class Changes:
@@ -36,8 +39,10 @@ class Changes:
         self.applied: list[int] = []
         self.rolled_back: list[int] = []
         self.updated: list[int] = []
+        self.revived: list[int] = []
         self._inserter = Inserter(store, len(self.names))
         self._skipped: set[Row] = set()
+        self._salvaged: set[Row] = set()
         self._findings: set[Row] = set()
         self._signatures: Listing = {}
         self._links_changed = False
@@ -58,8 +63,14 @@ class Changes:
         store.replace_rows(
             "findings", {row for row in found if row[1] not in lineage.CODES}, self._findings
         )
-        if self._links_changed or store.rows("links", older=self.applied + self.rolled_back):
-            _recompute_lineage(store)
+        salvaged = store.rows("salvaged", name=self.names)
+        store.replace_rows("salvaged", salvaged, self._salvaged)
+        if (
+            self._links_changed
+            or salvaged != self._salvaged
+            or store.rows("links", older=self.applied + self.rolled_back)
+        ):
+            self.revived = _recompute_lineage(store)
         if self.applied or self.rolled_back or self.updated:
             store.mark_changed()
 
@@ -80,7 +91,8 @@ class Changes:
             self._inserter.wait()
             old = self._store.get(memory_id)
         if memory is None:
-            self._skipped.update((name, memory_id, signature) for name, signature, _ in present)
+            for name, signature, content in present:
+                self._skip(name, memory_id, signature, content)
             if old:
                 self.rolled_back.append(memory_id)
         elif old is None:
@@ -99,20 +111,37 @@ class Changes:
         try:
             if not isinstance(content, bytes):
                 raise content or ParseError(NOT_REGULAR)
+            masked = self._mask(name, content)
             if not name.isascii() and name.decode(errors="ignore").encode() != name:
                 raise ParseError("its name is not UTF-8; rename it")
-            memory = MemoryFile.parse(content, path_of(name))
-        except UnreadError:
-            pass  # Its name still counts towards duplicates.
+            memory = MemoryFile.parse(masked, path_of(name))
+        except UnreadError as error:  # Its name still counts towards duplicates.
+            self._findings.add((name, "unread", 0, error.reason))
         except ParseError as error:
             self._findings.add((name, "invalid", error.line or 0, error.reason))
-        if self._lint and isinstance(content, bytes):
-            self._findings.update((name, *found) for found in self._lint(content, memory))
+        if self._lint and memory:
+            self._findings.update((name, *found) for found in self._lint(memory))
         return memory
+
+    def _mask(self, name: bytes, content: bytes) -> bytes:
+        """Before parsing, so that no row, index, message or vector ever holds a secret."""
+        text, secrets = mask_secrets(unix_line_ends(content.decode(errors="surrogateescape")))
+        self._findings.update((name, "secret", *found) for found in secrets.items())
+        return text.encode(errors="surrogateescape") if secrets else content
+
+    def _skip(
+        self, name: bytes, memory_id: int | None, signature: Signature, content: object
+    ) -> None:
+        self._skipped.add((name, memory_id, signature))
+        if isinstance(content, bytes):
+            newer, olders = salvage_links(name, content)
+            self._salvaged.update((name, older, newer) for older in olders if newer is not None)
 
     def _skip_misnamed(self, name: bytes, signature: Signature, content: object) -> None:
         self._signatures[name] = signature
-        self._skipped.add((name, None, signature))
+        self._skip(name, None, signature, content)
+        if isinstance(content, bytes):
+            self._mask(name, content)
         is_broken = name == FOLDER_ITSELF or id_in_name(name.rstrip(b"/")) is not None
         if is_broken and isinstance(content, ParseError):
             self._findings.add((name, "invalid", 0, content.reason))
@@ -128,16 +157,26 @@ def _links_of(memory: MemoryFile | None) -> object:
     return (memory.file_path, memory.supersedes) if memory and memory.supersedes else None
 
 
-def _recompute_lineage(store: Store) -> None:
+def _recompute_lineage(store: Store) -> list[int]:
+    """The result is the memories that were superseded, and now are not."""
     declared = store.declared_links()
     graph = {newer: olders for newer, (_, olders) in declared.items()}
+    for _, older, newer in sorted(store.rows("salvaged")):
+        if newer not in declared and older not in graph.setdefault(newer, []):
+            graph[newer].append(older)
     existing = store.applied_files({older for olders in graph.values() for older in olders})
     judged = lineage.Lineage(graph, set(existing))
     links = {(older, newer) for older, newers in judged.successors.items() for newer in newers}
     store.replace_rows("links", store.rows("links"), links)
-    found = {(declared[owner][0], code, 0, message) for owner, code, message in judged.findings}
+    found = {
+        (declared[owner][0], code, 0, message)
+        for owner, code, message in judged.findings
+        if owner in declared
+    }
     store.replace_rows("findings", store.rows("findings", code=lineage.CODES), found)
     before, after = store.verdicts(), judged.verdicts()
     for memory_id in before.keys() | after.keys():
         if before.get(memory_id) != after.get(memory_id):
             store.set_superseded_by(memory_id, *after.get(memory_id, (None, [])))
+    hidden = {memory_id for memory_id, (newer, _) in after.items() if newer}
+    return sorted(each for each, (newer, _) in before.items() if newer and each not in hidden)

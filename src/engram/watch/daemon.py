@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 
 from engram.repo.layout import Repo
+from engram.repo.sharing import make_file
 from engram.watch.lease import Lease
 
 _LOG_BYTES = 256 * 1024
@@ -40,6 +41,7 @@ def _let_go_of_descriptors(lease: Lease) -> None:
 def _run_logged(repo: Repo, work: Callable[[Callable[[str], None]], None]) -> None:
     import logging.handlers
 
+    make_file(log_path(repo))
     handler = logging.handlers.RotatingFileHandler(
         log_path(repo), maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8", errors="replace"
     )

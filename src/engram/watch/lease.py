@@ -14,6 +14,7 @@ from engram.base.errors import SurroundingsError
 from engram.base.files import remove_file
 from engram.base.locks import try_lock, wait_for
 from engram.repo.layout import Repo
+from engram.repo.sharing import make_file, make_folder
 
 _PATIENCE_SECONDS = 30
 _STATE_BYTES = 256
@@ -26,8 +27,9 @@ class Lease:
     @classmethod
     def acquire(cls, repo: Repo) -> Lease | None:
         """None if another watcher has it."""
-        os.makedirs(repo.state_dir, exist_ok=True)
+        make_folder(repo.state_dir)
         while True:
+            make_file(_path(repo))
             lease = cls(_path(repo), os.open(_path(repo), os.O_RDWR | os.O_CREAT, 0o666))
             if try_lock(lease.descriptor) and lease.is_valid():
                 os.ftruncate(lease.descriptor, 0)

@@ -25,7 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    findings = open_engram().check(staged=options.staged, ref=options.ref, against=options.against)
+    engram = open_engram()
+    findings = engram.check(staged=options.staged, ref=options.ref, against=options.against)
     errors = sum(finding.level == "error" for finding in findings)
     if options.json:
         print_json([finding.to_json() for finding in findings])
@@ -38,6 +39,7 @@ def run(options: Namespace) -> int:
             else:
                 say(one_line(str(finding)), "red" if finding.level == "error" else "yellow")
         complain([f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"])
+    complain(filter(None, [engram.notice]))
     return 1 if errors or (options.strict and findings) else 0
 
 

@@ -13,6 +13,7 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 from engram.api import Engram
 from engram.base.errors import EngramError
@@ -22,14 +23,14 @@ from engram.cli.output import open_engram, print_json, say
 from engram.embeddings import settings
 from engram.operations.status import embedder_state
 
-_DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=["local", "endpoint", "trust", "off", "status"])
     parser.add_argument("url", nargs="?", metavar="URL", help="the endpoint")
     parser.add_argument(
-        "--model", metavar="M", help=f"for local, a folder or a hub name (default {_DEFAULT_MODEL})"
+        "--model",
+        metavar="M",
+        help=f"for local, a folder or a hub name (default {settings.DEFAULT_MODEL})",
     )
     parser.add_argument("--api-key-env", metavar="NAME", help="the variable that holds the key")
     parser.add_argument(
@@ -39,13 +40,25 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="COSINE",
         help="the least similarity for a hit that shares no word (default %(default)s)",
     )
+    for kind, example in (("query", "query: "), ("document", "passage: ")):
+        parser.add_argument(
+            f"--{kind}-prefix",
+            metavar="TEXT",
+            help=f"what the model wants before each {kind}, such as '{example}'",
+        )
+    parser.add_argument(
+        "--pooling", choices=["mean", "cls", "last"], help="for a local model that does not say"
+    )
     add_json(parser)
 
 
 def run(options: Namespace) -> None:
     engram = open_engram()
     if options.action != "status":
-        settings.save(engram.repo, _chosen(engram, options))
+        chosen = _chosen(engram, options)
+        prefixes = {key: text for key, text in vars(options).items() if key.endswith("_prefix")}
+        given = {key: text for key, text in prefixes.items() if text is not None}
+        settings.save(engram.repo, chosen and replace(chosen, **given))
         engram.fill_vectors()
         if engram.notice:
             warn(engram.notice)
@@ -74,5 +87,5 @@ def _chosen(engram: Engram, options: Namespace) -> settings.Settings | None:
     if options.action == "local":
         from engram.embeddings.local import prepare
 
-        return prepare(options.model or _DEFAULT_MODEL, options.floor)
+        return prepare(options.model or settings.DEFAULT_MODEL, options.floor, options.pooling)
     return None

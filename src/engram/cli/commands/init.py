@@ -28,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     engram = open_engram()
+    engram.repo.require_trust()
     folder = refuse_symlinks(engram.repo.root, MEMORIES)
     os.makedirs(folder, exist_ok=True)
     if not os.path.lexists(keeper := os.path.join(folder, ".gitkeep")):

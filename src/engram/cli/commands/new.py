@@ -12,15 +12,14 @@ import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 
-from engram.base.errors import ParseError
+from engram.base.errors import EngramError, ParseError
 from engram.base.text import warn
 from engram.cli.output import complain, is_terminal, open_engram, report_problems, say
 from engram.memory.content import MAX_BYTES, decode
 from engram.memory.file import SCAFFOLD
 from engram.memory.values import split_commas
-from engram.operations.tracking import tracking_warnings
 from engram.repo.git import Git
-from engram.repo.layout import Repo
+from engram.repo.layout import Repo, is_within
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,7 +42,7 @@ def run(options: Namespace) -> None:
         _read_body(options.body),
         topics=options.topics,
         supersedes=options.supersedes,
-        paths=options.paths,
+        paths=[_from_here(engram.repo, glob) for glob in options.paths],
         reuse=False,
     )
     path = os.path.join(engram.repo.root, saved.file_path)
@@ -52,11 +51,19 @@ def run(options: Namespace) -> None:
         _edit(engram.repo, path)
         engram.recent(limit=1)  # Any read finds the problems in what was typed.
     report_problems(engram)
-    complain(tracking_warnings(engram.repo))
+    complain(saved.warnings)
     for hit in saved.similar:
         warn(f"it resembles {hit.id} ({hit.title}); if it replaces that, add it to `supersedes`")
-    for older in saved.unknown:
-        warn(f"it supersedes {older}, which is not on this branch; check the id")
+
+
+def _from_here(repo: Repo, glob: str) -> str:
+    """`./` and `../` mean what they do in the shell. Other globs start at the root."""
+    negation, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    if path.partition("/")[0] not in (".", ".."):
+        return glob
+    if not is_within(full := os.path.abspath(path), repo.root):
+        raise EngramError(f"{glob} is outside the worktree; name code that is in it")
+    return negation + full + "/" * path.endswith("/")
 
 
 def _read_body(given: str | None) -> str:

@@ -28,3 +28,8 @@ def run(options: Namespace) -> None:
             f"{path} supersedes the old id, and history can't tell which file it means;"
             f" if it is the renumbered one, change that entry to {result.new_id:014d}"
         )
+    for path in result.mentioning:
+        warn(
+            f"{path} holds the old id where engram can't judge it;"
+            f" if it means the renumbered memory, change it to {result.new_id:014d}"
+        )

@@ -27,7 +27,7 @@ def run(options: Namespace) -> int:
         print_json(result.to_json())
     elif not options.quiet:
         if options.verbose:
-            for verb in ("applied", "rolled_back", "updated"):
+            for verb in ("applied", "rolled_back", "updated", "revived"):
                 for memory_id in getattr(result, verb):
                     say(f"{verb.replace('_', ' ')} {memory_id:014d}")
         say(result)

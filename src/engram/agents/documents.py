@@ -1,0 +1,115 @@
+"""Changing someone else's JSON or TOML file, with proof that nothing else in it changes."""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Callable, Iterator, MutableMapping
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+import tomlkit
+
+Document = MutableMapping[str, Any]
+Change = Callable[[Document], None]
+
+
+class UnsafeEditError(Exception):
+    """No text could be found that reads back as the original with just the change made."""
+
+
+def edit(original: str, change: Change, *, is_toml: bool) -> str:
+    """The changed text, which is empty if nothing is left in it."""
+    text = original.removeprefix("\ufeff").replace("\r\n", "\n")
+    read, attempts = (_read_toml, _toml_attempts) if is_toml else (_read_json, _json_attempts)
+    try:
+        before, wanted = read(text), read(text)
+        change(wanted)
+        if wanted == before:
+            return original
+        for edited in attempts(text, change):
+            with suppress(ValueError):
+                if read(edited) == wanted and (not is_toml or _comments(text) <= _comments(edited)):
+                    return _in_the_style_of(original, edited)
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        pass
+    raise UnsafeEditError
+
+
+def _read_json(text: str) -> Document:
+    def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        if len(dict(pairs)) < len(pairs):
+            raise ValueError("a key is repeated")
+        return dict(pairs)
+
+    document = json.loads(
+        text.strip() or "{}", object_pairs_hook=without_repeats, parse_float=Decimal
+    )
+    if not isinstance(document, dict):
+        raise ValueError("not an object")
+    return document
+
+
+def _read_toml(text: str) -> Document:
+    return tomllib.loads(text, parse_float=Decimal)
+
+
+def _json_attempts(text: str, change: Change) -> Iterator[str]:
+    change(document := json.loads(text.strip() or "{}"))
+    indent = re.search(r"^[ \t]+", text, re.MULTILINE)
+    edited = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False)
+    yield edited if document else ""
+
+
+def _toml_attempts(text: str, change: Change) -> Iterator[str]:
+    # tomlkit can move the keys and comments that follow a table into it, so plain text goes first.
+    ours: Document = {}
+    change(ours)
+    keys, bracket, tables = f"\n{tomlkit.dumps(ours)}".partition("\n[")
+    if ours:
+        yield f"{keys}\n{text}".strip("\n") + f"\n{bracket}{tables}"
+    before, after = _read_toml(text), _read_toml(text)
+    change(after)
+    yield _without_lines_of(text, before, after)
+    change(document := tomlkit.parse(text))
+    yield tomlkit.dumps(document)
+
+
+def _without_lines_of(text: str, before: Document, after: Document) -> str:
+    """Drop the headers and one-line keys of all that is gone. Comments stay where they are."""
+
+    def is_gone(keys: list[str]) -> bool:
+        old: Any = before
+        new: Any = after
+        for key in keys:
+            old, new = (table.get(key) if isinstance(table, dict) else None for table in (old, new))
+        return old is not None and new is None
+
+    kept: list[str] = []
+    table: list[str] = []
+    for line in text.split("\n"):
+        if header := re.match(r"\[([\w.]+)\]$", line):
+            table = header[1].split(".")
+        elif line.startswith("["):
+            table = [line]
+        key = re.match(r"(\w+) *=", line)
+        if not ((header and is_gone(table)) or (key and is_gone([*table, key[1]]))):
+            kept.append(line)
+        elif header and kept[-1:] == [""]:
+            kept.pop()
+    return "\n".join(kept)
+
+
+def _comments(text: str) -> Counter[str]:
+    return Counter(re.findall(r"(?:^|(?<=\s))#.*", text, re.MULTILINE))
+
+
+def _in_the_style_of(original: str, edited: str) -> str:
+    if not (edited := edited.strip("\n")):
+        return ""
+    edited += "\n" if original.endswith("\n") or not original else ""
+    bom = "\ufeff" * original.startswith("\ufeff")
+    return bom + (edited.replace("\n", "\r\n") if "\r\n" in original else edited)

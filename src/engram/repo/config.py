@@ -1,0 +1,36 @@
+"""The few `core` settings that paths too hot to start git depend on. Includes are not followed."""
+
+from __future__ import annotations
+
+import os
+
+
+def core_settings(*files: str) -> dict[str, str]:
+    """By lowercased name. A later file overrides an earlier one."""
+    settings = {}
+    for file in files:
+        try:
+            with open(file, "rb") as config:
+                lines = os.fsdecode(config.read()).splitlines()
+        except OSError:
+            continue
+        is_core = False
+        for line in map(str.strip, lines):
+            if line.startswith("["):
+                is_core = line.lower().startswith("[core]")
+            elif is_core:
+                name, equals, value = line.partition("=")
+                value = value.strip().split('"')[1] if '"' in value else value.partition(" #")[0]
+                settings[name.strip().lower()] = value.strip() if equals else "true"
+    return settings
+
+
+def global_configs() -> list[str]:
+    if chosen := os.environ.get("GIT_CONFIG_GLOBAL"):
+        return [chosen]
+    folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    return [os.path.join(folder, "git", "config"), os.path.expanduser("~/.gitconfig")]
+
+
+def is_true(value: str) -> bool:
+    return value.lower() in ("true", "yes", "on", "1")

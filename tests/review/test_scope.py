@@ -1,0 +1,55 @@
+"""Which files a memory's `paths` govern."""
+
+from unicodedata import normalize
+
+import pytest
+from support.project import A
+
+
+def governing(project, *paths):
+    return [hit.id for hit in project.api.for_paths(paths)]
+
+
+@pytest.mark.parametrize(
+    "glob", ["src/**/*.py", "**/billing/*.py", "*.py", "src/*/a.py", "./src/billing/a.py"]
+)
+def test_a_folder_stands_for_its_files(project, glob):
+    project.put("src/billing/a.py", ""), project.put("docs/a.txt", "")
+    project.write(A, paths=[glob])
+    for asked in ("src/billing/a.py", "src/billing", "src/", "."):
+        assert governing(project, asked) == [A]
+    assert governing(project, "docs") == []
+
+
+def test_dot_slash_is_the_current_folder(project):
+    here = project.put("infra/main.tf", "").parent
+    project.put("main.tf", "")
+    for glob, written in {
+        "./main.tf": "infra/main.tf",
+        "../main.tf": "/main.tf",
+        ".": "/infra",
+    }.items():
+        done = project.engram("new", "x", "--paths", glob, cwd=here)
+        assert project.api.get(done.stdout.strip()).paths == [written]
+        assert "matches no file" not in done.stderr
+    assert "outside" in project.engram("new", "x", "--paths", "../../x", cwd=here, status=1).stderr
+
+
+def test_a_glob_that_matches_nothing_draws_a_warning(project):
+    assert "scr/** matches no file" in project.engram("new", "x", "--paths", "scr/**,*.py").stderr
+
+
+@pytest.mark.parametrize(("typed", "on_disk"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_unicode_forms(project, typed, on_disk):
+    project.put(normalize(on_disk, "café/é.py"), "")
+    project.write(A, paths=[normalize(typed, "**/é.py")])
+    for form in (typed, on_disk):
+        assert governing(project, normalize(form, "café/é.py")) == [A]
+        assert governing(project, normalize(form, "café")) == [A]
+
+
+def test_case_counts_unless_git_ignores_it(project):
+    project.write(A, paths=["Src/**"])
+    assert governing(project, "src/a.py") == []
+    project.git("config", "core.ignoreCase", "true")
+    assert governing(project, "src/a.py") == [A]
