@@ -8,14 +8,17 @@ SCRIPT = PYTHONPATH=tests $(BIN)/python -m
 .PHONY: test lint test-managers demo bench eval soak fuzz docs wheel
 
 test: lint
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -n auto $(ARGS)
+	$(BIN)/coverage combine -q
+	$(BIN)/coverage report $(if $(ARGS),--fail-under=0)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/shellcheck -x hooks/* docs/demo.sh .ci/run
+	$(BIN)/shellcheck -x src/engram/jobs/hooks/scripts/* docs/demo.sh .ci/run
 	$(BIN)/engram check --strict
 
 # Needs git-lfs and npm on PATH.

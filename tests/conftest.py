@@ -64,10 +64,7 @@ def server():
 def source_repository(tmp_path):
     """This project as it stands now, committed to a repository of its own."""
     root = tmp_path / "source"
-    for name in ("src", "hooks"):
-        shutil.copytree(
-            SOURCE / name, root / name, symlinks=True, ignore=lambda *_: ["__pycache__"]
-        )
+    shutil.copytree(SOURCE / "src", root / "src", ignore=lambda *_: ["__pycache__"])
     for name in ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"):
         shutil.copy(SOURCE / name, root)
     return Project.create(root)

@@ -1,36 +1,28 @@
 """Branch-scoped memory for coding agents."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
-# Importing `typing` would cost a git hook more than its work does, so no module on that path may.
 TYPE_CHECKING = False
-
-_HOMES = {
-    "DuplicateIdError": "base.errors",
-    "Engram": "api",
-    "EngramError": "base.errors",
-    "MemoryFile": "memory.file",
-    "MemoryNotFoundError": "base.errors",
-    "ParseError": "base.errors",
-    "Store": "store.memories",
-    "Sync": "sync",
-    "SyncResult": "sync",
-}
-
 if TYPE_CHECKING:
     from engram.api import Engram as Engram
     from engram.base.errors import DuplicateIdError as DuplicateIdError
     from engram.base.errors import EngramError as EngramError
     from engram.base.errors import MemoryNotFoundError as MemoryNotFoundError
     from engram.base.errors import ParseError as ParseError
+    from engram.cache.store import Store as Store
+    from engram.cache.sync import Sync as Sync
+    from engram.cache.sync import SyncResult as SyncResult
+    from engram.jobs.diff import Diff as Diff
+    from engram.jobs.remember import Remembered as Remembered
+    from engram.jobs.stale.run import Stale as Stale
+    from engram.jobs.status import Counts as Counts
+    from engram.jobs.status import Status as Status
+    from engram.memory.applied import Memory as Memory
     from engram.memory.file import MemoryFile as MemoryFile
-    from engram.store.memories import Store as Store
-    from engram.sync import Sync as Sync
-    from engram.sync import SyncResult as SyncResult
+    from engram.memory.findings import Finding as Finding
+    from engram.memory.findings import Results as Results
+    from engram.recall.context import Context as Context
+    from engram.search.hits import Hit as Hit
 else:
-    __all__ = list(_HOMES)
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'engram' has no attribute {name!r}")
-        return getattr(__import__(f"engram.{_HOMES[name]}", fromlist=[name]), name)
+    from engram.exports import __all__ as __all__
+    from engram.exports import __getattr__ as __getattr__

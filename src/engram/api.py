@@ -1,39 +1,31 @@
 """The Python API, which the CLI and the MCP server are thin shells over.
 
-Operations are imported when called: at a hundred memories, imports are most of a command's time.
+Jobs are imported when called: at a hundred memories, imports are most of a command's time.
 """
 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable
 
+import engram
 from engram.base.errors import EngramError, MemoryNotFoundError, only_engram_errors
-from engram.base.finding import describe_unread
-from engram.base.progress import untracked
-from engram.cache import Cache
+from engram.base.progress import Track, untracked
+from engram.cache.freshness import Cache
+from engram.cache.store import Store
+from engram.git.layout import Repo
 from engram.memory.file import SCAFFOLD
-from engram.memory.names import ID_DIGITS, id_in_path, parse_id
-from engram.repo.layout import Repo
+from engram.memory.findings import Answer, Finding, Results, describe_unread, errors_among
+from engram.memory.names import ID_DIGITS, format_id, id_in_path, parse_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
     from typing import TypeVar
 
-    from engram.agents.context import Context
-    from engram.base.finding import Finding
-    from engram.base.progress import Track
-    from engram.embeddings.index import Similarities, VectorIndex
-    from engram.memory.applied import Memory
-    from engram.operations.remember import Remembered
-    from engram.operations.status import Status
-    from engram.review.diff import Diff
-    from engram.review.stale import Stale
-    from engram.search.hits import Hit
-    from engram.store.memories import Store
-    from engram.sync import SyncResult
+    from engram.search.embeddings.index import VectorIndex
 
     T = TypeVar("T")
+    A = TypeVar("A", bound=Answer)
 
 
 @only_engram_errors
@@ -47,30 +39,29 @@ class Engram:
         self.notice: str | None = None
         """What the last call had to go without, if anything: a file, its embedder, the history."""
         self._track = track
-        self._worktree_cache = Cache.of_worktree(self.repo, track)
+        self._cache = Cache.of_worktree(self.repo, track)
 
-    def sync(self, *, rebuild: bool = False) -> SyncResult:
+    def sync(self, *, rebuild: bool = False) -> engram.SyncResult:
         """Update the cache, then any vectors. Problems are returned, not raised."""
         self.repo.require_trust()
-        result = self._worktree_cache.sync(rebuild=rebuild)
-        self.problems = result.problems
-        self.fill_vectors()
+        result = self._cache.sync(rebuild=rebuild)
+        result.notice = self.fill_vectors()
+        self.problems, self.notice = result.problems, result.notice
         return result
 
-    def fill_vectors(self) -> None:
-        self._with_vectors(lambda index: index.fill(self._worktree_cache, self._track))
-        self._note_rejected_texts()
+    def fill_vectors(self) -> str | None:
+        """Embed what is pending. The result says what could not be."""
+        _, failure = self._with_vectors(lambda index: index.fill(self._cache, self._track))
+        return failure or self.vector_state()[1]
 
-    def pending_vectors(self) -> int:
-        """How many texts wait to be embedded."""
-        pending = self._with_vectors(lambda index: len(self._read(index.pending))) or 0
-        self._note_rejected_texts()
-        return pending
-
-    def _note_rejected_texts(self) -> None:
-        self.notice = self.notice or self._with_vectors(
-            lambda index: self._worktree_cache.read(index.describe_rejected)
+    def vector_state(self) -> tuple[int, str | None]:
+        """How many texts wait to be embedded, and any trouble with the rest."""
+        state, failure = self._with_vectors(
+            lambda index: self._cache.read(
+                lambda store: (len(index.pending(store)), index.describe_rejected(store))
+            )
         )
+        return state or (0, failure)
 
     def search(
         self,
@@ -80,26 +71,21 @@ class Engram:
         limit: int = 10,
         include_superseded: bool = False,
         ref: str | None = None,
-    ) -> list[Hit]:
-        from engram.search.hits import Selection, search
+    ) -> Results[engram.Hit]:
+        from engram.search.hits import Selection, recent, search
         from engram.search.query import Query
 
         selection, parsed = Selection(topic, limit, include_superseded), Query(query)
         if not query.strip():
-            return self.recent(
-                topic=topic, limit=limit, include_superseded=include_superseded, ref=ref
-            )
+            return self._read(lambda store: Results(recent(store, selection)), ref)
         # The embedder may be slow, so it is asked before the cache is opened.
-        embedded = self._with_vectors(lambda index: (index, index.embed_query(parsed.text)))
-        embedder_failure = self.notice
+        compare, failure = self._with_vectors(lambda index: index.comparer(parsed.text))
 
-        def answer(store: Store) -> list[Hit]:
-            similarities: Similarities | None = None
-            self.notice = embedder_failure
-            if embedded and embedded[1] is not None:
-                similarities = embedded[0].compare(store, embedded[1])
-                self.notice = similarities.notice(ref)
-            return search(store, parsed, selection, similarities)
+        def answer(store: Store) -> Results[engram.Hit]:
+            similarities = compare(store) if compare else None
+            hits = Results(search(store, parsed, selection, similarities))
+            hits.notice = similarities.notice(ref) if similarities else failure
+            return hits
 
         return self._read(answer, ref)
 
@@ -110,21 +96,20 @@ class Engram:
         limit: int = 10,
         include_superseded: bool = False,
         ref: str | None = None,
-    ) -> list[Hit]:
-        from engram.search.hits import Selection, recent
+    ) -> Results[engram.Hit]:
+        return self.search(
+            "", topic=topic, limit=limit, include_superseded=include_superseded, ref=ref
+        )
 
-        selection = Selection(topic, limit, include_superseded)
-        return self._read(lambda store: recent(store, selection), ref)
-
-    def get(self, id: int | str, *, ref: str | None = None) -> Memory:
-        memory_id = parse_id(str(id).zfill(ID_DIGITS))  # JSON drops an id's leading zeros.
-        if memory := self._read(lambda store: store.get(memory_id), ref):
-            return memory
-        for problem in self.problems:
+    def get(self, id: int | str, *, ref: str | None = None) -> engram.Memory:
+        memory_id, cache = parse_id(str(id).zfill(ID_DIGITS)), self._cache_of(ref)
+        if memory := cache.read(lambda store: store.get(memory_id)):
+            return self._answer(memory, cache.findings)
+        for problem in self._answer(Answer(), cache.findings).problems:
             if id_in_path(problem.file_path) == memory_id:
-                raise MemoryNotFoundError(f"{memory_id:014d} is left out: {problem}")
+                raise MemoryNotFoundError(f"{format_id(memory_id)} is left out: {problem}")
         raise MemoryNotFoundError(
-            f"no memory has the id {memory_id:014d} {f'at {ref}' if ref else 'here'};"
+            f"no memory has the id {format_id(memory_id)} {f'at {ref}' if ref else 'here'};"
             " it may be on another branch, or see `engram recent --all`"
         )
 
@@ -137,96 +122,87 @@ class Engram:
         supersedes: Iterable[int | str] = (),
         paths: Iterable[str] = (),
         reuse: bool = True,
-    ) -> Remembered:
+    ) -> engram.Remembered:
         """Write a memory file. With `reuse`, one that says exactly the same is returned instead."""
-        from engram.operations.remember import draft, save
+        from engram.jobs.remember import draft, save
 
         memory = draft(self.repo, title, body, _listed(topics), _listed(supersedes), _listed(paths))
-        return self._ask(lambda cache: save(self.repo, cache, memory, reuse=reuse))
+        return self._answer(save(self.repo, self._cache, memory, reuse=reuse))
 
-    def counts(self) -> tuple[dict[str, int], str | None]:
-        """How many memories are active and superseded, and when a sync last changed any."""
-        return self._read(lambda store: (store.counts(), store.last_sync_at()))
+    def counts(self) -> engram.Counts:
+        return self._read(engram.Counts.of)
 
-    def status(self) -> Status:
-        from engram.operations.status import status
+    def status(self) -> engram.Status:
+        from engram.jobs.status import status
 
-        return self._ask(lambda cache: status(self.repo, cache))
+        return self._answer(status(self.repo, self._cache))
 
     def check(
         self, *, staged: bool = False, ref: str | None = None, against: str | None = None
-    ) -> list[Finding]:
-        from engram.operations.check import check
-        from engram.operations.tracking import sparse_warnings
+    ) -> Results[Finding]:
+        from engram.jobs.check import check
+        from engram.jobs.tracking import sparse_warnings
 
-        findings = check(self.repo, staged=staged, ref=ref, against=against, track=self._track)
-        self.problems = [finding for finding in findings if finding.level == "error"]
-        self.notice = None if staged or ref else next(iter(sparse_warnings(self.repo)), None)
-        return findings
+        found = Results(
+            check(self.repo, staged=staged, ref=ref, against=against, track=self._track)
+        )
+        found.notice = None if staged or ref else next(iter(sparse_warnings(self.repo)), None)
+        return self._answer(found, errors_among(found))
 
-    def for_paths(self, paths: Iterable[str]) -> list[Hit]:
+    def for_paths(self, paths: Iterable[str]) -> Results[engram.Hit]:
         """The active memories whose `paths` cover any of these, which are relative to the root."""
-        from engram.review.coverage import covering, files_at
-        from engram.search.hits import Hit
+        from engram.recall.coverage import covering, files_at
 
         files = files_at(self.repo, _listed(paths))
-        return self._read(lambda store: list(map(Hit.of, covering(store, files))))
+        return self._read(lambda store: Results(map(engram.Hit.of, covering(store, files))))
 
-    def context(self, paths: Iterable[str] = (), *, budget: int = 8000) -> Context:
-        from engram.agents.context import context
+    def context(self, paths: Iterable[str] = (), *, budget: int = 8000) -> engram.Context:
+        from engram.recall.context import context
 
-        return self._ask(lambda cache: context(self.repo, cache, list(_listed(paths)), budget))
+        return self._answer(context(self.repo, self._cache, list(_listed(paths)), budget))
 
-    def diff(self, base: str | None = None, head: str | None = None) -> Diff:
-        from engram.review.diff import diff
+    def diff(self, base: str | None = None, head: str | None = None) -> engram.Diff:
+        from engram.jobs.diff import diff
 
-        result, findings = diff(self.repo, base, head)
-        self.problems = [finding for finding in findings if finding.level == "error"]
-        self.notice = describe_unread(findings)
-        return result
+        return self._answer(*diff(self.repo, base, head))
 
-    def stale(self) -> list[Stale]:
-        from engram.review.stale import stale
+    def stale(self) -> Results[engram.Stale]:
+        from engram.jobs.stale.run import stale
 
-        found, notice = self._ask(lambda cache: stale(self.repo, cache))
-        self._note(notice)
-        return found
+        return self._answer(stale(self.repo, self._cache))
 
-    def _cache(self, ref: str | None = None) -> Cache:
+    def _cache_of(self, ref: str | None) -> Cache:
         if ref is None:
-            return self._worktree_cache
-        from engram.repo.git import Git
-        from engram.sources.snapshots import Snapshot
+            return self._cache
+        from engram.cache.snapshots import Snapshot
+        from engram.git.plumbing import Git
 
         return Cache(Snapshot.of_commit(Git(self.repo), ref), track=self._track)
 
-    def _read(self, query: Callable[[Store], T], ref: str | None = None) -> T:
-        return self._ask(lambda cache: cache.read(query), ref)
+    def _read(self, query: Callable[[Store], A], ref: str | None = None) -> A:
+        cache = self._cache_of(ref)
+        return self._answer(cache.read(query), cache.findings)
 
-    def _ask(self, question: Callable[[Cache], T], ref: str | None = None) -> T:
-        cache, self.notice = self._cache(ref), None
-        answer = question(cache)
-        self.problems = cache.problems
-        self._note(describe_unread(cache.unread))
-        self._note(None if self.repo.is_trusted() else self.repo.describe_distrust())
+    def _answer(self, answer: A, findings: list[Finding] | None = None) -> A:
+        """Give it what it could not draw on: by default, as the worktree's last read found."""
+        findings = self._cache.findings if findings is None else findings
+        distrust = None if self.repo.is_trusted() else self.repo.describe_distrust()
+        notices = filter(None, [answer.notice, describe_unread(findings), distrust])
+        self.problems, self.notice = errors_among(findings), ". Also, ".join(notices) or None
+        answer.problems, answer.notice = answer.problems or self.problems, self.notice
         return answer
 
-    def _note(self, notice: str | None) -> None:
-        self.notice = ". Also, ".join(filter(None, [self.notice, notice])) or None
-
-    def _with_vectors(self, action: Callable[[VectorIndex], T]) -> T | None:
+    def _with_vectors(self, action: Callable[[VectorIndex], T]) -> tuple[T | None, str | None]:
         """Run `action` if this clone has an embedder. Its failure is a notice, never an error."""
-        self.notice = None
         if not self.repo.has_embedder():
-            return None
-        from engram.embeddings.index import index_for
+            return None, None
+        from engram.search.embeddings.opt_in import index_for
 
         try:
             index = index_for(self.repo)
-            return action(index) if index else None
+            return action(index) if index else None, None
         except (EngramError, OSError) as error:
-            self.notice = f"searching by keyword only: {error}"
-            return None
+            return None, f"searching by keyword only: {error}"
 
 
 def _listed(items: Iterable[T]) -> Iterable[T]:

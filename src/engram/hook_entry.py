@@ -4,8 +4,8 @@ import gc
 import os
 import sys
 
-from engram.base.finding import summarize
 from engram.base.text import warn
+from engram.memory.findings import errors_among, summarize
 
 REFUSE = 10
 """The one status that fails a commit. Python exits with 1 when it breaks, and that must not."""
@@ -27,8 +27,8 @@ def run(work: str) -> int:
 
 
 def _sync() -> int:
-    from engram.cache import Cache
-    from engram.repo.layout import Repo
+    from engram.cache.freshness import Cache
+    from engram.git.layout import Repo
 
     result = Cache.of_worktree(Repo.discover()).sync()
     if result.changed:
@@ -39,14 +39,10 @@ def _sync() -> int:
 
 
 def _check() -> int:
-    from engram.operations.check import check
-    from engram.repo.layout import Repo
+    from engram.git.layout import Repo
+    from engram.jobs.check import check
 
-    errors = [
-        found
-        for found in check(Repo.discover(), staged=True, offline=True)
-        if found.level == "error"
-    ]
+    errors = errors_among(check(Repo.discover(), staged=True, offline=True))
     for line in summarize(errors, most=50):
         warn(line)
     if errors:

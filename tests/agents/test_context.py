@@ -12,14 +12,13 @@ def order(project, *arguments, **options):
 
 
 def test_paths_then_the_branch_then_the_newest(project):
-    (
-        project.write(A, paths=["src/**"]),
-        project.write(C),
-        project.write(D),
-        project.write(E, supersedes=[D]),
-    )
+    project.write(A, paths=["src/**"])
+    project.write(C)
+    project.write(D)
+    project.write(E, supersedes=[D])
     project.commit()
-    project.branch("side", B), project.git("checkout", "-q", "side")
+    project.branch("side", B)
+    project.git("checkout", "-q", "side")
     rest = [(B, "branch"), (E, "recent"), (C, "recent")]
     assert order(project) == [*rest, (A, "recent")]
     source = project.put("src/x.py", "")

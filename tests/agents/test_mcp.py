@@ -45,7 +45,8 @@ async def agent_in(root, mode="auto", **env):
 
 @pytest.mark.parametrize(("mode", "is_current"), [("legacy", False), ("auto", True)])
 async def test_every_tool(project, mode, is_current):
-    project.write(A, "Use Redis", topics=["cache"], paths=["*.py"]), project.commit()
+    project.write(A, "Use Redis", topics=["cache"], paths=["*.py"])
+    project.commit()
     async with agent_in(project.root, mode) as agent:
         assert (agent.client.protocol_version >= "2026-07-28") == is_current
         listed = await agent.client.list_tools()
@@ -153,7 +154,8 @@ async def test_remember_is_safe(project):
 
 
 async def test_loose_arguments_in_an_ascii_locale(project):
-    project.write(A), project.write(B)
+    project.write(A)
+    project.write(B)
     async with agent_in(project.root, LC_ALL="C", PYTHONCOERCECLOCALE="0", PYTHONUTF8="0") as agent:
         for title, topics, supersedes in [
             ("1.10", '["缓存", 1.10]', f"{A}, {B}"),
@@ -222,7 +224,8 @@ async def test_the_server_fills_in_vectors(project, server):
 
 
 async def test_a_reply_says_nothing_in_its_text_alone(project):
-    project.put(".gitignore", ".agents/"), project.put(f"{FOLDER}/notes.md", "x")
+    project.put(".gitignore", ".agents/")
+    project.put(f"{FOLDER}/notes.md", "x")
     async with agent_in(project.root) as agent:
         for tool in (await agent.client.list_tools()).tools:
             assert '"type": [' not in json.dumps(tool.input_schema)

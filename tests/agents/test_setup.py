@@ -4,7 +4,7 @@ import tomllib
 import pytest
 from support.project import snapshot
 
-from engram.agents.catalog import AGENTS
+from engram.jobs.setup.agents import AGENTS
 
 
 @pytest.mark.parametrize("agent", AGENTS)

@@ -20,7 +20,8 @@ def measure(bench, name, runs):
     runs = min(own_runs or runs, 3) if bench.size > 10_000 and name != "watch" else own_runs or runs
     times, units = [], []
     with closing(samples(bench)) as stream:
-        next(stream), next(stream)  # Warms the caches, and lets fresh timestamps settle.
+        next(stream)
+        next(stream)
         for _ in range(runs):
             units.append(timed(subprocess.run, [sys.executable, "-I", "-c", "pass"]))
             times.append(next(stream))

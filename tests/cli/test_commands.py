@@ -124,9 +124,11 @@ def test_an_ascii_locale(project):
 
 def test_doctor(hooked):
     assert "FAIL" not in hooked.engram("doctor").stdout
-    hooked.write(B), hooked.write(B, slug="twin")
+    hooked.write(B)
+    hooked.write(B, slug="twin")
     assert "engram renumber" in hooked.engram("doctor", status=1).stdout
-    hooked.db.unlink(), hooked.db.mkdir()
+    hooked.db.unlink()
+    hooked.db.mkdir()
     assert "can't be written" in hooked.engram("doctor", status=2).stdout
 
 
@@ -153,7 +155,8 @@ def test_markdown_cannot_decode_into_an_escape_sequence(project):
 
 
 def test_memories_that_git_would_lose_are_warned_of(project):
-    project.write(A), project.commit()
+    project.write(A)
+    project.commit()
     project.put(".gitignore", ".agents/\n")
     for command in ("init", "status", "new x"):
         assert "git ignores" in project.engram(*command.split()).stderr

@@ -42,7 +42,8 @@ def test_the_command_reference_is_current():
 
 
 def test_the_examples_in_help_run(project):
-    project.write(20260314093000, slug="use-a-queue"), project.commit()
+    project.write(20260314093000, slug="use-a-queue")
+    project.commit()
     project.put("docs/adr/0001-x.md", "# 1. A record\n")
     examples = "".join(blocks(SOURCE / "docs/cli.md", "sh")).splitlines()
     assert {example.split()[1] for example in examples} == set(COMMANDS)

@@ -5,6 +5,7 @@ import pytest
 from support.project import A
 
 
+@pytest.mark.registry
 @pytest.mark.parametrize("form", ["wheel", "git URL"])
 def test_installed_outside_the_checkout_and_then_deleted(
     project, source_repository, tmp_path, form

@@ -22,17 +22,21 @@ def test_only_what_is_being_committed_counts(hooked):
 
 def test_the_first_commit_is_checked(tmp_path):
     project = Project(tmp_path)
-    project.git("init", "-q"), project.engram("init")
-    project.write(A), project.write(A, slug="b")
+    project.git("init", "-q")
+    project.engram("init")
+    project.write(A)
+    project.write(A, slug="b")
     assert "commit refused" in project.commit(status=1).stderr
 
 
 def test_every_finding_in_one_run(project):
-    project.write(A, supersedes=[A]), project.write(B, supersedes=[D + 9], body="")
+    project.write(A, supersedes=[A])
+    project.write(B, supersedes=[D + 9], body="")
     project.put(
         f"{FOLDER}/{C}_a.md", f"---\ntitle: x\ntags: [a]\nsupercedes: 1\nowner: me\n---\n{TOKEN}"
     )
-    project.write(D), project.put(f"{FOLDER}/{D}_twin.md", "")
+    project.write(D)
+    project.put(f"{FOLDER}/{D}_twin.md", "")
     (project.folder / f"{D + 1}_link.md").symlink_to("/dev/zero")
     project.put(f"{FOLDER}/{D + 2}_big.md", b"x" * 2**21)
     project.commit()
@@ -88,7 +92,9 @@ def test_a_rebase_brings_a_duplicate_past_the_check_and_it_is_named(rivals):
 
 
 def test_where_history_cannot_tell_nothing_is_guessed(project):
-    project.write(A), project.write(A, slug="twin"), project.write(C, supersedes=[A])
+    project.write(A)
+    project.write(A, slug="twin")
+    project.write(C, supersedes=[A])
     project.commit()
     message = project.engram("renumber", f"{FOLDER}/{A}_twin.md").stderr
     assert f"{C}_a.md supersedes the old id" in message and f"entry to {B}" in message
@@ -97,7 +103,9 @@ def test_where_history_cannot_tell_nothing_is_guessed(project):
 
 def test_renumber_avoids_the_default_branchs_ids(project):
     project.branch("side", A)
-    project.write(A), project.write(B), project.commit()
+    project.write(A)
+    project.write(B)
+    project.commit()
     project.git("checkout", "-q", "side")
     project.engram("renumber", f"docs/{A}_side.md", status=1)
     project.engram("renumber", f"{FOLDER}/{A}_side.md")
@@ -139,11 +147,14 @@ def test_a_renumber_that_fails_changes_nothing(rivals):
     assert "index.lock" in rivals.engram("renumber", f"{A}_right.md", status=2).stderr
     assert snapshot(rivals.folder) == before
     lock.unlink()
-    rivals.engram("renumber", f"{A}_right.md"), rivals.git("commit", "--no-edit")
+    rivals.engram("renumber", f"{A}_right.md")
+    rivals.git("commit", "--no-edit")
 
 
 def test_renumber_names_what_it_cannot_judge(project):
-    project.write(A), project.write(A, slug="twin"), project.write(C, body=f"See {A}.")
+    project.write(A)
+    project.write(A, slug="twin")
+    project.write(C, body=f"See {A}.")
     project.put(f"{FOLDER}/{D}_d.md", f"---\n<<<<<<< a\nsupersedes: [{A}]\n=======\n---\n")
     project.put("pay.py", f"# Decided in {A}")
     named = project.engram("renumber", f"{A}_twin.md").stderr

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.project import A, snapshot
 
-from engram.hooks import blocks
+from engram.jobs.hooks import blocks
 
 REPORT = 'echo "${0##*/} $# $(cat "$(dirname "$0")/neighbour") $(cat)" >>../log\n'
 FAIL = "test ! -e ../fail"
@@ -29,7 +29,8 @@ EXISTING = {
 @pytest.mark.parametrize("kind", EXISTING)
 def test_an_existing_hook_is_unharmed(project, tmp_path, kind):
     script = EXISTING[kind].encode(errors="surrogateescape")
-    project.put("scripts/hook", script, 0o755), project.commit()
+    project.put("scripts/hook", script, 0o755)
+    project.commit()
     for name in ("pre-commit", "post-rewrite"):
         if kind == "symlink":
             (project.root / ".git/hooks" / name).symlink_to("../../scripts/hook")
@@ -50,7 +51,8 @@ def test_an_existing_hook_is_unharmed(project, tmp_path, kind):
     ).read_text() == f"pre-commit 0 beside \npost-rewrite 1 beside {old} {new}\n"
     twin = project.write(A, slug="twin")
     assert project.commit(status=1).stderr.count("commit refused") == 1
-    twin.unlink(), (tmp_path / "fail").touch()
+    twin.unlink()
+    (tmp_path / "fail").touch()
     project.commit(status=1)
 
     project.engram("hook", "uninstall")
@@ -61,7 +63,8 @@ def test_an_existing_hook_is_unharmed(project, tmp_path, kind):
 def test_a_disabled_hook_stays_disabled(project):
     hook = project.put(".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n", 0o644)
     before = snapshot(hook.parent)
-    project.engram("hook", "install"), project.engram("hook", "status")
+    project.engram("hook", "install")
+    project.engram("hook", "status")
     project.commit()
     project.engram("hook", "uninstall")
     assert snapshot(hook.parent) == before
@@ -70,7 +73,8 @@ def test_a_disabled_hook_stays_disabled(project):
 def test_lines_added_to_our_own_hook_survive(hooked):
     hook = hooked.root / ".git/hooks/post-merge"
     hook.write_text(hook.read_text() + "echo mine\n")
-    hooked.engram("hook", "install"), hooked.engram("hook", "uninstall")
+    hooked.engram("hook", "install")
+    hooked.engram("hook", "uninstall")
     assert hook.read_text() == "#!/bin/sh\necho mine\n"
 
 
@@ -108,7 +112,8 @@ def test_a_tracked_hooks_folder_gets_no_machine_path(project, tmp_path):
     assert python_hook.read_text() == f"#!{sys.executable}\n"
     python_hook.unlink()
     assert str(tmp_path) not in str(snapshot(python_hook.parent))
-    project.write(A), project.commit()
+    project.write(A)
+    project.commit()
     assert project.cached_ids() == [A]
     project.git("clone", "-q", "-c", "core.hooksPath=.githooks", ".", "../teammate")
     assert project.git("-C", "../teammate", "commit", "--allow-empty", "-m", "x").stderr == ""
@@ -127,14 +132,16 @@ def test_a_shared_hooks_folder_is_left_alone_and_the_advice_works(project, tmp_p
     assert {"name": "pre-commit", "active": True}.items() <= project.json(
         "hook", "status", status=1
     )[5].items()
-    project.write(A), project.write(A, slug="twin")
+    project.write(A)
+    project.write(A, slug="twin")
     project.commit(status=1)
 
 
 def test_status_sees_a_hook_that_git_would_skip(hooked):
     (hooked.root / ".git/hooks/pre-commit").chmod(0o644)
     assert "pre-commit        not active" in hooked.engram("hook", "status", status=1).stdout
-    hooked.engram("hook", "install"), hooked.engram("hook", "status")
+    hooked.engram("hook", "install")
+    hooked.engram("hook", "status")
 
 
 @pytest.mark.parametrize(
@@ -150,9 +157,12 @@ def test_hooks_that_are_symlinks_to_one_dispatcher(project, tmp_path, script):
     for name in ("commit-msg", "post-checkout"):
         dispatcher.with_name(name).symlink_to("pre-commit")
     before = snapshot(dispatcher.parent)
-    project.engram("hook", "install"), project.engram("hook", "install")
+    project.engram("hook", "install")
+    project.engram("hook", "install")
     project.commit()
-    project.write(A), project.write(A, slug="twin"), project.git("add", "-A")
+    project.write(A)
+    project.write(A, slug="twin")
+    project.git("add", "-A")
     project.git("checkout", "-qb", "side")
     assert (tmp_path / "log").read_text().split() == ["pre-commit", "commit-msg", "post-checkout"]
     project.commit(status=1)
@@ -175,7 +185,8 @@ def test_lines_added_to_a_wrapper_are_never_lost(project):
 def test_a_branch_cannot_make_uninstall_move_outside_files(project, tmp_path):
     outside = project.put("../outside/pre-commit", "private")
     forged = f"{blocks.BEGIN}\noriginal=pre-commit twin=x\n{blocks.END}\n"
-    project.put(".githooks/pre-commit", forged), project.put("lefthook-local.yml", forged)
+    project.put(".githooks/pre-commit", forged)
+    project.put("lefthook-local.yml", forged)
     for twin in (project.root / ".githooks.engram", tmp_path / "repo.engram"):
         twin.symlink_to(outside.parent)
     project.git("config", "core.hooksPath", ".githooks")

@@ -36,7 +36,8 @@ def assert_engram_works(project):
     assert project.cached_ids() == [A]
     project.git("checkout", "-q", "main")
     assert project.cached_ids() == []
-    project.write(A), project.write(A, slug="twin")
+    project.write(A)
+    project.write(A, slug="twin")
     refused = project.commit(status=1)
     assert "duplicate id" in refused.stdout + refused.stderr
 
@@ -51,14 +52,16 @@ def assert_engram_works(project):
 )
 def test_installed_in_any_order(project, tmp_path, manager, order):
     config, content, install = MANAGERS[manager]
-    project.put(config, content), project.commit()
+    project.put(config, content)
+    project.commit()
     for turn in order.split():
         project.run(*install) if turn == "them" else project.engram("init")
     if project.engram("hook", "status", status=None).returncode:
         # These can only be followed: they push other hooks aside, and status must say so.
         assert manager in ("lefthook", "husky", "git-lfs") and order.endswith("them")
         assert "not active" in project.engram("doctor").stdout
-        project.engram("hook", "install"), project.engram("hook", "status")
+        project.engram("hook", "install")
+        project.engram("hook", "status")
     project.commit()
     assert_engram_works(project)
     assert (tmp_path / "theirs-ran").exists() or manager == "git-lfs"
@@ -67,6 +70,7 @@ def test_installed_in_any_order(project, tmp_path, manager, order):
     assert (project.root / config).read_text() == content
 
 
+@pytest.mark.registry
 def test_as_a_hook_repository_for_pre_commit(project, source_repository):
     revision = source_repository.git("rev-parse", "HEAD").stdout.strip()
     project.put(

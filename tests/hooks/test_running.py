@@ -3,7 +3,7 @@ import shutil
 import sys
 
 import pytest
-from support.project import FOLDER, A, B, C, Project
+from support.project import FOLDER, SOURCE, A, B, C, Project
 
 
 @pytest.fixture
@@ -70,7 +70,8 @@ def test_code_only_work_starts_no_python(hooked, starts):
     starts()
     hooked.git("checkout", "-qb", "side")
     hooked.put("side.py", "x")
-    hooked.commit(), hooked.commit("--amend")
+    hooked.commit()
+    hooked.commit("--amend")
     hooked.git("checkout", "-q", "main")
     hooked.put("main.py", "x")
     hooked.commit()
@@ -99,7 +100,8 @@ def test_a_hundred_commits_start_python_at_most_three_times(hooked, starts, how)
 
 def test_a_bad_file_is_named_and_fails_no_checkout(hooked):
     hooked.git("checkout", "-qb", "side")
-    hooked.write(A), hooked.put(f"{FOLDER}/{B}_\x1b[2Jbad.md", "")
+    hooked.write(A)
+    hooked.put(f"{FOLDER}/{B}_\x1b[2Jbad.md", "")
     hooked.commit("--no-verify")
     hooked.git("checkout", "-q", "main")
     message = hooked.git("checkout", "-q", "side").stderr
@@ -125,11 +127,13 @@ def test_a_broken_engram_stops_no_commit(hooked):
 
 def test_the_sync_hook_imports_nothing_heavy(hooked):
     hooked.write(A, 'Auth: use "JWT" in getUser', "Text — with C++.", topics=["a"], paths=["*.py"])
-    script = "import sys, engram.hook_entry as entry; entry.run('sync'); print(*sys.modules)"
-    loaded = set(hooked.run(sys.executable, "-I", "-c", script).stdout.split())
+    script = (
+        f"import sys; sys.path.append({str(SOURCE / 'src')!r}); import engram.hook_entry as entry;"
+        "entry.run('sync'); print(*sys.modules)"
+    )
+    loaded = set(hooked.run(sys.executable, "-I", "-S", "-c", script).stdout.split())
     heavy = {"argparse", "subprocess", "rich", "watchdog", "mcp", "yaml", "re", "typing", "json"}
-    at_start = hooked.run(sys.executable, "-I", "-c", "import sys; print(*sys.modules)").stdout
-    assert hooked.cached_ids() == [A] and not (loaded - set(at_start.split())) & heavy
+    assert hooked.cached_ids() == [A] and not loaded & heavy
 
 
 def layout(kind, tmp_path):
@@ -157,7 +161,8 @@ def layout(kind, tmp_path):
         "split index": "update-index --split-index",
     }
     if kind in commands:
-        project.put("elsewhere/x", "x"), project.commit()
+        project.put("elsewhere/x", "x")
+        project.commit()
         project.git(*commands[kind].split())
     return project
 
@@ -168,7 +173,8 @@ def layout(kind, tmp_path):
 )  # fmt: skip
 def test_in_every_kind_of_repository(tmp_path, monkeypatch, kind):
     project = layout(kind, tmp_path)
-    project.engram("hook", "install"), project.engram("hook", "status")
+    project.engram("hook", "install")
+    project.engram("hook", "status")
     if kind == "bare PATH":
         (tmp_path / "bin").mkdir()
         os.symlink(shutil.which("git"), tmp_path / "bin/git")
@@ -185,7 +191,8 @@ def test_in_every_kind_of_repository(tmp_path, monkeypatch, kind):
 
 
 def test_a_sparse_checkout_without_the_folder_still_sees_its_ids(hooked):
-    hooked.write(A), hooked.commit()
+    hooked.write(A)
+    hooked.commit()
     hooked.git("sparse-checkout", "set", "--cone", "--sparse-index", "src")
     hooked.write(A, slug="twin")
     hooked.git("add", "--sparse", "-A")
@@ -193,7 +200,8 @@ def test_a_sparse_checkout_without_the_folder_still_sees_its_ids(hooked):
 
 
 def test_a_sparse_partial_clone_is_checked_without_the_network(project):
-    project.write(A), project.commit()
+    project.write(A)
+    project.commit()
     project.git("config", "uploadpack.allowFilter", "true")
     project.git(
         "clone", "-q", "--filter=blob:none", "--sparse", f"file://{project.root}", "../thin"
@@ -201,7 +209,9 @@ def test_a_sparse_partial_clone_is_checked_without_the_network(project):
     thin = Project(project.root.with_name("thin"))
     project.root.rename(project.root.with_name("unreachable"))
     thin.engram("hook", "install")
-    thin.write(B, "Fine"), thin.git("add", "--sparse", "-A")
+    thin.write(B, "Fine")
+    thin.git("add", "--sparse", "-A")
     assert "skipped" not in thin.git("commit", "-m", "x").stderr
-    thin.write(A, "Twin", slug="twin"), thin.git("add", "--sparse", "-A")
+    thin.write(A, "Twin", slug="twin")
+    thin.git("add", "--sparse", "-A")
     assert "duplicate id" in thin.git("commit", "-m", "x", status=1).stderr

@@ -153,7 +153,8 @@ def test_a_linked_folder_is_neither_read_nor_written(project, tmp_path, link):
 
 
 def test_a_folder_that_links_to_itself(project):
-    project.folder.parent.mkdir(), project.folder.symlink_to("memories")
+    project.folder.parent.mkdir()
+    project.folder.symlink_to("memories")
     assert project.codes() == ["invalid"] and project.found("x") == []
 
 

@@ -59,7 +59,8 @@ def test_what_only_looks_like_one(project, harmless):
 def test_no_field_ref_or_embedder_gets_it(project, server):
     project.git("checkout", "-qb", "side")
     head = f"title: Deploy {TOKEN}\ntopics: [{TOKEN}]\npaths: [{TOKEN}]\nauthor: {TOKEN}"
-    project.put(f"{FOLDER}/{A}_a.md", f"---\n{head}\n---\n{TOKEN}"), project.commit()
+    project.put(f"{FOLDER}/{A}_a.md", f"---\n{head}\n---\n{TOKEN}")
+    project.commit()
     project.engram("embed", "endpoint", server.url, "--model", "m")
     for command in (
         "search deploy",
@@ -78,5 +79,6 @@ def test_no_field_ref_or_embedder_gets_it(project, server):
 
 
 def test_a_secret_in_a_file_that_is_left_out_is_named_too(project):
-    project.put(f"{FOLDER}/notes.md", TOKEN), project.put(f"{FOLDER}/{B}_b.md", TOKEN)
+    project.put(f"{FOLDER}/notes.md", TOKEN)
+    project.put(f"{FOLDER}/{B}_b.md", TOKEN)
     assert project.codes().count("secret") == 2

@@ -10,16 +10,22 @@ def ids(diff):
 
 @pytest.fixture
 def branched(project):
-    project.write(A), project.write(B), project.write(C)
+    project.write(A)
+    project.write(B)
+    project.write(C)
     successor = project.write(D, supersedes=[C])
-    project.write(E, paths=["*.py"]), project.write(H, paths=["docs/**"])
+    project.write(E, paths=["*.py"])
+    project.write(H, paths=["docs/**"])
     project.commit()
     project.git("checkout", "-qb", "feature")
     project.write(F, 'A | <b> `x` [y](z) @all "q"', supersedes=[A])
-    project.write(B, body="Changed."), successor.unlink(), project.put("code.py", "changed")
+    project.write(B, body="Changed.")
+    successor.unlink()
+    project.put("code.py", "changed")
     project.commit()
     project.git("checkout", "-q", "main")
-    project.write(G), project.put("docs/x", "The base moves on.")
+    project.write(G)
+    project.put("docs/x", "The base moves on.")
     project.commit()
     return project
 

@@ -1,5 +1,9 @@
+from datetime import date
+
 import pytest
 from support.project import snapshot
+
+from engram.jobs.importing.written_dates import readings
 
 NEWER = "# 2. Use Postgres\n\nDate: 2021-05-06\n\n## Status\n\nAccepted\n"
 LINK = "[2. Use Postgres](0002-use-postgres.md)"
@@ -96,6 +100,14 @@ def test_a_mixed_folder(project):
     assert snapshot(project.folder) == before
 
 
+@pytest.mark.parametrize(
+    "written",
+    ["March 4th, 2020", "4. März 2020", "4 de marzo de 2020", "4 марта 2020", "2020年3月4日", "2020 Mar 04"],
+)  # fmt: skip
+def test_dates_in_words(written):
+    assert readings(written) == [date(2020, 3, 4)]
+
+
 def test_an_ambiguous_date_is_named_unless_the_set_settles_it(project):
     project.put("docs/adr/1-a.md", "# A\n\nDate: 01/02/2020")
     assert "two ways" in project.engram("import", "docs/adr", "--dry-run").stderr
@@ -115,11 +127,14 @@ def test_a_link_names_one_record_whatever_its_text(project):
 
 
 def test_a_record_is_known_again_in_another_worktree_and_after_a_move(project):
-    project.put("docs/adr/0002-a.md", NEWER), project.commit()
+    project.put("docs/adr/0002-a.md", NEWER)
+    project.commit()
     second = project.worktree("second")
-    imported(project, {}), imported(second, {})
+    imported(project, {})
+    imported(second, {})
     assert snapshot(project.folder) == snapshot(second.folder)
-    project.git("mv", "docs/adr", "adr"), project.put("adr/0002-a.md", NEWER + "Edited.")
+    project.git("mv", "docs/adr", "adr")
+    project.put("adr/0002-a.md", NEWER + "Edited.")
     assert "0 imported, 1 already here" in project.engram("import", "adr").stdout
 
 

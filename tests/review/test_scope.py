@@ -14,7 +14,8 @@ def governing(project, *paths):
     "glob", ["src/**/*.py", "**/billing/*.py", "*.py", "src/*/a.py", "./src/billing/a.py"]
 )
 def test_a_folder_stands_for_its_files(project, glob):
-    project.put("src/billing/a.py", ""), project.put("docs/a.txt", "")
+    project.put("src/billing/a.py", "")
+    project.put("docs/a.txt", "")
     project.write(A, paths=[glob])
     for asked in ("src/billing/a.py", "src/billing", "src/", "."):
         assert governing(project, asked) == [A]

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from support.project import A, B, C, D, E
 
-from engram.review.globs import Files
+from engram.memory.scope import Files
 
 
 def lines(word, count=20):
@@ -52,13 +52,15 @@ def test_one_of_several_paths_gone(described):
     described.write(E, paths=["src/deleted.py", "src/edited.py", "never/there"])
     described.commit()
     assert reasons(described) == {}
-    described.git("rm", "-q", "src/deleted.py"), described.commit()
+    described.git("rm", "-q", "src/deleted.py")
+    described.commit()
     assert reasons(described)[E] == "src/deleted.py matches no tracked file"
 
 
 def test_git_runs_a_fixed_few_times(described, tmp_path):
     for number in range(30):
-        described.write(E + number, paths=["src/**", f"gone{number}"]), described.commit()
+        described.write(E + number, paths=["src/**", f"gone{number}"])
+        described.commit()
     described.put(
         "../bin/git", f'#!/bin/sh\necho >>{tmp_path}/runs\nexec {shutil.which("git")} "$@"\n', 0o755
     )
@@ -68,10 +70,13 @@ def test_git_runs_a_fixed_few_times(described, tmp_path):
 
 def test_files_that_left_a_folder_count_and_files_that_moved_within_it_do_not(project):
     for folder, id in (("replaced", A), ("tidied", B)):
-        project.put(f"{folder}/a.py", lines(folder)), project.write(id, paths=[f"{folder}/**"])
+        project.put(f"{folder}/a.py", lines(folder))
+        project.write(id, paths=[f"{folder}/**"])
     project.commit()
-    (project.root / "replaced/a.py").unlink(), project.put("replaced/b.py", lines("new"))
-    project.git("mv", "tidied/a.py", "tidied/b.py"), project.commit()
+    (project.root / "replaced/a.py").unlink()
+    project.put("replaced/b.py", lines("new"))
+    project.git("mv", "tidied/a.py", "tidied/b.py")
+    project.commit()
     assert reasons(project).keys() == {A}
 
 

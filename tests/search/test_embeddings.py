@@ -12,7 +12,8 @@ KEY = "key-that-must-stay-secret"
 @pytest.fixture
 def embedded(project, server, monkeypatch):
     monkeypatch.setenv("TEST_KEY", KEY)
-    project.write(A, "Lease each car"), project.write(B, "See a doctor")
+    project.write(A, "Lease each car")
+    project.write(B, "See a doctor")
     project.commit()
     project.engram("embed", "endpoint", server.url, "--model", "m", "--api-key-env", "TEST_KEY")
     return project
@@ -97,7 +98,9 @@ def test_a_committed_config_is_inert_until_trusted(hooked, server):
     hooked.commit()
     for command in ("sync", "search car", "status", "doctor", "context", "embed status", "new x"):
         hooked.engram(*command.split())
-    hooked.engram("watch", "--daemon"), hooked.engram("watch", "--stop"), hooked.engram("mcp")
+    hooked.engram("watch", "--daemon")
+    hooked.engram("watch", "--stop")
+    hooked.engram("mcp")
     assert server.paths == []
     assert server.url in hooked.engram("embed", "trust").stdout
     assert hooked.found("automobile") == [A]
@@ -117,8 +120,9 @@ def test_a_key_is_never_stored(project, arguments):
     assert KEY not in done.stderr and not os.path.exists(project.api.repo.embedder_settings)
 
 
+@pytest.mark.hub
 def test_the_local_model_from_its_hub_and_from_a_folder(project, tmp_path):
-    from engram.embeddings.settings import load
+    from engram.search.embeddings.settings import load
 
     project.write(A, "Store money as integer cents", "Floating point rounding loses value.")
     project.write(B, "Deploy on Tuesdays", "Releases go out in the morning.")
@@ -155,7 +159,8 @@ def test_a_proxy_that_cannot_be_used_leaves_keyword_search(project):
 @pytest.mark.parametrize("status", ["400", "413", "500"])
 def test_a_rejected_text_costs_only_itself(project, server, status):
     server.rejects, server.rejection = lambda text: len(text) > 500 or "poison" in text, status
-    project.write(A, "Lease each car"), project.write(B, "See a doctor", "Long. " * 150)
+    project.write(A, "Lease each car")
+    project.write(B, "See a doctor", "Long. " * 150)
     project.write(C, "poison " * 20)
     project.engram("embed", "endpoint", server.url, "--model", "m")
     assert [project.found(word) for word in ("automobile", "physician")] == [[A], [B]]
@@ -166,7 +171,7 @@ def test_a_rejected_text_costs_only_itself(project, server, status):
 
 
 def test_a_minutes_retry_after_is_honoured_in_sync(embedded, server, monkeypatch):
-    from engram.embeddings import endpoint
+    from engram.search.embeddings import endpoint
 
     waits = []
     monkeypatch.setattr(endpoint.time, "sleep", waits.append)
@@ -185,6 +190,7 @@ def test_prefixes(project, server):
     assert server.texts == ["passage: Lease each car\nBecause.", "query: automobile"]
 
 
+@pytest.mark.hub
 def test_the_local_model_sends_and_leaves_nothing(project, private_home):
     project.write(A, "Store money as integer cents")
     project.engram("embed", "local")

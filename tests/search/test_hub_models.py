@@ -96,7 +96,8 @@ def test_pooling_prefixes_and_weights_come_with_the_model(project, hub, home):
             f"{home}/config_sentence_transformers.json": {"prompts": {"query": "north "}},
         }
     )
-    project.write(A, "north", "south " * 9), project.write(B, "south", "north " * 9)
+    project.write(A, "north", "south " * 9)
+    project.write(B, "south", "north " * 9)
     project.engram("embed", "local", "--model", "tiny/model")
     assert project.found("ask") == [A]
 

@@ -148,6 +148,7 @@ def test_the_query_limit(project):
 
 
 def test_words_may_begin_with_a_dash(project):
-    project.write(A, "Never push with --force or -rf"), project.write(B, "Limit")
+    project.write(A, "Never push with --force or -rf")
+    project.write(B, "Limit")
     assert [hit["id"] for hit in project.json("search", "--force", "--limit", "1", "-hrf")] == [A]
     assert str(B) in project.engram("search", "--", "--limit").stdout

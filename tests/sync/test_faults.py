@@ -13,7 +13,7 @@ import pytest
 from support.project import A, B, Project, wait_until
 
 from engram.base.errors import CacheUnavailableError
-from engram.store import database
+from engram.cache import database
 
 
 def fill(project, count):
@@ -136,7 +136,8 @@ def test_a_full_disk(project):
 
 
 @pytest.mark.parametrize("cache", ["absent", "stale"])
-def test_a_read_only_git_directory(cache, request):
+def test_a_read_only_git_directory(cache, request, monkeypatch):
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # It could not save its data.
     scratch = Path(tempfile.mkdtemp())  # Unlike tmp_path, it can be opened to another user.
     scratch.chmod(0o755)
     project = Project.create(scratch / "repo")
@@ -146,10 +147,12 @@ def test_a_read_only_git_directory(cache, request):
         project.api.sync()
     project.write(B, supersedes=[A])
     project.run("chmod", "-R", "a+rX,a-w", ".git")
+    if os.getuid() == 0:
+        project.run("chown", "-R", "65534", ".")
     before = cache == "stale" and project.db.read_bytes()
     # Root ignores permissions. Its Python may be closed to others, so all is imported first.
     script = (
-        "import os, engram.api, engram.repo.git, engram.search.hits, engram.search.query\n"
+        "import os, engram.api, engram.search.hits, engram.search.query\n"
         "if os.getuid() == 0: os.setuid(65534)\n"
         "print(*(hit.id for hit in engram.Engram().search('decision')))"
     )

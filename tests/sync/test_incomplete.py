@@ -40,7 +40,8 @@ def test_a_broken_successor_revives_nothing(project, fault):
 
 
 def test_a_chain_holds_across_a_broken_link(project):
-    project.write(A, "Use MD5"), project.write(C, "Use scrypt", supersedes=[B])
+    project.write(A, "Use MD5")
+    project.write(C, "Use scrypt", supersedes=[B])
     project.put(f"{FOLDER}/{B}_b.md", BROKEN["open bracket"])
     assert project.found("md5") == [C]
 
@@ -53,7 +54,9 @@ def test_unread_files_are_named_in_every_answer(project):
 
 
 def test_a_sparse_checkout_answers_from_the_index(project):
-    project.write(A, "Use Redis", paths=["src/**"]), project.put("src/a", ""), project.commit()
+    project.write(A, "Use Redis", paths=["src/**"])
+    project.put("src/a", "")
+    project.commit()
     project.git("sparse-checkout", "set", "src")
     assert not project.folder.exists()
     api = project.api

@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from support.project import FOLDER, A, B, C, D, E, Project
 
 from engram import MemoryFile, ParseError, Store, Sync
-from engram.sources.worktree import WorkingTree
+from engram.cache.worktree import WorkingTree
 
 ids = st.sampled_from([A, B, C, D, E])
 branches = st.sampled_from(["main", "left", "right"])
@@ -22,7 +22,7 @@ picks = st.integers(0, 9)
 
 def dump(store):
     rows = [{**memory.to_json(), "applied_at": None} for memory in store.newest()]
-    return rows, store.findings(), store.rows("links"), sorted(store.matches("title"))
+    return rows, store.findings(), store.ledger.links.rows(), sorted(store.index.matches("title"))
 
 
 class Worktree(RuleBasedStateMachine):

@@ -11,7 +11,7 @@ from support.project import A, B, Project, snapshot
 
 from engram import Engram, EngramError, MemoryFile, Store
 from engram.base.errors import CacheDamagedError
-from engram.store import database
+from engram.cache import database
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 STRANGER = 12345
@@ -40,9 +40,10 @@ def test_a_marked_cache_is_reset_wherever_it_is(tmp_path):
 
 
 def test_a_mistake_in_our_sql_is_not_damage(project):
-    project.write(A), project.settle()
+    project.write(A)
+    project.settle()
     with pytest.raises(EngramError) as raised, Store(project.db) as store:
-        store._db.execute("SELECT nonsense FROM memories")
+        store.database.rows("SELECT nonsense FROM memories")
     assert not isinstance(raised.value, CacheDamagedError)
     project.sql("DROP TABLE links")
     assert project.found("decision") == [A]
@@ -70,7 +71,8 @@ def test_every_error_is_an_engram_error(project, tmp_path):
 def test_a_strangers_git_directory_is_not_obeyed_until_git_would(project, server):
     project.write(A, "Lease each car")
     project.engram("embed", "endpoint", server.url, "--model", "m")
-    project.write(B), project.run("chown", "-R", STRANGER, ".")
+    project.write(B)
+    project.run("chown", "-R", STRANGER, ".")
     before = snapshot(project.root)
     server.paths.clear()
     done = project.engram("search", "car")
@@ -84,7 +86,9 @@ def test_a_strangers_git_directory_is_not_obeyed_until_git_would(project, server
 
 @as_root
 def test_what_root_makes_belongs_to_the_owner(project, server):
-    project.write(A), project.commit(), project.run("chown", "-R", STRANGER, ".")
+    project.write(A)
+    project.commit()
+    project.run("chown", "-R", STRANGER, ".")
     for command in ("recent", "check --staged", f"embed endpoint {server.url} --model m"):
         project.engram(*command.split(), env={"SUDO_UID": str(STRANGER)})
     assert project.db.exists()
@@ -93,7 +97,8 @@ def test_what_root_makes_belongs_to_the_owner(project, server):
 
 @pytest.mark.parametrize(("setting", "mode"), [("group", 0o664), ("0640", 0o640), ("umask", 0o644)])
 def test_shared_repository_applies_to_our_files(project, setting, mode):
-    project.git("config", "core.sharedRepository", setting), project.write(A)
+    project.git("config", "core.sharedRepository", setting)
+    project.write(A)
     project.run("sh", "-c", "umask 022; engram init && engram new x && engram check --staged")
     ours = [*project.root.glob(".git/engram*.db*"), project.root / ".git/engram/claimed"]
     assert {path.stat().st_mode & 0o777 for path in ours if path.exists()} == {mode}
@@ -123,8 +128,8 @@ def test_pyyaml_without_its_c_loader(project):
 
 def test_an_old_sqlite_is_named_and_its_limit_is_kept(project, monkeypatch):
     with Store(":memory:") as store:
-        store._db.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 999)
-        store.insert_rows([store.row_for(MemoryFile(A + n, "x"), 0) for n in range(200)])
+        store.database._db.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 999)
+        store.insert_all([store.values_of(MemoryFile(A + n, "x"), 0) for n in range(200)])
         assert store.size() == 200
     monkeypatch.setattr(database.sqlite3, "sqlite_version", "3.22.0")
     with pytest.raises(EngramError, match=r"3\.22\.0 is too old"):
@@ -137,3 +142,14 @@ def test_an_old_git_is_named(project, tmp_path):
     for command in (["hook", "install"], ["doctor"]):
         done = project.engram(*command, env={"PATH": str(tmp_path / "bin")}, status=2)
         assert "2.20.1 is too old" in done.stdout + done.stderr
+
+
+def test_another_repositorys_git_dir_is_not_obeyed(project, tmp_path):
+    other = Project.create(tmp_path / "other")
+    project.write(A, paths=["code.py"])
+    project.commit()
+    project.put("code.py", "rewritten")
+    project.commit()
+    env = {"GIT_DIR": str(other.root / ".git")}
+    assert project.json("show", A, "--ref", "HEAD", env=env)["id"] == A
+    assert [stale["id"] for stale in project.json("stale", env=env)] == [A]

@@ -1,11 +1,14 @@
 import os
 import sqlite3
+from threading import Thread
 
 import pytest
 from support.project import FOLDER, A, B, C, D, E
 
 from engram import DuplicateIdError, MemoryFile, MemoryNotFoundError, ParseError, Store, Sync
-from engram.sources import worktree
+from engram.cache import sync, worktree
+from engram.cache.freshness import Cache
+from engram.cache.guard import WriteGuard
 
 
 def changes(project):
@@ -73,7 +76,8 @@ def test_a_large_store_stays_fresh_through_its_fingerprint(project):
 
 
 def test_duplicates_are_all_left_out_until_one_goes(project):
-    project.write(A, slug="one"), project.write(B)
+    project.write(A, slug="one")
+    project.write(B)
     project.api.sync()
     twin = project.write(A, slug="two")
     message = project.engram("sync", status=1).stderr
@@ -88,7 +92,9 @@ def test_duplicates_are_all_left_out_until_one_goes(project):
     ("name", "error"), [(f"{B}_twin.md", DuplicateIdError), (f"{C}_c.md", ParseError)]
 )
 def test_run_applies_the_valid_and_then_raises(project, tmp_path, name, error):
-    project.write(A), project.write(B), project.put(f"{FOLDER}/{name}", "")
+    project.write(A)
+    project.write(B)
+    project.put(f"{FOLDER}/{name}", "")
     with Store(tmp_path / "own.db") as store:
         for _ in range(2):
             with pytest.raises(error, match=name):
@@ -108,7 +114,9 @@ def test_a_superseded_memory_hides_and_returns(project):
 
 
 def test_a_contest_lasts_until_one_memory_supersedes_both(project):
-    project.write(A), project.write(B, supersedes=[A]), project.write(C, supersedes=[A])
+    project.write(A)
+    project.write(B, supersedes=[A])
+    project.write(C, supersedes=[A])
     assert project.codes() == ["contested"] * 2
     assert f"(contested by {B})" in project.engram("recent").stdout
     project.write(D, supersedes=[B])
@@ -118,8 +126,10 @@ def test_a_contest_lasts_until_one_memory_supersedes_both(project):
 
 
 def test_cycles_hide_nothing(project):
-    project.write(A, supersedes=[B]), project.write(B, supersedes=[A, D])
-    project.write(C, supersedes=[C]), project.write(D)
+    project.write(A, supersedes=[B])
+    project.write(B, supersedes=[A, D])
+    project.write(C, supersedes=[C])
+    project.write(D)
     assert project.codes() == ["cycle"] * 3
     assert project.found("") == [C, B, A]
 
@@ -145,9 +155,35 @@ def test_the_store_by_itself(tmp_path):
             raise RuntimeError
         assert (store.all_ids(), store.get(B), store.meta("key")) == ([A], None, None)
         store.update_memory(MemoryFile(A, "Two"))
-        assert (store.count_matches("one"), store.count_matches("two")) == (0, 1)
+        assert (store.index.count("one"), store.index.count("two")) == (0, 1)
         store.set_superseded_by(A, B)
         assert store.counts() == {"active": 0, "superseded": 1}
     db = sqlite3.connect(Store.connection_uri(path) + "?mode=ro", uri=True)
     assert db.execute("SELECT title FROM memories").fetchall() == [("Two",)]
     db.close()
+
+
+def test_a_fingerprint_vouches_for_no_file_that_was_too_fresh_to_trust(project, monkeypatch):
+    monkeypatch.setattr(sync, "_WORTH_A_FINGERPRINT", 0)
+    test_a_file_written_within_the_clocks_tick_is_read_again(project, monkeypatch)
+
+
+def test_a_sync_of_one_name_into_a_new_cache_takes_them_all(project):
+    project.write(A)
+    named = project.write(B).name.encode()
+    assert Cache.of_worktree(project.api.repo).sync([named]).applied == [A, B]
+
+
+def test_a_writer_that_waited_looks_again(project):
+    project.write(A)
+    project.settle()
+    project.write(B)
+    api, results = project.api, []
+    with WriteGuard(str(project.db)) as guard:
+        waiting = Thread(target=lambda: results.append(api.sync()))
+        waiting.start()
+        with Store(project.db) as store:
+            assert Sync(project.folder, store).run().applied == [B]
+        guard.seal()
+    waiting.join()
+    assert (results[0].applied, results[0].active) == ([], 2)

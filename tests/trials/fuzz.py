@@ -11,10 +11,10 @@ import atheris
 
 with atheris.instrument_imports(include=["engram"]):
     from engram import EngramError, MemoryFile, Store
-    from engram.findings.lint import lint
-    from engram.hooks import blocks
-    from engram.importer.links import Links
-    from engram.importer.record import parse_record
+    from engram.jobs.hooks import blocks
+    from engram.jobs.importing.links import Links
+    from engram.jobs.importing.record import parse_record
+    from engram.memory.lint import lint
     from engram.search.hits import Selection, search
     from engram.search.query import Query
 

@@ -40,7 +40,8 @@ def act(project, name, chance):
         if stashed:
             project.git("stash", "apply", stashed)
     else:
-        project.git("reset", "--hard"), project.git("clean", "-fd")
+        project.git("reset", "--hard")
+        project.git("clean", "-fd")
         if step == "switch":
             project.git("checkout", branch)
         elif step == "merge":
@@ -48,8 +49,10 @@ def act(project, name, chance):
         else:
             other = project.git("rev-parse", branch).stdout.strip()
             project.git("checkout", "--detach", "main")
-            project.write(A + 100, "To be rebased"), project.commit()
-            project.git("rebase", "-X", "theirs", other), project.git("checkout", branch)
+            project.write(A + 100, "To be rebased")
+            project.commit()
+            project.git("rebase", "-X", "theirs", other)
+            project.git("checkout", branch)
     return step
 
 
@@ -86,7 +89,8 @@ def main():
     deadline = time.monotonic() + parser.parse_args().minutes * 60
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(4) as pool:
         first = Project.create(Path(scratch, "a"))
-        first.git("config", "gc.auto", "0"), first.git("config", "core.editor", "true")
+        first.git("config", "gc.auto", "0")
+        first.git("config", "core.editor", "true")
         first.engram("hook", "install")
         for branch in (f"{name}{number}" for name in "abc" for number in range(3)):
             first.git("branch", branch)

@@ -64,7 +64,8 @@ def test_edits_from_before_the_folder_exists(project, watch, options):
 
 
 def test_two_hundred_switches_that_remove_the_folder(project, watch):
-    project.branch("left", A), project.branch("right", B)
+    project.branch("left", A)
+    project.branch("right", B)
     watch()
     for turn in range(200):
         project.git("checkout", "-q", ["main", "left", "right"][turn % 3])

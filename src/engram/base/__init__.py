@@ -1,1 +1,1 @@
-"""What every layer shares: errors, findings, locks and safe text."""
+"""What every layer shares: errors, records, safe text, files and locks."""

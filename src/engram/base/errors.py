@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any, TypeVar
 
     Class = TypeVar("Class", bound=type)
@@ -64,7 +64,7 @@ def as_engram_error(error: Exception) -> Exception:
 
 
 def only_engram_errors(public: Class) -> Class:
-    """For the API's classes, which raise only EngramError. A class may bring its `_translate`."""
+    """For the API's classes, which raise only EngramError."""
     from functools import wraps
 
     def guard(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -73,8 +73,7 @@ def only_engram_errors(public: Class) -> Class:
             try:
                 return method(*arguments, **options)
             except Exception as error:
-                translate = getattr(arguments[0], "_translate", None) if arguments else None
-                if (translated := (translate or as_engram_error)(error)) is error:
+                if (translated := as_engram_error(error)) is error:
                     raise
                 raise translated from error
 

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 
 from engram.base.errors import EngramError
 
@@ -31,10 +32,8 @@ def inherit_owner(path: str) -> None:
 
 
 def remove_file(path: str | os.PathLike[str]) -> None:
-    try:
+    with suppress(FileNotFoundError):
         os.unlink(path)
-    except FileNotFoundError:
-        pass
 
 
 def refuse_symlinks(root: str, relative: str) -> str:

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import time
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from collections.abc import Callable
 
 
 def try_lock(descriptor: int, *, shared: bool = False) -> bool:

@@ -1,13 +1,75 @@
-"""A typed base class for plain data. `dataclasses` takes longer to import than a sync takes."""
+"""Bases for plain data. `dataclasses` and `typing` each take longer to import than a sync takes."""
+
+from __future__ import annotations
+
+from operator import itemgetter
+
+__all__ = ["Record", "Row"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import dataclass_transform
+    from typing import Any, dataclass_transform
+    from typing import NamedTuple as Row
 
     @dataclass_transform(kw_only_default=True)
-    class Record: ...
+    class Record:
+        def to_json(self) -> dict[str, Any]: ...
 
 else:
-    from types import SimpleNamespace as Record
 
-__all__ = ["Record"]
+    class Record:
+        """Like a dataclass whose fields are given by name. Setting any other name fails too."""
+
+        _fields, _required, _settable = (), frozenset(), frozenset()
+
+        def __init_subclass__(cls):
+            own = cls.__annotations__
+            cls._fields = (*cls._fields, *own)
+            cls._required = cls._required | {name for name in own if name not in vars(cls)}
+            cls._settable = frozenset(cls._fields).union(*map(vars, cls.__mro__))
+
+        def __init__(self, **values):
+            if not self._required <= values.keys() <= self._settable:
+                wrong = (self._required - values.keys()) | (values.keys() - self._settable)
+                raise TypeError(f"{type(self).__name__} is given wrong fields: {sorted(wrong)}")
+            vars(self).update(values)
+
+        def __setattr__(self, name, value):
+            if name not in self._settable:
+                raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+            vars(self)[name] = value
+
+        def __eq__(self, other):
+            return type(other) is type(self) and self.to_json() == other.to_json()
+
+        def __repr__(self):
+            fields = (f"{name}={getattr(self, name)!r}" for name in self._fields)
+            return f"{type(self).__name__}({', '.join(fields)})"
+
+        def to_json(self):
+            return {name: _as_json(getattr(self, name)) for name in self._fields}
+
+    class Row(tuple):
+        """Like a NamedTuple with no defaults."""
+
+        __slots__ = ()
+
+        def __init_subclass__(cls):
+            cls._fields = tuple(cls.__annotations__)
+            for position, name in enumerate(cls._fields):
+                setattr(cls, name, property(itemgetter(position)))
+
+        def __new__(cls, *values, **named):
+            if named:
+                values += tuple(named.pop(name) for name in cls._fields[len(values) :])
+            if named or len(values) != len(cls._fields):
+                raise TypeError(f"{cls.__name__} takes {cls._fields}")
+            return tuple.__new__(cls, values)
+
+        def __getnewargs__(self):
+            return tuple(self)
+
+    def _as_json(value):
+        if isinstance(value, list):
+            return list(map(_as_json, value))
+        return value.to_json() if isinstance(value, Record) else value

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import suppress
 
 from engram.base.errors import EngramError, SurroundingsError, as_engram_error
 from engram.base.text import printable
@@ -57,8 +58,6 @@ def _complain(error: Exception) -> int:
         message = "out of memory; free some, or raise the limit"
     elif not isinstance(error, EngramError):
         message = f"unexpected {error!r}; run it with ENGRAM_DEBUG=1, and report the traceback"
-    try:
+    with suppress(OSError):
         print("engram:", printable(message), file=sys.stderr, flush=True)
-    except OSError:
-        pass
     return 1 if isinstance(error, EngramError) and not isinstance(error, SurroundingsError) else 2

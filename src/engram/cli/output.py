@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import sys
 import time
+from collections.abc import Iterable, Iterator
 
 from engram.api import Engram
-from engram.base.finding import summarize
 from engram.base.text import printable, warn
+from engram.memory.findings import summarize
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
     from typing import TypeVar
 
     from engram.search.hits import Hit

@@ -27,10 +27,6 @@ _EXAMPLES = """examples:
   engram search why do we retry webhooks"""
 
 
-# engram speaks only English, and looking for translations takes argparse a millisecond.
-vars(argparse)["_"] = lambda message: message
-
-
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, formatter_class=_Formatter, allow_abbrev=False)

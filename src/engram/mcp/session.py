@@ -10,11 +10,11 @@ from pydantic import ValidationError
 
 from engram.api import Engram
 from engram.base.errors import EngramError
-from engram.base.finding import summarize
 from engram.base.text import printable, shorten
+from engram.git.layout import Repo
+from engram.git.plumbing import Git
 from engram.mcp.tools import TOOLS, Reply
-from engram.repo.git import Git
-from engram.repo.layout import Repo
+from engram.memory.findings import summarize
 
 _MAX_PROBLEMS = 5
 

@@ -9,9 +9,10 @@ from typing import Any
 
 from engram.api import Engram
 from engram.base.text import shorten
+from engram.jobs.diff_report import as_text
+from engram.jobs.status import embedder_state
 from engram.mcp import arguments
-from engram.operations.status import embedder_state
-from engram.review.report import as_text
+from engram.memory.names import format_id
 from engram.search.hits import Hit
 
 Reply = tuple[str, dict[str, Any]]
@@ -69,20 +70,22 @@ def _remember(engram: Engram, given: arguments.Remember) -> Reply:
     verb = "Saved" if saved.created else "Already saved"
     steps = [*saved.warnings, f"Commit {saved.file_path} with the code that it belongs to."]
     if saved.superseded_by:
-        steps.append(f"It is superseded by {saved.superseded_by}; to return to it, supersede that.")
+        steps.append(
+            f"It is superseded by {format_id(saved.superseded_by)}; to go back, supersede that."
+        )
     if saved.similar:
         steps.append("It resembles others; if it replaces one, list that in its `supersedes`.")
     similar = [str(_trimmed(hit)) for hit in saved.similar]
-    text = "\n".join([f"{verb} as {saved.id}.", *steps, *similar])
+    text = "\n".join([f"{verb} as {format_id(saved.id)}.", *steps, *similar])
     return text, {**saved.to_json(), "next_step": "\n".join(steps)}
 
 
 def _status(engram: Engram, given: arguments.Arguments) -> Reply:
-    counts, last_sync_at = engram.counts()
+    counts = engram.counts()
     enabled, embedder = embedder_state(engram.repo)
-    text = f"{counts['active']} active, {counts['superseded']} superseded. Embedder: {embedder}."
+    text = f"{counts.active} active, {counts.superseded} superseded. Embedder: {embedder}."
     state = {"embedder_enabled": enabled, "embedder": embedder, "db_path": engram.repo.db_path}
-    return text, {**counts, **state, "last_sync_at": last_sync_at}
+    return text, counts.to_json() | state
 
 
 def _diff(engram: Engram, given: arguments.Between) -> Reply:

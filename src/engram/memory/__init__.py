@@ -1,1 +1,1 @@
-"""The memory file: its name, its syntax, and how a new one gets its id."""
+"""What a memory is: its file, its id, its scope, its lineage and its faults."""

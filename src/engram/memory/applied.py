@@ -1,9 +1,13 @@
 """A memory as the cache gives it back."""
 
+from collections.abc import Iterable
+
 from engram.memory.file import MemoryFile
+from engram.memory.findings import Answer
+from engram.memory.names import format_id
 
 
-class Memory(MemoryFile):
+class Memory(MemoryFile, Answer):
     """A memory with what only the whole store can tell: its place in the lineage."""
 
     applied_at: str
@@ -22,21 +26,21 @@ class Memory(MemoryFile):
 
     def details(self) -> dict[str, str]:
         """What is shown above the body, by label."""
-        listed = {
+        listed: dict[str, Iterable[str]] = {
             "topics": self.topics,
             "paths": self.paths,
             "author": filter(None, [self.author]),
-            "supersedes": self.supersedes,
-            "superseded by": self.successors,
-            "contested by": self.contested_with,
+            "supersedes": map(format_id, self.supersedes),
+            "superseded by": map(format_id, self.successors),
+            "contested by": map(format_id, self.contested_with),
             "file": [self.file_path],
         }
-        joined = {label: ", ".join(map(str, items)) for label, items in listed.items()}
+        joined = {label: ", ".join(items) for label, items in listed.items()}
         return {label: text for label, text in joined.items() if text}
 
     def __str__(self) -> str:
         details = [f"{label}: {text}" for label, text in self.details().items()]
-        return "\n".join([f"{self.id:014d}  {self.title}", *details, "", self.body])
+        return "\n".join([f"{format_id(self.id)}  {self.title}", *details, "", self.body])
 
     def _json(self, keys: str) -> dict[str, object]:
         return {key: getattr(self, key) for key in keys.split()}

@@ -7,9 +7,9 @@ import os
 from engram.base.errors import SurroundingsError
 from engram.base.files import refuse_symlinks, remove_file
 from engram.base.locks import try_lock, wait_for
+from engram.git.layout import MEMORIES, Repo, list_folder
+from engram.git.sharing import write_file
 from engram.memory import names
-from engram.repo.layout import MEMORIES, Repo, list_folder
-from engram.repo.sharing import write_file
 
 _PATIENCE_SECONDS = 60
 _DRAFT = ".engram.tmp"

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable
 
 from engram.base.errors import DuplicateIdError, EngramError, ParseError, only_engram_errors
 from engram.base.text import one_line, shorten
+from engram.git.layout import MEMORIES
 from engram.memory import frontmatter, markdown, names, values
 from engram.memory.content import decode, read_regular_file
-from engram.repo.layout import MEMORIES
+from engram.memory.names import format_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
     from datetime import datetime
     from pathlib import Path
 
@@ -99,10 +100,10 @@ class MemoryFile:
     def serialize(self, **other_keys: str) -> str:
         """The file's text, which is parsed back first so that it is sure to be readable."""
         lines = {
-            "id": f"{self.id:014d}",
+            "id": format_id(self.id),
             "title": values.write_text(self.title),
             "topics": values.write_list(self.topics),
-            "supersedes": "[" + ", ".join(f"{older:014d}" for older in self.supersedes) + "]",
+            "supersedes": f"[{names.format_ids(self.supersedes)}]",
             "paths": self.paths and values.write_list(self.paths),
             "author": self.author and values.write_text(self.author),
             **{key: values.write_text(one_line(value)) for key, value in other_keys.items()},
@@ -200,7 +201,7 @@ class MemoryFile:
             raise EngramError(f"{slug!r} is not a slug; make one with MemoryFile.slugify")
         with Claims(dir) as claims:
             memory_id = claims.claim(start)
-            name, text = f"{memory_id:014d}_{slug}.md", render(memory_id)
+            name, text = f"{format_id(memory_id)}_{slug}.md", render(memory_id)
             MemoryFile.parse(text, name)
             return memory_id, Path(claims.publish(name, text.encode()))
 
@@ -214,7 +215,7 @@ def describe_duplicate(memory_id: int, path: str, paths: list[str]) -> str:
 
     others = ", ".join(other for other in paths[:20] if other != path)
     return (
-        f"duplicate id {memory_id:014d}, also used by {others}; give one of them a new id,"
+        f"duplicate id {format_id(memory_id)}, also used by {others}; give one of them a new id,"
         f" such as with `engram renumber {shlex.quote(path)}`"
     )
 

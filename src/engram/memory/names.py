@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable
 
 from engram.base.errors import EngramError
-from engram.repo.layout import MEMORIES
+from engram.git.layout import MEMORIES
 
 ID_DIGITS = 14
 _SLUG_CHARACTERS = 60
 _SLUG_BYTES = 255 - ID_DIGITS - len("_.md")
 _MARKDOWN_LOOKALIKES = (b".markdown", b".mdx", b".txt")
+
+
+def format_id(memory_id: int) -> str:
+    return f"{memory_id:014d}"
+
+
+def format_ids(ids: Iterable[int]) -> str:
+    return ", ".join(map(format_id, ids))
 
 
 def is_id(text: str) -> bool:
@@ -19,7 +28,7 @@ def is_id(text: str) -> bool:
 
 def parse_id(value: int | str) -> int:
     """An id as a person or an agent gives it: a number, its digits, or the file's name."""
-    text = f"{value:014d}" if isinstance(value, int) else value.strip()
+    text = format_id(value) if isinstance(value, int) else value.strip()
     if is_id(text):
         return int(text)
     if (found := id_in_name(text.rpartition("/")[2].encode(errors="replace"))) is not None:
@@ -57,7 +66,7 @@ def path_of(name: bytes) -> str:
 
 
 def path_for(memory_id: int, slug: str) -> str:
-    return f"{MEMORIES}/{memory_id:014d}_{slug}.md"
+    return f"{MEMORIES}/{format_id(memory_id)}_{slug}.md"
 
 
 def slugify(title: str) -> str:
@@ -80,7 +89,7 @@ def id_after(memory_id: int) -> int:
     """One second later, or one more where the digits are no time."""
     from datetime import datetime, timedelta
 
-    digits = f"{memory_id:014d}"
+    digits = format_id(memory_id)
     try:
         later = datetime.fromisoformat(f"{digits[:8]}T{digits[8:]}") + timedelta(seconds=1)
     except (ValueError, OverflowError):

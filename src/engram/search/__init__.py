@@ -1,1 +1,1 @@
-"""From a question to ranked memories with snippets."""
+"""What matches these words."""

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from engram.base.errors import EngramError
 from engram.base.record import Record
+from engram.memory.names import format_id, format_ids
 from engram.search import snippets
 from engram.search.ranking import rank
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from engram.embeddings.index import Similarities
+    from engram.cache.store import Store
     from engram.memory.applied import Memory
+    from engram.search.embeddings.index import Similarities
     from engram.search.query import Query
-    from engram.store.memories import Store
 
 _MAX_HIGHLIGHTED_TERMS, _LONGEST_HIGHLIGHTED = 64, 30_000
 
@@ -60,18 +60,18 @@ class Hit(Record):
     def marks(self) -> str:
         marks = [f"[{', '.join(self.topics)}]"] if self.topics else []
         if self.superseded_by:
-            marks.append(f"(superseded by {self.superseded_by})")
+            marks.append(f"(superseded by {format_id(self.superseded_by)})")
         if self.replaces:
-            marks.append(f"(replaces {self.replaces})")
+            marks.append(f"(replaces {format_id(self.replaces)})")
         if self.contested_with:
-            marks.append(f"(contested by {', '.join(map(str, self.contested_with))})")
+            marks.append(f"(contested by {format_ids(self.contested_with)})")
         return " ".join(marks)
 
     def to_json(self) -> dict[str, object]:
-        return {key: value for key, value in vars(self).items() if key != "matched"}
+        return {key: value for key, value in super().to_json().items() if key != "matched"}
 
     def __str__(self) -> str:
-        return f"{self.id:014d}  {self.title}  {self.marks}".rstrip() + (
+        return f"{format_id(self.id)}  {self.title}  {self.marks}".rstrip() + (
             self.snippet and f"\n    {self.snippet}"
         )
 
@@ -120,7 +120,7 @@ def search(
     expression = " OR ".join(islice(query.terms, _MAX_HIGHLIGHTED_TERMS))
     # FTS5 takes time quadratic in the matches to mark them, so long bodies are left to Python.
     short = [memory.id for memory, _ in chosen if len(memory.body) < _LONGEST_HIGHLIGHTED]
-    pieces = store.split_bodies(expression, short) if expression else {}
+    pieces = store.index.split_bodies(expression, short) if expression else {}
     hits = []
     for memory, matched_id in chosen:
         passage = snippets.snippet(memory.body, pieces.get(memory.id, []), query.words)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from engram.base.errors import EngramError
 from engram.search.stop_words import FILLER, STOP_WORDS
-from engram.store.terms import (
+from engram.search.terms import (
     fold,
     identifier_parts,
     pairs,

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from math import log
 
+from engram.base.record import Row
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from engram.embeddings.index import Similarities
+    from engram.cache.store import Store
+    from engram.search.embeddings.index import Similarities
     from engram.search.query import Query
-    from engram.store.memories import Store
 
     Scores = dict[int, float]
 
@@ -16,6 +18,13 @@ _MAX_TERMS = 64
 _COMMON, _FEW = 200, 900
 _MAX_FREQUENCY_FACTOR = 2.2  # BM25's k1 + 1, which FTS5 fixes.
 _SEMANTIC_SHARE = 0.5
+
+
+class _Term(Row):
+    rarity: float
+    fts_rarity: float
+    matches: int
+    expression: str
 
 
 def rank(
@@ -33,7 +42,7 @@ def rank(
     if similarities:
         scores = _fuse(scores, similarities)
     for phrase in query.exact:
-        for memory_id, _ in store.matches(phrase):
+        for memory_id, _ in store.index.matches(phrase):
             scores[memory_id] = scores.get(memory_id, 0) + 1
     return scores
 
@@ -46,16 +55,17 @@ def _keyword_scores(store: Store, query: Query, top: int | None) -> Scores:
     """
     total, terms = store.size(), []
     for term, weight in query.terms.items():
-        if count := store.count_matches(term):
+        if count := store.index.count(term):
             odds = (total - count + 0.5) / (count + 0.5)
-            terms.append((weight * log(1 + odds), log(odds) if odds > 1 else 1e-6, count, term))
+            fts_rarity = log(odds) if odds > 1 else 1e-6
+            terms.append(_Term(weight * log(1 + odds), fts_rarity, count, term))
     terms = sorted(terms, reverse=True)[:_MAX_TERMS]
-    still_to_win = _MAX_FREQUENCY_FACTOR * sum(term[0] for term in terms)
+    still_to_win = _MAX_FREQUENCY_FACTOR * sum(term.rarity for term in terms)
     scores: Scores = {}
     for rarity, fts_rarity, count, term in terms:
         contenders = _contenders(scores, top, still_to_win) if top and count > _COMMON else None
         factor = -rarity / fts_rarity
-        for memory_id, score in store.matches(term, contenders):
+        for memory_id, score in store.index.matches(term, contenders):
             scores[memory_id] = scores.get(memory_id, 0) + score * factor
         still_to_win -= _MAX_FREQUENCY_FACTOR * rarity
     return scores

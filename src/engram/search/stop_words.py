@@ -11,8 +11,8 @@ would you your
 STOP_WORDS = frozenset(_WORDS.split())
 
 _FILLER = """
-again all also always any ever get gets got instead just let like make makes may might must need
-needs never no nor not now only other rather really still too use used uses using very want way
+also ever get instead just make must need needs never no nor not rather really still use used uses
+using want
 """
 
 FILLER = frozenset(_FILLER.split())

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from engram.repo.layout import Repo
-from engram.repo.sharing import make_file
+from engram.git.layout import Repo
+from engram.git.sharing import make_file
 from engram.watch.lease import Lease
 
 _LOG_BYTES = 256 * 1024

@@ -10,8 +10,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
+from engram.git.layout import Repo
 from engram.memory.names import is_ignored
-from engram.repo.layout import Repo
 from engram.watch.batches import Change
 
 # Opening and reading are left out, or each sync would cause the next.

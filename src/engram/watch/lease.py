@@ -13,8 +13,8 @@ from contextlib import suppress
 from engram.base.errors import SurroundingsError
 from engram.base.files import remove_file
 from engram.base.locks import try_lock, wait_for
-from engram.repo.layout import Repo
-from engram.repo.sharing import make_file, make_folder
+from engram.git.layout import Repo
+from engram.git.sharing import make_file, make_folder
 
 _PATIENCE_SECONDS = 30
 _STATE_BYTES = 256

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from engram.repo.layout import Repo
+from engram.git.layout import Repo
 
 
 class VectorFiller:

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from queue import SimpleQueue
 
 from engram.base.errors import EngramError
-from engram.base.finding import Finding
-from engram.cache import Cache
-from engram.repo.layout import Repo
-from engram.store.guard import has_files, intact_seal
-from engram.sync import SyncResult
+from engram.cache.freshness import Cache
+from engram.cache.guard import has_files, intact_seal
+from engram.cache.sync import SyncResult
+from engram.git.layout import Repo
+from engram.memory.findings import Finding
 from engram.watch.batches import Change, next_batch
 from engram.watch.events import FileEvents
 from engram.watch.lease import Lease
@@ -107,7 +107,7 @@ class Watcher:
             worktree.is_behind
             or time.monotonic() > worktree.rescan_at
             or _identify_folders(worktree.repo) != worktree.folders
-            or not intact_seal(worktree.repo.db_path)
+            or not intact_seal(worktree.cache.path or "")
         )
 
     def _sync(self, worktree: _Worktree, names: set[bytes] | None, *, rearm: bool) -> None:

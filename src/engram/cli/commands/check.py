@@ -7,10 +7,10 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from engram.base.finding import Finding
 from engram.base.text import counted, one_line
 from engram.cli.options import add_json, add_ref
 from engram.cli.output import complain, open_engram, print_json, say
+from engram.memory.findings import Finding
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,8 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    engram = open_engram()
-    findings = engram.check(staged=options.staged, ref=options.ref, against=options.against)
+    findings = open_engram().check(staged=options.staged, ref=options.ref, against=options.against)
     errors = sum(finding.level == "error" for finding in findings)
     if options.json:
         print_json([finding.to_json() for finding in findings])
@@ -39,7 +38,7 @@ def run(options: Namespace) -> int:
             else:
                 say(one_line(str(finding)), "red" if finding.level == "error" else "yellow")
         complain([f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"])
-    complain(filter(None, [engram.notice]))
+    complain(filter(None, [findings.notice]))
     return 1 if errors or (options.strict and findings) else 0
 
 

@@ -32,7 +32,7 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json(context.to_json())
     elif options.wrap:
-        from engram.agents.catalog import wrap_context
+        from engram.jobs.setup.agents import wrap_context
 
         print_json(wrap_context(printable(context.text), options.wrap))
     else:

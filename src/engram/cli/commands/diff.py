@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 from engram.cli.options import add_json
 from engram.cli.output import open_engram, print_json, report_problems, say
-from engram.review.report import as_markdown, as_text
+from engram.jobs.diff_report import as_markdown, as_text
 
 _STYLES = {"added": "green", "removed": "red", "changed": "yellow", "touched": "cyan"}
 

@@ -10,8 +10,8 @@ from argparse import Namespace
 
 from engram.base.text import one_line
 from engram.cli.output import say
-from engram.operations.doctor import diagnose
-from engram.repo.layout import Repo
+from engram.git.layout import Repo
+from engram.jobs.doctor import diagnose
 
 # By verdict: its label, its colour, and the exit status that it calls for.
 _VERDICTS = {

@@ -2,6 +2,7 @@
 
 local     run a small model on this machine (needs the `semantic` extra)
 endpoint  use an OpenAI-compatible /v1/embeddings, which is sent the text of every memory
+          (needs the `endpoint` extra)
 trust     approve the endpoint in the committed .agents/engram.yml, until that file changes
 off       search by keyword only
 status    show the embedder, and how many texts have no vector yet
@@ -20,8 +21,9 @@ from engram.base.errors import EngramError
 from engram.base.text import warn
 from engram.cli.options import add_json
 from engram.cli.output import open_engram, print_json, say
-from engram.embeddings import settings
-from engram.operations.status import embedder_state
+from engram.jobs.status import embedder_state
+from engram.search.embeddings import settings
+from engram.search.embeddings.opt_in import require_extra
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -59,23 +61,24 @@ def run(options: Namespace) -> None:
         prefixes = {key: text for key, text in vars(options).items() if key.endswith("_prefix")}
         given = {key: text for key, text in prefixes.items() if text is not None}
         settings.save(engram.repo, chosen and replace(chosen, **given))
-        engram.fill_vectors()
-        if engram.notice:
-            warn(engram.notice)
+        if failure := engram.fill_vectors():
+            warn(failure)
     enabled, description = embedder_state(engram.repo)
-    pending = engram.pending_vectors()
+    pending, trouble = engram.vector_state()
     if options.json:
         print_json({"enabled": enabled, "embedder": description, "pending": pending})
         return
     say(f"embedder: {description}")
     if enabled:
         waiting = f"{pending} texts have none yet; `engram sync` fills them in"
-        say("vectors:  " + (engram.notice or (waiting if pending else "complete")))
+        say("vectors:  " + (trouble or (waiting if pending else "complete")))
 
 
 def _chosen(engram: Engram, options: Namespace) -> settings.Settings | None:
     if not 0 <= options.floor <= 1:
         raise EngramError("--floor is a cosine; give a number from 0 to 1")
+    if options.action != "off":
+        require_extra("semantic" if options.action == "local" else "endpoint")
     if options.action == "endpoint":
         if not (options.url and options.model):
             raise EngramError("give both the URL and --model; see `engram embed --help`")
@@ -85,7 +88,7 @@ def _chosen(engram: Engram, options: Namespace) -> settings.Settings | None:
     if options.action == "trust":
         return settings.from_committed_config(engram.repo, options.floor)
     if options.action == "local":
-        from engram.embeddings.local import prepare
+        from engram.search.embeddings.local import prepare
 
         return prepare(options.model or settings.DEFAULT_MODEL, options.floor, options.pooling)
     return None

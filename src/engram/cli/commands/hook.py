@@ -14,9 +14,9 @@ from engram import hook_entry
 from engram.base.errors import EngramError
 from engram.cli.options import add_json
 from engram.cli.output import print_json, say
-from engram.hooks import install as installing
-from engram.hooks.status import HookState, hook_states
-from engram.repo.layout import Repo
+from engram.git.layout import Repo
+from engram.jobs.hooks import install as installing
+from engram.jobs.hooks.status import HookState, hook_states
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def run(options: Namespace) -> int:
         return 0
     states = hook_states(repo)
     if options.json:
-        print_json(list(map(vars, states)))
+        print_json([state.to_json() for state in states])
     else:
         _print_states(states)
     return 0 if all(state.active for state in states) else 1

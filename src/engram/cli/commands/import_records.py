@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 
 from engram.base.text import one_line
 from engram.cli.output import complain, say, track
-from engram.repo.layout import Repo
+from engram.git.layout import Repo
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from engram.importer.run import import_records
+    from engram.jobs.importing.run import import_records
 
     report = import_records(Repo.discover(), options.folder, dry_run=options.dry_run, track=track)
     for path, memory in report.imported.items():

@@ -13,8 +13,8 @@ from argparse import ArgumentParser, Namespace
 from engram.base.files import refuse_symlinks
 from engram.cli.commands import hook
 from engram.cli.output import complain, open_engram, report_problems, say
-from engram.operations.tracking import tracking_warnings
-from engram.repo.layout import MEMORIES
+from engram.git.layout import MEMORIES
+from engram.jobs.tracking import tracking_warnings
 
 _NEXT = """Next:
   engram new "A decision you made"    write a memory, then commit it

@@ -11,7 +11,7 @@ import os
 import signal
 from argparse import Namespace
 
-from engram.repo.layout import Repo
+from engram.git.layout import Repo
 
 
 def run(options: Namespace) -> None:

@@ -15,11 +15,12 @@ from argparse import ArgumentParser, Namespace
 from engram.base.errors import EngramError, ParseError
 from engram.base.text import warn
 from engram.cli.output import complain, is_terminal, open_engram, report_problems, say
+from engram.git.layout import Repo, is_within
+from engram.git.plumbing import Git
 from engram.memory.content import MAX_BYTES, decode
 from engram.memory.file import SCAFFOLD
+from engram.memory.names import format_id
 from engram.memory.values import split_commas
-from engram.repo.git import Git
-from engram.repo.layout import Repo, is_within
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -53,7 +54,8 @@ def run(options: Namespace) -> None:
     report_problems(engram)
     complain(saved.warnings)
     for hit in saved.similar:
-        warn(f"it resembles {hit.id} ({hit.title}); if it replaces that, add it to `supersedes`")
+        other = f"{format_id(hit.id)} ({hit.title})"
+        warn(f"it resembles {other}; if it replaces that, add it to `supersedes`")
 
 
 def _from_here(repo: Repo, glob: str) -> str:
@@ -77,6 +79,6 @@ def _read_body(given: str | None) -> str:
 
 def _edit(repo: Repo, path: str) -> None:
     # As in git, the editor is a line of sh. The path goes in as an argument, never as code.
-    editor = Git(repo).ask("var", "GIT_EDITOR")
+    editor = Git(repo).program("EDITOR")
     if editor and subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path]).returncode:
         warn("the editor failed; finish the file another way, or delete it")

@@ -10,8 +10,9 @@ from argparse import ArgumentParser, Namespace
 
 from engram.base.text import warn
 from engram.cli.output import say
-from engram.operations.renumber import renumber
-from engram.repo.layout import Repo
+from engram.git.layout import Repo
+from engram.jobs.renumber import renumber
+from engram.memory.names import format_id
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,10 +27,10 @@ def run(options: Namespace) -> None:
     for path in result.undecided:
         warn(
             f"{path} supersedes the old id, and history can't tell which file it means;"
-            f" if it is the renumbered one, change that entry to {result.new_id:014d}"
+            f" if it is the renumbered one, change that entry to {format_id(result.new_id)}"
         )
     for path in result.mentioning:
         warn(
             f"{path} holds the old id where engram can't judge it;"
-            f" if it means the renumbered memory, change it to {result.new_id:014d}"
+            f" if it means the renumbered memory, change it to {format_id(result.new_id)}"
         )

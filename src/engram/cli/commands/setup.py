@@ -10,10 +10,10 @@ examples:
 from argparse import ArgumentParser, Namespace
 from shutil import which
 
-from engram.agents.catalog import AGENTS, COMMAND
 from engram.base.text import warn
 from engram.cli.output import say
-from engram.repo.layout import Repo
+from engram.git.layout import Repo
+from engram.jobs.setup.agents import AGENTS, COMMAND
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from engram.agents.setup import setup
+    from engram.jobs.setup.run import setup
 
     changed = setup(Repo.discover(), options.agent, remove=options.remove)
     for file in changed:

@@ -11,6 +11,7 @@ from argparse import ArgumentParser, Namespace
 from engram.base.text import one_line
 from engram.cli.options import add_json
 from engram.cli.output import open_engram, print_json, report_problems, say
+from engram.memory.names import format_id
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,6 +24,8 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json([stale.to_json() for stale in found])
     else:
-        lines = [f"{each.id:014d}  {each.title}\n    {one_line(each.reason)}" for each in found]
+        lines = [
+            f"{format_id(each.id)}  {each.title}\n    {one_line(each.reason)}" for each in found
+        ]
         say("\n".join(lines) or "No stale memories.")
     report_problems(engram)

@@ -7,11 +7,11 @@ examples:
 from argparse import ArgumentParser, Namespace
 from itertools import islice
 
-from engram.base.finding import summarize
 from engram.base.text import one_line
 from engram.cli.options import add_json
 from engram.cli.output import complain, open_engram, print_json, say
-from engram.operations.tracking import tracking_warnings
+from engram.jobs.tracking import tracking_warnings
+from engram.memory.findings import summarize
 from engram.watch.lease import describe_watcher
 
 _MOST_LISTED = 15

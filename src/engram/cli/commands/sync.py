@@ -11,6 +11,7 @@ from argparse import ArgumentParser, Namespace
 
 from engram.cli.options import add_json
 from engram.cli.output import open_engram, print_json, report_problems, say
+from engram.memory.names import format_id
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,7 +30,7 @@ def run(options: Namespace) -> int:
         if options.verbose:
             for verb in ("applied", "rolled_back", "updated", "revived"):
                 for memory_id in getattr(result, verb):
-                    say(f"{verb.replace('_', ' ')} {memory_id:014d}")
+                    say(f"{verb.replace('_', ' ')} {format_id(memory_id)}")
         say(result)
     report_problems(engram)
     return 1 if result.left_out else 0

@@ -12,12 +12,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from engram.base.errors import EngramError, SurroundingsError
-from engram.base.finding import summarize
 from engram.base.text import one_line, printable
+from engram.cache.sync import SyncResult
 from engram.cli.options import add_json
 from engram.cli.output import print_json, say
-from engram.repo.layout import Repo
-from engram.sync import SyncResult
+from engram.git.layout import Repo
+from engram.memory.findings import summarize
 from engram.watch.daemon import detach, log_path
 from engram.watch.lease import Lease, await_watcher, describe_watcher, running_watcher, stop_watcher
 

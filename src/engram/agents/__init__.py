@@ -1,1 +1,0 @@
-"""What coding agents need around the server: context and configuration."""

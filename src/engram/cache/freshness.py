@@ -1,0 +1,119 @@
+"""The one owner of freshness: a Store that is kept on disk is read only through here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+from engram.base.errors import CacheDamagedError, CacheUnavailableError
+from engram.base.progress import untracked
+from engram.cache.database import IN_MEMORY
+from engram.cache.guard import WriteGuard, intact_seal, is_another_versions
+from engram.cache.readers import Readers
+from engram.cache.store import Store
+from engram.cache.sync import Sync, SyncResult, stale_names
+from engram.cache.versions import file_to_use, note_takeover
+from engram.cache.worktree import files_of
+from engram.memory.findings import ERRORS, UNREAD, Finding
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    from engram.base.progress import Track
+    from engram.cache.changes import Lint
+    from engram.cache.source import Listing, Source
+    from engram.git.layout import Repo
+
+    T = TypeVar("T")
+
+
+class Cache:
+    """A source, and the file (if any) in which its Store is kept between uses."""
+
+    def __init__(
+        self,
+        source: Source,
+        path: str | None = None,
+        *,
+        indexed: bool = True,
+        lint: Lint | None = None,
+        track: Track = untracked,
+    ) -> None:
+        self._source, self._usual_path = source, path
+        self._indexed, self._lint, self._track = indexed, lint, track
+        self._readers = Readers(indexed=indexed)
+        self.findings: list[Finding] = []
+        """The errors in the files, and the files that were not read, as of the last read."""
+
+    @property
+    def path(self) -> str | None:
+        return self._usual_path and file_to_use(self._usual_path)
+
+    @classmethod
+    def of_worktree(cls, repo: Repo, track: Track = untracked) -> Cache:
+        return cls(files_of(repo), repo.db_path if repo.is_trusted() else None, track=track)
+
+    def read(self, query: Callable[[Store], T]) -> T:
+        """Answer from the files as they are now. `query` runs again if it meets damage."""
+
+        def answer(store: Store) -> T:
+            self.findings = store.findings((*ERRORS, *UNREAD))
+            return query(store)
+
+        def answer_if_fresh(store: Store) -> list[T]:
+            return [] if stale_names(listing, store) else [answer(store)]
+
+        listing, path = self._source.signatures(), self.path
+        if path and (seal := intact_seal(path)):
+            # The writer's path finds out which it is, and what to do.
+            with suppress(CacheDamagedError, CacheUnavailableError):
+                for fresh in self._readers.read(path, seal, answer_if_fresh):
+                    return fresh
+        if path:
+            with suppress(CacheUnavailableError):
+                _, refreshed = self._refresh(path, listing, None, answer)
+                return refreshed
+        with Store(IN_MEMORY, indexed=self._indexed) as store:
+            Sync(self._source, store, self._lint, self._track).apply(listing)
+            return answer(store)
+
+    def sync(self, names: Collection[bytes] | None = None, *, rebuild: bool = False) -> SyncResult:
+        """Update the file, looking at all names or only at the given ones."""
+        path = self._usual_path if rebuild else self.path
+        assert path, "a cache without a file has nothing to keep in step"
+        listing = self._source.signatures(names)
+        result, _ = self._refresh(path, listing, names, lambda _: None, rebuild)
+        return result
+
+    def _refresh(
+        self,
+        path: str,
+        listing: Listing,
+        names: Collection[bytes] | None,
+        query: Callable[[Store], T],
+        rebuild: bool = False,
+    ) -> tuple[SyncResult, T]:
+        def attempt(reset: bool) -> tuple[SyncResult, T]:
+            with Store(path, indexed=self._indexed) as store:
+                if reset:
+                    store.database.reset()
+                sync = Sync(self._source, store, self._lint, self._track)
+                # A new file knows nothing of the other names either.
+                is_known = names is None or store.generation()
+                result = sync.apply(listing, names) if is_known else sync.apply()
+                guard.seal()
+                return result, query(store)
+
+        try:
+            with WriteGuard(path) as guard:
+                if is_another_versions(path):
+                    note_takeover(path)
+                try:
+                    return attempt(reset=rebuild or guard.shows_tampering())
+                except CacheDamagedError:
+                    return attempt(reset=True)
+        except OSError as error:
+            raise CacheUnavailableError(
+                f"{path} can't be written ({error.strerror}); check permissions and free space"
+            ) from error

@@ -1,0 +1,109 @@
+"""A small file beside a cache that orders engram's writers and shows damage from outside.
+
+SQLite keeps no checksums, so bytes overwritten inside a row would be served as they are. The
+guard holds a seal: the cache's stat and change counter after our last write, and our version.
+SQLite raises the counter with every write, so a new stat with the old counter means that
+something else wrote.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from engram import __version__
+from engram.base.errors import CacheUnavailableError
+from engram.base.locks import try_lock, wait_for
+from engram.base.record import Row
+from engram.cache.database import PATIENCE_SECONDS
+from engram.git.sharing import make_file
+
+_SEAL_BYTES = 128
+_VERSION = __version__.encode()
+
+
+class _Seal(Row):
+    stamp: bytes
+    counter: bytes
+    version: bytes
+
+
+def intact_seal(path: str) -> bytes | None:
+    """The seal, if the cache is just as this version last left it. Each write makes another."""
+    seal = _read_seal(path)
+    with suppress(OSError):
+        if seal.version == _VERSION and seal.stamp == _stamp(path):
+            return b" ".join(seal)
+    return None
+
+
+def is_another_versions(path: str) -> bool:
+    seal = _read_seal(path)
+    return bool(seal.stamp) and seal.version != _VERSION
+
+
+def has_files(path: str) -> bool:
+    return os.path.exists(path) and os.path.exists(_guard_of(path))
+
+
+class WriteGuard:
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __enter__(self) -> WriteGuard:
+        make_file(_guard_of(self._path))
+        self._guard = os.open(_guard_of(self._path), os.O_RDWR | os.O_NOFOLLOW)
+        try:
+            # A rebuild keeps the file growing, and is waited for as long as it does.
+            if not wait_for(
+                lambda: try_lock(self._guard), PATIENCE_SECONDS, lambda: _stamp(self._path)
+            ):
+                raise CacheUnavailableError(f"{self._path} is locked by another engram; try again")
+            make_file(self._path)
+            self._seal = _parse(os.read(self._guard, _SEAL_BYTES))
+        except BaseException:
+            os.close(self._guard)
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._guard)
+
+    def shows_tampering(self) -> bool:
+        if not self._seal.stamp or _stamp(self._path) in (self._seal.stamp, b"absent"):
+            return False
+        return _change_counter(self._path) in (self._seal.counter, b"")
+
+    def seal(self) -> None:
+        if (stamp := _stamp(self._path)) != self._seal.stamp or self._seal.version != _VERSION:
+            seal = _Seal(stamp, _change_counter(self._path), _VERSION)
+            os.pwrite(self._guard, b" ".join(seal).ljust(_SEAL_BYTES), 0)
+
+
+def _guard_of(path: str) -> str:
+    return f"{path}-guard"
+
+
+def _read_seal(path: str) -> _Seal:
+    with suppress(OSError), open(_guard_of(path), "rb", buffering=0) as guard:
+        return _parse(guard.read(_SEAL_BYTES))
+    return _parse(b"")
+
+
+def _parse(seal: bytes) -> _Seal:
+    return _Seal(*[*seal.split(b" "), b"", b""][:3])
+
+
+def _stamp(path: str) -> bytes:
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return b"absent"
+    return b"%d:%d" % (status.st_size, status.st_mtime_ns)
+
+
+def _change_counter(path: str) -> bytes:
+    """From the SQLite header, which holds it twice. Empty if the two differ."""
+    with open(path, "rb", buffering=0) as file:
+        header = file.read(100)
+    return header[24:28].hex().encode() if header[24:28] == header[92:96] else b""

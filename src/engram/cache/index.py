@@ -1,0 +1,35 @@
+"""The full-text index of a store."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from engram.cache.database import Database
+from engram.cache.schema import WEIGHTS
+
+
+class Index:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def count(self, expression: str) -> int:
+        return int(self._database.value("SELECT count(*) FROM memories_fts(?)", expression))
+
+    def matches(self, expression: str, among: list[int] | None = None) -> list[tuple[int, float]]:
+        """Each matching id with its BM25 score, as FTS5 gives it: negative, lowest best."""
+        weights = ", ".join(map(str, WEIGHTS.values()))
+        query = f"SELECT rowid, bm25(memories_fts, {weights}) FROM memories_fts(?)"
+        if among is None:
+            return self._database.rows(query, expression)
+        # The `+` keeps it one search: FTS5 would otherwise start again for each id.
+        return self._database.rows_among(f"{query} WHERE +rowid IN (...)", among, expression)
+
+    def split_bodies(self, expression: str, ids: Iterable[int]) -> dict[int, list[str]]:
+        """The bodies of those that match, cut so that every second piece is a match."""
+        # The byte FF never occurs in UTF-8, so no text can pass for the marker.
+        marked = f"highlight(memories_fts, {list(WEIGHTS).index('body')}, x'ff', x'ff')"
+        query = f"SELECT rowid, CAST({marked} AS BLOB) FROM memories_fts(?) WHERE +rowid IN (...)"
+        return {
+            memory_id: [piece.decode(errors="replace") for piece in (body or b"").split(b"\xff")]
+            for memory_id, body in self._database.rows_among(query, ids, expression)
+        }

@@ -1,0 +1,115 @@
+"""Sync's bookkeeping in a store: which file each row came from, and what was made of the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from engram.base.record import Row
+from engram.cache.database import Database
+from engram.cache.schema import JUDGED, ids_in
+from engram.cache.source import Listing, Signature
+from engram.memory.lineage import Verdict
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Generic, TypeVar
+
+    R = TypeVar("R", bound=tuple[Any, ...])
+else:
+    Generic, R = {None: object}, None  # Spares the import of `typing`.
+
+
+class AppliedFile(Row):
+    name: bytes
+    signature: Signature
+
+
+class Declared(Row):
+    name: bytes
+    supersedes: list[int]
+
+
+class Skipped(Row):
+    name: bytes
+    id: int | None
+    signature: Signature
+
+
+class Salvaged(Row):
+    name: bytes
+    older: int
+    newer: int
+
+
+class Link(Row):
+    older: int
+    newer: int
+
+
+class Noted(Row):
+    """A finding, filed under its file's name. Line 0 is none."""
+
+    name: bytes
+    code: str
+    line: int
+    message: str
+
+
+class Table(Generic[R]):
+    def __init__(self, database: Database, name: str, row: type[R]) -> None:
+        self._database, self._name, self._row = database, name, row
+
+    def rows(self, **among: Iterable[object]) -> set[R]:
+        """All of them, or those in which a column has one of some values."""
+        query = f"SELECT * FROM {self._name}"
+        if not among or not self._database.value(query):
+            return {self._row(*row) for row in self._database.rows(query)}
+        [(column, keys)] = among.items()
+        found = self._database.rows_among(f"{query} WHERE {column} IN (...)", keys)
+        return {self._row(*row) for row in found}
+
+    def replace(self, old: set[R], new: set[R]) -> bool:
+        """Write only the difference, so that no change means no write. True if there was one."""
+        columns = self._row.__annotations__
+        same = " AND ".join(f"{column} IS ?" for column in columns)
+        self._database.run_for_each(f"DELETE FROM {self._name} WHERE {same}", old - new)
+        marks = ",".join("?" * len(columns))
+        self._database.run_for_each(f"REPLACE INTO {self._name} VALUES ({marks})", new - old)
+        return old != new
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.skipped = Table(database, "skipped", Skipped)
+        self.salvaged = Table(database, "salvaged", Salvaged)
+        self.links = Table(database, "links", Link)
+        self.findings = Table(database, "findings", Noted)
+
+    def signatures(self, among: Collection[bytes] | None = None) -> Listing:
+        known: Listing = {}
+        for table in ("memories", "skipped"):
+            query = f"SELECT name, signature FROM {table}"
+            if among is None:
+                known.update(self._database.rows(query))
+            else:
+                known.update(self._database.rows_among(f"{query} WHERE name IN (...)", among))
+        return known
+
+    def applied_files(self, ids: Iterable[int]) -> dict[int, AppliedFile]:
+        query = "SELECT id, name, signature FROM memories WHERE id IN (...)"
+        return {each: AppliedFile(*file) for each, *file in self._database.rows_among(query, ids)}
+
+    def set_signature(self, memory_id: int, signature: Signature) -> None:
+        self._database.run("UPDATE memories SET signature = ? WHERE id = ?", signature, memory_id)
+
+    def declared_links(self) -> dict[int, Declared]:
+        query = "SELECT id, name, supersedes FROM memories WHERE supersedes != ''"
+        return {each: Declared(name, ids_in(old)) for each, name, old in self._database.rows(query)}
+
+    def verdicts(self) -> dict[int, Verdict]:
+        """For each memory that is superseded or contested."""
+        rows = self._database.rows(
+            f"SELECT id, superseded_by, contested_with FROM memories {JUDGED}"
+        )
+        return {each: Verdict(newer, ids_in(rivals)) for each, newer, rivals in rows}

@@ -1,0 +1,71 @@
+"""The cache's tables."""
+
+from engram import __version__
+
+VERSION = int.from_bytes(__version__.encode()) % (2**31 - 1)
+"""Any release may read or index files in another way, so each has caches of its own."""
+
+JUDGED = "WHERE (superseded_by IS NOT NULL OR contested_with != '')"
+"""The condition that the index `judged` serves."""
+
+LISTING_KEY = "listing"
+"""In `engram_meta`: a fingerprint of the listing that the rows match exactly, if they do."""
+
+TABLES = [
+    # Lists are stored one item a line. Long columns come last, so that others are read cheaply.
+    """CREATE TABLE memories (
+        id INTEGER PRIMARY KEY, superseded_by INTEGER, contested_with TEXT NOT NULL DEFAULT '',
+        name BLOB, signature, slug TEXT, file_path TEXT, applied_at TEXT, title TEXT, topics TEXT,
+        supersedes TEXT, paths TEXT, author TEXT, title_terms TEXT, body TEXT, terms TEXT)""",
+    "CREATE INDEX memories_by_name ON memories (name, signature)",
+    "CREATE INDEX memories_by_topics ON memories (topics)",
+    "CREATE INDEX superseding ON memories (supersedes, name) WHERE supersedes != ''",
+    """CREATE INDEX judged ON memories (superseded_by, contested_with)
+        WHERE superseded_by IS NOT NULL OR contested_with != ''""",
+    # Files that were read and not applied.
+    "CREATE TABLE skipped (name BLOB PRIMARY KEY, id INTEGER, signature) WITHOUT ROWID",
+    # What such files supersede, which stays hidden while they are being mended.
+    """CREATE TABLE salvaged (name BLOB, older INTEGER, newer INTEGER,
+        PRIMARY KEY (name, older)) WITHOUT ROWID""",
+    # Every `supersedes` entry outside a cycle, whether or not the older memory exists.
+    "CREATE TABLE links (older INTEGER, newer INTEGER, PRIMARY KEY (older, newer)) WITHOUT ROWID",
+    """CREATE TABLE findings (name BLOB, code TEXT, line INTEGER, message TEXT,
+        PRIMARY KEY (name, code, line, message)) WITHOUT ROWID""",
+    "CREATE TABLE engram_meta (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID",
+    *(
+        f"""CREATE TRIGGER unlisted_by_{change} AFTER {change} ON memories
+            BEGIN DELETE FROM engram_meta WHERE key = '{LISTING_KEY}'; END"""
+        for change in ("insert", "update", "delete")
+    ),
+]
+
+WEIGHTS = {"title": 3, "title_terms": 3, "topics": 2, "paths": 1, "body": 1, "terms": 1}
+"""The indexed columns, and what a match in each counts for."""
+
+_COLUMNS = ", ".join(WEIGHTS)
+_ADD = f"""INSERT INTO memories_fts (rowid, {_COLUMNS})
+    VALUES (new.id, new.{", new.".join(WEIGHTS)});"""
+_REMOVE = f"""INSERT INTO memories_fts (memories_fts, rowid, {_COLUMNS})
+    VALUES ('delete', old.id, old.{", old.".join(WEIGHTS)});"""
+
+INDEX = [
+    # Marks count as letters, or every vowel sign would cut an Indic word in two.
+    f"""CREATE VIRTUAL TABLE memories_fts USING fts5 ({_COLUMNS},
+        content = memories, content_rowid = id,
+        tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'")""",
+    # Room for a whole batch of rows, which then makes one segment and not several to merge.
+    "INSERT INTO memories_fts (memories_fts, rank) VALUES ('hashsize', 16777216)",
+    "INSERT INTO memories_fts (memories_fts, rank) VALUES ('automerge', 12)",
+    f"CREATE TRIGGER index_insert AFTER INSERT ON memories BEGIN {_ADD} END",
+    f"CREATE TRIGGER index_delete AFTER DELETE ON memories BEGIN {_REMOVE} END",
+    f"""CREATE TRIGGER index_update AFTER UPDATE OF id, {_COLUMNS} ON memories
+        BEGIN {_REMOVE} {_ADD} END""",
+]
+
+
+def lines_in(column: str | None) -> list[str]:
+    return column.split("\n") if column else []
+
+
+def ids_in(column: str | None) -> list[int]:
+    return list(map(int, lines_in(column)))

@@ -1,0 +1,49 @@
+"""What Sync needs from a place that holds memory files."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from engram.base.errors import ParseError
+from engram.base.record import Row
+from engram.memory.file import MemoryFile
+from engram.memory.names import path_of
+
+Signature = int | str
+Listing = dict[bytes, Signature]
+
+UNTRUSTED = 0
+"""A signature that matches no listing, so that the file is read again."""
+
+FOLDER_ITSELF = b"."
+"""The only name listed when the memories folder is a link or can't be read."""
+
+LINKED_FOLDER = "the folder is a symlink, which engram does not follow; make it a real folder"
+
+
+class Entry(Row):
+    name: bytes
+    signature: Signature
+    content: bytes | ParseError | None
+    """Its bytes, or why they can't be had, or None if it is gone."""
+
+    def memory(self) -> MemoryFile | None:
+        """None unless it is a valid one."""
+        with suppress(ParseError):
+            if isinstance(self.content, bytes):
+                return MemoryFile.parse(self.content, path_of(self.name))
+        return None
+
+
+class Source:
+    def signatures(self, names: Collection[bytes] | None = None) -> Listing:
+        """Every name, or those of `names` that exist, with a value that changes with the content.
+
+        Names are bytes, as on disk. A folder's name ends in a slash.
+        """
+        raise NotImplementedError
+
+    def read(self, names: list[bytes]) -> Iterator[Entry]:
+        """One entry for each name, in order."""
+        raise NotImplementedError

@@ -1,1 +1,0 @@
-"""The rules that judge memories beyond their syntax."""

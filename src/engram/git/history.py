@@ -1,0 +1,89 @@
+"""Reading history, through GitPython. Its import is slow, so this is imported where it is used.
+
+Only its command wrapper is called: its objects fail on sha256 and reftable, and are far slower.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import IO
+
+import git
+
+from engram.git.objects import Commit
+from engram.git.plumbing import Git, GitError, read_change
+
+_HEADER = "\x01"
+_FORMAT = "--format=%x01%H %P%x00%an%x00%at%x00%B"
+# The user's config must not change what is printed, nor run a program.
+_SETTINGS = ["log.follow=false", "log.showSignature=false", "diff.relative=false"]
+_PLAIN = ("-z", "--root", "--no-color", "--no-textconv", "--no-ext-diff", "--encoding=UTF-8")
+
+
+class History:
+    def __init__(self, plumbing: Git) -> None:
+        plumbing.repo.require_trust()
+        self._git = git.Git(plumbing.repo.root)
+        self._git.set_persistent_git_options(c=_SETTINGS)
+        self._git.update_environment(**plumbing.explicit_environment())
+
+    def walk(self, *revisions: str, most: int | None = None) -> Iterator[Commit]:
+        """Children before parents, each with its changes. A merge has those that are its own."""
+        limit = [] if most is None else [f"--max-count={most}"]
+        return self._log("--date-order", "-c", "--no-renames", *limit, *revisions)
+
+    def with_renames(self, commits: Iterable[str]) -> Iterator[Commit]:
+        ids = list(commits)
+        for start in range(0, len(ids), 400):  # A command line has its limits.
+            yield from self._log("--no-walk", "-M", *ids[start : start + 400])
+
+    def first_commits(self, path: str) -> dict[str, Commit]:
+        """The commit that added each file at or under `path`, followed through renames there."""
+        first: dict[str, Commit] = {}
+        for commit in self._log("--reverse", "-M", "--diff-filter=AR", "HEAD", paths=[path]):
+            for change in commit.changes:
+                first.setdefault(change.path, first.get(change.old_path, commit))
+        return first
+
+    def writing(self, text: str, path: str, starts: list[str]) -> Iterator[Commit]:
+        """The commits that put `text` into a file, or took it out."""
+        return self._log("--full-history", f"-S{text}", *starts, paths=[path])
+
+    def _log(self, *options: str, paths: Iterable[str] = ()) -> Iterator[Commit]:
+        pathspecs = [f":(literal){path}" for path in paths]
+        running = self._git.log(
+            _FORMAT, "--raw", "--no-abbrev", *_PLAIN, *options, "--", *pathspecs, as_process=True
+        )
+        yield from _commits(_fields(running.stdout))
+        try:
+            running.wait()
+        except git.GitCommandError as error:
+            raise GitError(f"git log failed: {error.stderr.strip()}") from None
+
+
+def _fields(output: IO[bytes]) -> Iterator[str]:
+    unfinished = b""
+    for piece in iter(partial(output.read, 1 << 16), b""):
+        finished, separator, unfinished = (unfinished + piece).rpartition(b"\0")
+        if separator:
+            yield from os.fsdecode(finished).split("\0")
+
+
+def _commits(fields: Iterator[str]) -> Iterator[Commit]:
+    commit = None
+    for field in fields:
+        field = field.lstrip("\n")
+        if field.startswith(_HEADER):
+            if commit:
+                yield commit
+            own, *parents = field[1:].split()
+            author, time, message = next(fields), int(next(fields) or 0), next(fields)
+            commit = Commit(
+                id=own, parents=parents, author=author, time=time, message=message, changes=[]
+            )
+        elif commit and field.startswith(":"):
+            commit.changes.append(read_change(field, fields))
+    if commit:
+        yield commit

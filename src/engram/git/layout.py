@@ -1,0 +1,153 @@
+"""Finding a worktree and its git directories, without the cost of starting git."""
+
+from __future__ import annotations
+
+import os
+
+from engram.base.errors import SurroundingsError
+from engram.git.config import core_settings, global_configs, is_true
+
+MEMORIES = ".agents/memories"
+COMMITTED_EMBEDDER = ".agents/engram.yml"
+
+
+class Repo:
+    """One worktree of a clone."""
+
+    def __init__(self, root: str, git_dir: str, *, named_by_environment: bool = False) -> None:
+        self.named_by_environment = named_by_environment
+        self.root = root
+        self.git_dir = git_dir
+        self.common_dir = _follow(os.path.join(git_dir, "commondir")) or git_dir
+        self.memories_dir = os.path.join(root, MEMORIES)
+        self.db_path = os.path.join(git_dir, "engram.db")
+        self.state_dir = os.path.join(self.common_dir, "engram")
+        self.embedder_settings = os.path.join(self.state_dir, "embedder.json")
+
+    def setting(self, name: str) -> str:
+        """One of git's `core` settings, by its lowercased name."""
+        own = (f"{self.common_dir}/config", f"{self.git_dir}/config.worktree")
+        return core_settings(*global_configs(), *own).get(name, "")
+
+    def is_on(self, name: str) -> bool:
+        return is_true(self.setting(name))
+
+    def is_trusted(self) -> bool:
+        """Whether git would work here. Where another user owns it, `safe.directory` decides."""
+        if os.stat(self.root).st_uid == os.stat(self.git_dir).st_uid == os.geteuid():
+            return True
+        from engram.git.plumbing import Git
+
+        return Git(self).accepts_owner()
+
+    def require_trust(self) -> None:
+        if not self.is_trusted():
+            raise SurroundingsError(self.describe_distrust())
+
+    def describe_distrust(self) -> str:
+        return (
+            f"another user owns {self.root}, so its git directory is left alone;"
+            " if you trust it, add that path to git's `safe.directory`"
+        )
+
+    def has_embedder(self) -> bool:
+        return os.path.exists(self.embedder_settings) and self.is_trusted()
+
+    @classmethod
+    def at(cls, root: str) -> Repo | None:
+        """The worktree whose top folder is `root`, if it is one."""
+        dot_git = os.path.join(root, ".git")
+        git_dir = dot_git if os.path.isdir(dot_git) else _follow(dot_git, prefix="gitdir: ")
+        if not git_dir or not os.path.lexists(os.path.join(git_dir, "HEAD")):
+            return None
+        repo = cls(root, os.path.realpath(git_dir))
+        return None if repo.git_dir == repo.common_dir and repo.is_on("bare") else repo
+
+    @classmethod
+    def find(cls, start: str | os.PathLike[str]) -> Repo | None:
+        start = os.path.realpath(start)
+        git_dir, work_tree = os.environ.get("GIT_DIR"), os.environ.get("GIT_WORK_TREE")
+        if git_dir and work_tree and is_within(start, root := os.path.realpath(work_tree)):
+            return cls(root, os.path.realpath(git_dir), named_by_environment=True)
+        ceilings = os.environ.get("GIT_CEILING_DIRECTORIES", "").split(os.pathsep)
+        folder = start
+        while not (repo := cls.at(folder)):
+            parent = os.path.dirname(folder)
+            # A pruned worktree or a bare repository, which the repository above doesn't own.
+            is_closed = os.path.isfile(f"{folder}/.git") or os.path.exists(f"{folder}/.git/HEAD")
+            if parent == folder or parent in ceilings or is_closed:
+                return None
+            folder = parent
+        return repo
+
+    @classmethod
+    def discover(cls, start: str | os.PathLike[str] = ".", *, only_to_read: bool = False) -> Repo:
+        if not os.path.isdir(start):
+            raise SurroundingsError(f"{os.fspath(start)} is not a folder; name one in a repository")
+        if repo := cls.find(start):
+            if not only_to_read:
+                repo.require_trust()
+            return repo
+        raise SurroundingsError(
+            f"not a git repository, or a bare one: {os.path.realpath(start)};"
+            " go into a worktree, name one with -C DIR, or run `git init`"
+        )
+
+    def worktrees(self) -> list[Repo]:
+        """Every worktree of this clone that exists now."""
+        roots = {self.root, self._main_root()}
+        linked = os.path.join(self.common_dir, "worktrees")
+        for name in list_folder(linked):
+            if dot_git := _follow(os.path.join(linked, name, "gitdir")):
+                roots.add(os.path.dirname(dot_git))
+        found = {root: Repo.at(root) for root in sorted(roots)}
+        if self.named_by_environment:  # It may have no `.git` to be found by.
+            found[self.root] = self
+        return [repo for repo in found.values() if repo and repo.common_dir == self.common_dir]
+
+    def _main_root(self) -> str:
+        """The folder around the git directory, except in a submodule, whose config names it."""
+        parent, name = os.path.split(self.common_dir)
+        named = name != ".git" and core_settings(f"{self.common_dir}/config").get("worktree")
+        return os.path.realpath(os.path.join(self.common_dir, named)) if named else parent
+
+
+def is_engrams_place(path: str) -> bool:
+    """Whether a file stands where only engram puts files: in a git directory, under its name."""
+    folder, name = os.path.split(os.path.abspath(path))
+    if os.path.basename(folder) == "engram":
+        folder, name = os.path.split(folder)
+    return name.startswith("engram") and common_dir_around(f"{folder}/{name}", 1) is not None
+
+
+def common_dir_around(path: str, levels: int = 3) -> str | None:
+    """The clone's git directory, for a file that is at most `levels` deep in one."""
+    for _ in range(levels):
+        path = os.path.dirname(path)
+        if os.path.lexists(f"{path}/HEAD"):
+            own = path if os.path.isdir(f"{path}/objects") else None
+            return _follow(f"{path}/commondir") or own
+    return None
+
+
+def is_within(path: str, folder: str) -> bool:
+    return os.path.commonpath([path, folder]) == folder
+
+
+def list_folder(folder: str | os.PathLike[str]) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def _follow(pointer: str, prefix: str = "") -> str | None:
+    """The path in one of git's one-line pointer files, which may be relative to the file."""
+    try:
+        with open(pointer, "rb") as file:
+            line = os.fsdecode(file.read(8192)).rstrip("\r\n")
+    except OSError:
+        return None
+    if not line.startswith(prefix) or not line or "\0" in line:
+        return None
+    return os.path.realpath(os.path.join(os.path.dirname(pointer), line[len(prefix) :]))

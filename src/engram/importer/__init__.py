@@ -1,1 +1,0 @@
-"""Architecture decision records, turned into memories."""

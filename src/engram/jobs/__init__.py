@@ -1,0 +1,1 @@
+"""The whole work of each command, free of any interface."""

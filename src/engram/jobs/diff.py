@@ -1,0 +1,80 @@
+"""What a branch does to the decisions, counted from where it left its base."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from engram.base.errors import EngramError
+from engram.base.record import Record
+from engram.cache.database import IN_MEMORY
+from engram.cache.ledger import Link
+from engram.cache.snapshots import Snapshot
+from engram.cache.store import Store
+from engram.cache.sync import Sync
+from engram.cache.worktree import files_of
+from engram.git.layout import MEMORIES, Repo
+from engram.git.plumbing import Git
+from engram.memory.applied import Memory
+from engram.memory.findings import Answer, Finding
+from engram.memory.names import id_in_name
+from engram.memory.scope import Files
+from engram.recall.coverage import covering, without_memories
+
+_GROUPS = ("added", "changed", "removed", "superseded", "revived", "touched")
+
+
+class Diff(Record, Answer):
+    added: list[Memory]
+    changed: list[Memory]
+    removed: list[Memory]
+    superseded: list[Memory]
+    revived: list[Memory]
+    touched: list[Memory]
+    """Active memories whose `paths` cover code that the branch changes."""
+    lifted: list[Link]
+    """The links whose end revived a memory."""
+
+    def groups(self) -> dict[str, list[Memory]]:
+        return {kind: getattr(self, kind) for kind in _GROUPS}
+
+    def to_json(self) -> dict[str, object]:
+        return {kind: [m.summary() for m in group] for kind, group in self.groups().items()}
+
+
+def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Finding]]:
+    """The difference, and the problems at `head`, which is the working tree by default."""
+    git = Git(repo)
+    base = git.default_branch() if base is None else base
+    if base is None:
+        raise EngramError("no default branch was found; name the base, as in `engram diff develop`")
+    start = git.merge_base(base, "HEAD" if head is None else head)
+    old = Snapshot.of_commit(git, start)
+    new = files_of(repo) if head is None else Snapshot.of_commit(git, head)
+    paths = git.changed_paths(start, head)
+    names = {os.fsencode(os.path.basename(p)) for p in paths if os.path.dirname(p) == MEMORIES}
+    # The diff is what a sync from the one to the other would do.
+    with Store(IN_MEMORY, indexed=False) as store:
+        Sync(old, store).apply()
+        before = _get_all(store, {found for found in map(id_in_name, names) if found is not None})
+        replaced_before, links_before = _replaced(store), store.ledger.links.rows()
+        result = Sync(new, store).apply(among=names)
+        replaced_after = _replaced(store)
+        revived = _get_all(store, replaced_before - replaced_after)
+        return Diff(
+            added=_get_all(store, result.applied),
+            changed=_get_all(store, result.updated),
+            removed=[memory for memory in before if not store.get(memory.id)],
+            superseded=_get_all(store, replaced_after - replaced_before),
+            revived=revived,
+            touched=list(covering(store, Files.of(repo, without_memories(paths)))),
+            lifted=sorted(link for link in links_before if link.older in result.revived),
+        ), result.problems
+
+
+def _get_all(store: Store, ids: Iterable[int]) -> list[Memory]:
+    return list(filter(None, map(store.get, sorted(ids))))
+
+
+def _replaced(store: Store) -> set[int]:
+    return {each for each, verdict in store.ledger.verdicts().items() if verdict.superseded_by}

@@ -1,0 +1,115 @@
+"""Checking each thing that engram depends on, and naming the repair for what fails."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Literal
+
+from engram.base.errors import EngramError
+from engram.base.record import Record
+from engram.cache.database import IN_MEMORY
+from engram.cache.freshness import Cache
+from engram.cache.store import Store
+from engram.cache.sync import Sync
+from engram.cache.worktree import files_of
+from engram.git.layout import Repo
+from engram.git.plumbing import Git
+from engram.jobs.check import check
+from engram.jobs.hooks.status import hook_states
+from engram.jobs.status import embedder_state
+from engram.jobs.tracking import tracking_warnings
+from engram.watch.lease import describe_watcher, running_watcher
+
+Verdict = Literal["ok", "warning", "bad memories", "broken"]
+
+
+class Diagnosis(Record):
+    subject: str
+    verdict: Verdict
+    detail: str
+
+
+def diagnose(repo: Repo) -> Iterator[Diagnosis]:
+    examinations = {
+        "git": _git,
+        "fts5": _fts5,
+        "cache": _cache,
+        "memories": _memories,
+        "hooks": _hooks,
+        "watcher": _watcher,
+        "embedder": _embedder,
+    }
+    for subject, examine in examinations.items():
+        try:
+            for verdict, detail in examine(repo):
+                yield Diagnosis(subject=subject, verdict=verdict, detail=detail)
+        except (EngramError, OSError) as error:
+            yield Diagnosis(subject=subject, verdict="broken", detail=str(error))
+
+
+def _git(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+    yield "ok", Git(repo).require_recent()
+    for warning in tracking_warnings(repo):
+        yield "warning", warning
+
+
+def _fts5(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+    with Store(IN_MEMORY):
+        yield "ok", "available"
+
+
+def _cache(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+    cache, files = Cache.of_worktree(repo), files_of(repo)
+    cache.sync()
+
+    def is_sound(store: Store) -> bool:
+        with Store(IN_MEMORY, indexed=False) as afresh:
+            Sync(files, afresh).apply()
+            rows = zip_longest(store.newest(), afresh.newest())
+            return store.database.is_intact() and all(str(kept) == str(read) for kept, read in rows)
+
+    if cache.read(is_sound):
+        yield "ok", "intact, and equal to the files"
+    else:
+        cache.sync(rebuild=True)
+        yield "warning", "it was damaged, and has been rebuilt"
+
+
+def _memories(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+    findings = check(repo)
+    for finding in findings:
+        yield "bad memories" if finding.level == "error" else "warning", str(finding)
+    if not findings:
+        yield "ok", "no problems"
+
+
+def _hooks(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+    idle: dict[str, list[str]] = {}
+    for state in hook_states(repo):
+        if not state.active:
+            idle.setdefault(state.detail, []).append(state.name)
+    for detail, names in idle.items():
+        yield "warning", f"{', '.join(names)}: not active: {detail}"
+    if not idle:
+        yield "ok", "git reaches all seven"
+
+
+def _watcher(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+    yield "ok", describe_watcher(running_watcher(repo))
+
+
+def _embedder(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+    enabled, description = embedder_state(repo)
+    if not enabled:
+        yield "warning" if os.path.exists(repo.embedder_settings) else "ok", description
+        return
+    from engram.search.embeddings.opt_in import index_for
+
+    if index := index_for(repo):
+        index.comparer("probe")
+        if pending := len(Cache.of_worktree(repo).read(index.pending)):
+            yield "warning", f"{description}; {pending} texts have no vector, so run `engram sync`"
+        else:
+            yield "ok", description

@@ -1,0 +1,1 @@
+"""Installing the git hooks, which are the files in scripts/."""

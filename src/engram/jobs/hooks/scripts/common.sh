@@ -1,0 +1,82 @@
+# shellcheck shell=sh
+# Shared by the seven hooks. They are sourced in a subshell by the marked block in git's own
+# hook, with the top of the worktree as the current folder, and run only git and Python.
+
+# Another hook may be a symlink to the file that holds our block. It is not ours to run.
+if [ -L "$0" ] && [ "${0##*/}" != "${engram_hook:?}" ] && [ "${0##*/}" != "$engram_hook.legacy" ]; then
+	exit 0
+fi
+
+# Written by `engram hook install`: engram_python, engram_path and engram_yaml_path.
+engram_python='' engram_path='' engram_yaml_path=''
+# shellcheck source=/dev/null
+. "${engram_hooks:?}/installed.sh"
+
+folder=.agents/memories
+
+if [ -n "${GIT_DIR-}" ]; then
+	git_dir=$GIT_DIR
+elif [ -d .git ]; then
+	git_dir=.git
+else
+	git_dir=$(git rev-parse --git-dir) || exit 0
+fi
+cache=$git_dir/engram.db
+
+if [ ! -x "$engram_python" ] || [ ! -f "$engram_path/engram/hook_entry.py" ]; then
+	# One git command runs several hooks, and is the parent of them all.
+	warned=
+	{ read -r warned <"$git_dir/engram-warned"; } 2>/dev/null
+	if [ "$warned" != "$PPID" ]; then
+		{ echo "$PPID" >"$git_dir/engram-warned"; } 2>/dev/null
+		printf 'engram: not found, so its hooks did nothing; %s, or delete %s\n' \
+			"reinstall it and run 'engram hook install'" "$engram_hooks" >&2
+	fi
+	exit 0
+fi
+
+# -I keeps a branch's own files off the import path. -S saves the time that .pth files take.
+run_engram() {
+	"$engram_python" -I -S -c 'import sys
+sys.path += sys.argv[2:]
+from engram.hook_entry import main
+main()' "$1" "$engram_path" "$engram_yaml_path"
+}
+
+sync_and_exit() {
+	if [ -d "$folder" ] || [ -f "$cache" ]; then run_engram sync; fi
+	exit 0
+}
+
+# Compares the ids of the folder's two trees, which takes the same time at any size.
+sync_if_different() {
+	[ -f "$cache" ] || sync_and_exit
+	trees=$(
+		git cat-file --batch-check='%(objectname)' 2>/dev/null <<-END
+			$1:$folder
+			$2:$folder
+		END
+	)
+	newline='
+'
+	second=${trees#*"$newline"}
+	case $trees in
+	"$second$newline$second" | *missing*missing) ;;
+	*) sync_and_exit ;;
+	esac
+}
+
+# Takes a commit, or nothing for HEAD, which may be unborn.
+# shellcheck disable=SC2120
+staged_same_as() {
+	git diff --cached --quiet --no-ext-diff --no-textconv --no-renames "$@" -- "$folder" 2>/dev/null
+}
+
+# Exits with 10 for bad memories, the one status on which the block refuses the commit.
+check_staged() {
+	staged_same_as || run_engram check
+}
+
+is_replaying() {
+	[ -d "$git_dir/rebase-merge" ] || [ -d "$git_dir/rebase-apply" ]
+}

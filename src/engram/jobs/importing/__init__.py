@@ -1,0 +1,1 @@
+"""A team's existing records, turned into memories."""

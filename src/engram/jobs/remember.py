@@ -1,0 +1,147 @@
+"""Writing a new memory."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from engram.base.record import Record
+from engram.git.plumbing import Git
+from engram.jobs.tracking import tracking_warnings
+from engram.memory.claims import Claims
+from engram.memory.file import MemoryFile
+from engram.memory.findings import Answer
+from engram.memory.names import format_id, parse_id
+from engram.memory.scope import Files
+from engram.memory.secrets import refuse_secrets
+from engram.search.hits import Hit, Selection, search
+from engram.search.query import Query
+from engram.search.stop_words import STOP_WORDS
+from engram.search.terms import fold, pairs, spaced_words, unspaced_runs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from engram.cache.freshness import Cache
+    from engram.cache.store import Store
+    from engram.git.layout import Repo
+    from engram.memory.applied import Memory
+
+_SIMILAR_OVERLAP = 0.5
+_COMPARED_CHARACTERS = 2000
+_FILLER = STOP_WORDS | {"decision", "rejected"}
+
+
+class Remembered(Record, Answer):
+    id: int
+    file_path: str
+    created: bool
+    """False if the same memory was there already."""
+    superseded_by: int | None
+    similar: list[Hit]
+    unknown: list[int]
+    """The ids in `supersedes` that no memory here has."""
+    warnings: list[str]
+    """What may not be as its writer thinks, each with the remedy."""
+
+
+def draft(
+    repo: Repo,
+    title: str,
+    body: str,
+    topics: Iterable[str],
+    supersedes: Iterable[int | str],
+    paths: Iterable[str],
+) -> MemoryFile:
+    """A memory that has no id yet, and is known to be fit for saving."""
+    topics = list(topics)  # Scanned for secrets as given, before they are lowercased.
+    author = os.environ.get("GIT_AUTHOR_NAME") or Git(repo).config("user.name") or ""
+    memory = MemoryFile(
+        0,
+        title,
+        body,
+        topics=topics,
+        supersedes=map(parse_id, supersedes),
+        paths=[_from_root(repo, glob) for glob in paths],
+        author=os.fsencode(author).decode(errors="replace"),
+    )
+    refuse_secrets("\n".join([title, *topics, *memory.paths, memory.body]))
+    memory.serialize()
+    return memory
+
+
+def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Remembered:
+    """With `reuse`, a memory that says exactly the same is returned instead."""
+
+    def survey(store: Store) -> tuple[Memory | None, list[Hit], list[int]]:
+        namesakes = store.titled(memory.title) if reuse else []
+        same = next((old for old in namesakes if old.content == memory.content), None)
+        unknown = [older for older in memory.supersedes if not store.get(older)]
+        return same, _similar(store, memory), unknown
+
+    with Claims(repo.memories_dir) as claims:
+        # Under the lock, so that a retry can't slip past the call that it repeats.
+        same, similar, unknown = cache.read(survey)
+        claims.taken.update(memory.supersedes)
+        saved = same or memory.with_id(claims.claim())
+        if not same:
+            claims.publish(saved.filename, saved.serialize().encode())
+    similar = [hit for hit in similar if hit.id != saved.id]
+    return Remembered(
+        id=saved.id,
+        file_path=saved.file_path,
+        created=not same,
+        superseded_by=same.superseded_by if same else None,
+        similar=similar,
+        unknown=unknown,
+        warnings=[
+            *tracking_warnings(repo),
+            *(
+                f"it supersedes {format_id(older)}, which is not on this branch; check the id"
+                for older in unknown
+            ),
+            *(
+                f"{glob} matches no file; check it, since `paths` start at the repository's root"
+                for glob in _unmatched(repo, memory.paths)
+            ),
+        ],
+    )
+
+
+def _from_root(repo: Repo, glob: str) -> str:
+    """An absolute path names one place, so it must not become a name that matches anywhere."""
+    negation, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    if not f"{path}/".startswith(f"{repo.root}/"):
+        return glob
+    inside = path[len(repo.root) + 1 :] or "**"
+    return negation + (inside if "/" in inside.rstrip("/") or inside == "**" else f"/{inside}")
+
+
+def _unmatched(repo: Repo, globs: list[str]) -> list[str]:
+    files = Files.of(repo, Git(repo).files() if globs else [])
+    return [glob for glob in globs if not glob.startswith("!") and not files.matching(glob)]
+
+
+def _similar(store: Store, new: MemoryFile) -> list[Hit]:
+    similar = []
+    for hit in search(store, Query(f"{new.title} {new.body[:100]}"), Selection(None, 5, False)):
+        found = store.get(hit.id)
+        if found and found.id not in new.supersedes and _resembles(found, new):
+            similar.append(hit)
+    return similar
+
+
+def _resembles(one: MemoryFile, other: MemoryFile) -> bool:
+    titles = _overlap(one.title, other.title)
+    texts = _overlap(f"{one.title} {one.body}", f"{other.title} {other.body}")
+    return titles > 0.7 or (texts >= _SIMILAR_OVERLAP and (titles > 0 or texts > 0.7))
+
+
+def _overlap(one: str, other: str) -> float:
+    first, second = _vocabulary(one), _vocabulary(other)
+    return len(first & second) / (len(first | second) or 1)
+
+
+def _vocabulary(text: str) -> set[str]:
+    folded = fold(text[:_COMPARED_CHARACTERS])
+    words = {word[:5] for word in spaced_words(folded) if word not in _FILLER}
+    return words.union(*map(pairs, unspaced_runs(folded)))

@@ -1,0 +1,1 @@
+"""Connecting a coding agent through its project config."""

@@ -1,0 +1,1 @@
+"""Memories that may no longer fit the code which their `paths` name."""

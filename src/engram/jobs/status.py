@@ -1,0 +1,89 @@
+"""The state of a worktree's memories and of everything that serves them."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from itertools import chain
+
+from engram.base.errors import EngramError
+from engram.base.record import Record
+from engram.cache.freshness import Cache
+from engram.cache.store import Store
+from engram.git.layout import COMMITTED_EMBEDDER, MEMORIES, Repo
+from engram.git.plumbing import Git
+from engram.jobs.hooks.status import hook_states
+from engram.memory.findings import Answer, Finding
+from engram.memory.names import id_in_path
+from engram.watch.lease import running_watcher
+
+
+class Counts(Record, Answer):
+    active: int
+    superseded: int
+    last_sync_at: str | None
+    """When a sync last changed a memory."""
+
+    @classmethod
+    def of(cls, store: Store) -> Counts:
+        return cls(**store.counts(), last_sync_at=store.meta("last_sync_at"))
+
+
+class Status(Record, Answer):
+    root: str
+    branch: str | None
+    active: int
+    superseded: int
+    topics: dict[str, int]
+    problems: list[Finding]
+    uncommitted: list[str]
+    """Memory files that differ from HEAD. They follow a checkout onto other branches."""
+    hooks: dict[str, bool]
+    watcher: dict[str, object] | None
+    embedder_enabled: bool
+    embedder: str
+    db_path: str
+    last_sync_at: str | None
+
+
+def status(repo: Repo, cache: Cache) -> Status:
+    def survey(store: Store) -> tuple[Counts, Counter[str], list[Finding]]:
+        return (
+            Counts.of(store),
+            Counter(chain.from_iterable(store.active_topics())),
+            store.findings(),
+        )
+
+    counts, topics, problems = cache.read(survey)
+    git = Git(repo)
+    embedder_enabled, embedder = embedder_state(repo)
+    return Status(
+        root=repo.root,
+        branch=git.branch(),
+        active=counts.active,
+        superseded=counts.superseded,
+        topics=dict(topics.most_common()),
+        problems=problems,
+        uncommitted=[path for path in git.uncommitted(MEMORIES) if id_in_path(path) is not None],
+        hooks={state.name: state.active for state in hook_states(repo)},
+        watcher=running_watcher(repo),
+        embedder_enabled=embedder_enabled,
+        embedder=embedder,
+        db_path=repo.db_path,
+        last_sync_at=counts.last_sync_at,
+    )
+
+
+def embedder_state(repo: Repo) -> tuple[bool, str]:
+    """Whether semantic search is on, and a few words on it."""
+    if not repo.has_embedder():
+        if os.path.lexists(os.path.join(repo.root, COMMITTED_EMBEDDER)):
+            return False, f"off; {COMMITTED_EMBEDDER} is inert until `engram embed trust`"
+        return False, "off"
+    from engram.search.embeddings import settings
+
+    try:
+        chosen = settings.load(repo)
+    except EngramError as error:
+        return False, f"off; {error}"
+    return chosen is not None, str(chosen or "off")

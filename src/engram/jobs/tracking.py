@@ -1,0 +1,21 @@
+"""Git settings under which work on the memories goes other than one would think."""
+
+from engram.cache.worktree import may_be_sparse
+from engram.git.layout import MEMORIES, Repo
+from engram.git.plumbing import Git
+
+
+def tracking_warnings(repo: Repo) -> list[str]:
+    warnings = sparse_warnings(repo)
+    if Git(repo).ignores(f"{MEMORIES}/20000101000000_memory.md"):
+        warnings.append(f"git ignores {MEMORIES}/, so no new memory gets committed; un-ignore it")
+    return warnings
+
+
+def sparse_warnings(repo: Repo) -> list[str]:
+    if may_be_sparse(repo) and Git(repo).tracked(MEMORIES, only_off_disk=True):
+        return [
+            "this sparse checkout leaves memories off the disk, so they are read from git's index;"
+            " to edit or add one, run `git sparse-checkout add .agents`"
+        ]
+    return []

@@ -1,0 +1,99 @@
+"""What a set of `supersedes` entries means: who is replaced, who is contested, what loops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from engram.base.record import Row
+from engram.memory.names import format_id, format_ids
+
+Graph = dict[int, list[int]]
+
+CODES = ("cycle", "dangling", "contested")
+_MOST_RIVALS = 20
+
+
+class Verdict(Row):
+    superseded_by: int | None
+    contested_with: list[int]
+
+
+class Fault(Row):
+    id: int
+    code: str
+    message: str
+
+
+class Lineage:
+    def __init__(self, supersedes: Graph, existing: set[int]) -> None:
+        """`existing` holds those of the ids named in `supersedes` that are applied."""
+        self.findings: list[Fault] = []
+        self.successors: Graph = {}
+        self.rivals: dict[int, set[int]] = {}
+        loops = _loops(supersedes)
+        for newer, olders in sorted(supersedes.items()):
+            for older in olders:
+                if newer in loops and loops[newer] == loops.get(older):
+                    remedy = "remove that entry from one of the memories"
+                    self._find(
+                        newer, "cycle", f"superseding {format_id(older)} makes a cycle; {remedy}"
+                    )
+                    continue
+                self.successors.setdefault(older, []).append(newer)
+                if older not in existing:
+                    reason = f"it supersedes {format_id(older)}, which is not here"
+                    self._find(newer, "dangling", f"{reason}; correct or remove the id")
+        self._existing = existing
+        self._find_contests()
+
+    def verdicts(self) -> dict[int, Verdict]:
+        """For each memory that is superseded or contested."""
+        replaced = self.successors.keys() & self._existing
+        return {older: Verdict(self.successors[older][-1], []) for older in replaced} | {
+            rival: Verdict(None, sorted(others)) for rival, others in self.rivals.items()
+        }
+
+    def _find(self, memory_id: int, code: str, message: str) -> None:
+        self.findings.append(Fault(memory_id, code, message))
+
+    def _find_contests(self) -> None:
+        forks = [older for older, newers in self.successors.items() if len(newers) > 1]
+        heads: Graph = {}
+        for node in _finish_order(self.successors, forks, set()):
+            reached = {head for newer in self.successors.get(node, ()) for head in heads[newer]}
+            heads[node] = sorted(reached)[-_MOST_RIVALS:] or [node]
+        for older in sorted(forks):
+            for head in heads[older]:
+                if others := set(heads[older]) - {head} - self.rivals.get(head, set()):
+                    self.rivals.setdefault(head, set()).update(others)
+                    listed = format_ids(sorted(others))
+                    reason = f"it replaces {format_id(older)}, and so does {listed}"
+                    self._find(head, "contested", f"{reason}; write one that supersedes them all")
+
+
+def _loops(graph: Graph) -> dict[int, int]:
+    """Label each node with its strongly connected component (Kosaraju's algorithm)."""
+    # A loop needs a link that points forward in time, and there is seldom one.
+    starts = [node for node, targets in graph.items() if max(targets) >= node]
+    order = list(_finish_order(graph, starts, set()))
+    reverse: Graph = {}
+    for node in order:
+        for target in graph.get(node, ()):
+            reverse.setdefault(target, []).append(node)
+    seen: set[int] = set()
+    return {node: root for root in reversed(order) for node in _finish_order(reverse, [root], seen)}
+
+
+def _finish_order(graph: Graph, starts: Iterable[int], seen: set[int]) -> Iterator[int]:
+    """Depth first, each node after all it leads to. No recursion: chains can be very long."""
+    stack: list[tuple[int | None, Iterator[int]]] = [(None, iter(starts))]
+    while stack:
+        node, targets = stack[-1]
+        target = next((target for target in targets if target not in seen), None)
+        if target is not None:
+            seen.add(target)
+            stack.append((target, iter(graph.get(target, ()))))
+            continue
+        stack.pop()
+        if node is not None:
+            yield node

@@ -1,1 +1,0 @@
-"""Whole jobs on a worktree's memories, free of any interface."""

@@ -1,0 +1,52 @@
+"""Which files a memory's `paths` cover."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+
+from engram.base.errors import EngramError
+from engram.cache.store import Store
+from engram.git.layout import MEMORIES, Repo
+from engram.git.plumbing import Git
+from engram.memory.applied import Memory
+from engram.memory.scope import Files
+
+
+def from_root(repo: Repo, paths: Iterable[str]) -> list[str]:
+    """Paths as git would give them. A folder's ends in a slash."""
+    relative = []
+    for path in filter(None, paths):
+        full = os.path.normpath(os.path.join(repo.root, path.replace("\0", "")))
+        if not full.startswith(repo.root + "/"):  # It may lead to the root through a symlink.
+            full = os.path.realpath(full)
+        is_folder = path.endswith("/") or os.path.isdir(full)
+        relative.append((os.path.relpath(full, repo.root) + "/" * is_folder).removeprefix("./"))
+    if any(path.startswith("../") for path in relative):
+        raise EngramError(f"a path is outside the worktree {repo.root}; ask in the one that has it")
+    return relative
+
+
+def files_at(repo: Repo, paths: Iterable[str]) -> Files:
+    """The given paths, and the files in those that are folders."""
+    named = from_root(repo, paths)
+    folders = [path for path in named if not os.path.isfile(os.path.join(repo.root, path))]
+    if not folders or not repo.is_trusted():
+        return Files.of(repo, named)
+    # Git matches a folder's name to the byte, so one that it does not know is looked for among all.
+    inside = Git(repo).files(*folders) if all(map(str.isascii, folders)) else []
+    if not inside:
+        everything = Files.of(repo, Git(repo).files())
+        inside = [path for folder in folders for path in everything.inside(folder)]
+    return Files.of(repo, [*named, *inside])
+
+
+def covering(store: Store, files: Files) -> Iterator[Memory]:
+    """The active memories that govern one of the files, newest first."""
+    for memory in store.with_paths() if files else ():
+        if files.are_governed_by(memory.paths) and (whole := store.get(memory.id)):
+            yield whole
+
+
+def without_memories(paths: list[str]) -> list[str]:
+    return [path for path in paths if not path.startswith(f"{MEMORIES}/")]

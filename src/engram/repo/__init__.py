@@ -1,1 +1,0 @@
-"""Where a worktree's files are, and how git is run."""

@@ -1,1 +1,0 @@
-"""Memories against git history and the code that they describe."""

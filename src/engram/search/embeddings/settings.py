@@ -1,0 +1,124 @@
+"""Which embedder a clone has opted into. The choice lives in the git directory, not on a branch."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass
+from urllib.parse import urlsplit
+
+from engram.base.errors import EngramError, ParseError
+from engram.base.files import refuse_symlinks, remove_file
+from engram.git.layout import COMMITTED_EMBEDDER, Repo
+from engram.git.sharing import write_file
+from engram.memory.content import decode, read_regular_file
+
+DEFAULT_FLOOR = 0.3
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str
+    floor: float = DEFAULT_FLOOR
+    url: str | None = None
+    api_key_env: str | None = None
+    trusted_digest: str | None = None
+    """Set when the values came from the committed config: they hold only while it is unchanged."""
+    onnx_path: str | None = None
+    tokenizer_path: str | None = None
+    english_only: bool = False
+    pooling: str = "mean"
+    query_prefix: str = ""
+    document_prefix: str = ""
+
+    def model_key(self) -> str:
+        """What vectors are filed under. A model file that is replaced gets another."""
+        if not self.onnx_path:
+            return f"{self.url} {self.model}"
+        status = os.stat(self.onnx_path)
+        file = f"{os.path.realpath(self.onnx_path)} {status.st_size} {status.st_mtime_ns}"
+        return file if self.pooling == "mean" else f"{file} {self.pooling}"
+
+    def __str__(self) -> str:
+        if not self.url:
+            return f"{self.model}, run locally"
+        key = f", with the key in ${self.api_key_env}" if self.api_key_env else ""
+        return f"{self.model} at {self.url}{key}"
+
+
+def for_endpoint(
+    url: str, model: str, api_key_env: str | None, floor: float, digest: str | None = None
+) -> Settings:
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid or not url.isprintable():
+        raise EngramError("the endpoint is not a URL; give one such as http://localhost:11434/v1")
+    if "@" in parts.netloc:
+        raise EngramError(
+            "the URL holds credentials; put the key in a variable, and use --api-key-env"
+        )
+    if api_key_env and not (api_key_env.isidentifier() and api_key_env.isascii()):
+        raise EngramError("--api-key-env takes the name of an environment variable, not the key")
+    path = parts.path.rstrip("/") or "/v1"
+    path += "" if path.endswith("/embeddings") else "/embeddings"
+    return Settings(model, floor, parts._replace(path=path).geturl(), api_key_env, digest)
+
+
+def from_committed_config(repo: Repo, floor: float) -> Settings:
+    import yaml
+
+    content = _read_committed_config(repo)
+    try:
+        # The C loader would overflow its stack on deep nesting; this one raises.
+        embedder = yaml.load(decode(content), yaml.BaseLoader)["embedder"]
+        url, model, key_name = embedder["url"], embedder["model"], embedder.get("api_key_env", "")
+        if not all(isinstance(value, str) for value in (url, model, key_name)):
+            raise TypeError
+    except (yaml.YAMLError, ParseError, TypeError, KeyError, RecursionError):
+        raise EngramError(
+            f"{COMMITTED_EMBEDDER} names no embedder; give it `embedder:` with `url` and `model`"
+        ) from None
+    return for_endpoint(url, model, key_name or None, floor, hashlib.sha256(content).hexdigest())
+
+
+def save(repo: Repo, settings: Settings | None) -> None:
+    repo.require_trust()
+    if settings is None:
+        remove_file(repo.embedder_settings)
+    else:
+        write_file(repo.embedder_settings, json.dumps(asdict(settings), indent=2).encode())
+
+
+def load(repo: Repo) -> Settings | None:
+    """The settings in force. Raises if there are some that can't be used."""
+    try:
+        with open(repo.embedder_settings, "rb") as file:
+            settings = Settings(**json.load(file))
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, TypeError):
+        raise EngramError(
+            "the embedder's settings are unreadable; run `engram embed off`"
+        ) from None
+    if settings.trusted_digest:
+        digest = hashlib.sha256(_read_committed_config(repo)).hexdigest()
+        if digest != settings.trusted_digest:
+            raise EngramError(
+                f"{COMMITTED_EMBEDDER} has changed; read it, then run `engram embed trust`"
+            )
+    return settings
+
+
+def _read_committed_config(repo: Repo) -> bytes:
+    path = refuse_symlinks(repo.root, COMMITTED_EMBEDDER)
+    try:
+        return read_regular_file(path, os.lstat(path))
+    except (OSError, ParseError):
+        raise EngramError(
+            f"{COMMITTED_EMBEDDER} is missing or unreadable here; see `engram embed --help`"
+        ) from None

@@ -1,1 +1,0 @@
-"""Where memory files are read from: the working tree, the index or a commit."""
