@@ -68,3 +68,9 @@ def source_repository(tmp_path):
     for name in ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"):
         shutil.copy(SOURCE / name, root)
     return Project.create(root)
+
+
+@pytest.fixture
+def unmeasured(monkeypatch):
+    """For a test whose commands could not save their coverage."""
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)

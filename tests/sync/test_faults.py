@@ -117,7 +117,7 @@ def test_a_sync_ended_midway_loses_nothing(project, ending):
     assert project.api.status().active == len(os.listdir(project.folder)) == 3000
 
 
-def test_a_full_disk(project):
+def test_a_full_disk(project, unmeasured):
     fill(project, 200)
 
     def no_room():
@@ -136,8 +136,7 @@ def test_a_full_disk(project):
 
 
 @pytest.mark.parametrize("cache", ["absent", "stale"])
-def test_a_read_only_git_directory(cache, request, monkeypatch):
-    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # It could not save its data.
+def test_a_read_only_git_directory(cache, request, unmeasured):
     scratch = Path(tempfile.mkdtemp())  # Unlike tmp_path, it can be opened to another user.
     scratch.chmod(0o755)
     project = Project.create(scratch / "repo")

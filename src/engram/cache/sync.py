@@ -7,7 +7,6 @@ from collections.abc import Collection
 from engram.base.errors import DuplicateIdError, ParseError, only_engram_errors
 from engram.base.progress import untracked
 from engram.base.record import Record
-from engram.cache.changes import Changes
 from engram.cache.schema import LISTING_KEY
 from engram.cache.source import Source
 from engram.cache.worktree import WorkingTree
@@ -85,6 +84,8 @@ class Sync:
             applied=[], rolled_back=[], updated=[], revived=[], active=0, problems=[]
         )
         if stale := stale_names(listing, store, among):
+            from engram.cache.changes import Changes  # Most reads find nothing to do.
+
             with store.transaction():
                 changes = Changes(store, stale, self._lint)
                 entries = self._source.read(changes.names)

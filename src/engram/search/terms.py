@@ -47,7 +47,8 @@ class _Translation(dict[int, str]):
 
 def added_terms(text: str) -> str:
     terms = list(map(" ".join, identifier_parts(text)))
-    terms += map(" ".join, version_numbers(text))
+    if "." in text:
+        terms += map(" ".join, version_numbers(text))
     if "+" in text or "#" in text:
         terms += symbol_words(text).values()
     if not text.isascii():
@@ -73,14 +74,13 @@ def identifier_parts(text: str) -> Iterator[list[str]]:
 
 def version_numbers(text: str) -> Iterator[list[str]]:
     """The numbers of each word such as v2.4.1, whose first the tokenizer joins to the v."""
-    shape = b" " + text.encode("ascii", "replace").translate(_VERSION_SHAPES) + b" "
-    start = shape.find(b"v0")
-    while start >= 0:
-        word = shape[start + 1 : start + 40]
-        length = len(word) - len(word.lstrip(b"0."))
-        if shape[start - 1 : start] in b" ." and b"0.0" in word[:length]:
-            yield spaced_words(text[start : start + length])
-        start = shape.find(b"v0", start + 1)
+    shape = text.encode("ascii", "replace").translate(_VERSION_SHAPES)
+    end = 0
+    while (start := shape.find(b"v0", end) + 1) > 0:
+        word = shape[start : start + 40]
+        end = start + len(word) - len(word.lstrip(b"0."))
+        if shape[max(0, start - 2) : start - 1] in b" ." and b"0.0" in shape[start:end]:
+            yield spaced_words(text[start:end])
 
 
 def symbol_words(text: str) -> dict[str, str]:

@@ -11,8 +11,6 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-import tomlkit
-
 Document = MutableMapping[str, Any]
 Change = Callable[[Document], None]
 
@@ -65,17 +63,25 @@ def _json_attempts(text: str, change: Change) -> Iterator[str]:
 
 
 def _toml_attempts(text: str, change: Change) -> Iterator[str]:
-    # tomlkit can move the keys and comments that follow a table into it, so plain text goes first.
+    """Lines are only added or dropped: an editing library can move the keys that follow a table."""
     ours: Document = {}
     change(ours)
-    keys, bracket, tables = f"\n{tomlkit.dumps(ours)}".partition("\n[")
-    if ours:
-        yield f"{keys}\n{text}".strip("\n") + f"\n{bracket}{tables}"
+    keys, bracket, tables = "\n".join(["", *_toml_lines(ours, "")]).partition("\n\n[")
+    yield f"{keys}\n{text}".strip("\n") + bracket + tables
     before, after = _read_toml(text), _read_toml(text)
     change(after)
     yield _without_lines_of(text, before, after)
-    change(document := tomlkit.parse(text))
-    yield tomlkit.dumps(document)
+
+
+def _toml_lines(table: Document, name: str) -> Iterator[str]:
+    """For engram's own entries, whose keys are bare and whose values are the same in JSON."""
+    values = {key: value for key, value in table.items() if not isinstance(value, dict)}
+    if values and name:
+        yield f"\n[{name}]"
+    yield from (f"{key} = {json.dumps(value)}" for key, value in values.items())
+    for key in table:
+        if key not in values:
+            yield from _toml_lines(table[key], f"{name}.{key}".lstrip("."))
 
 
 def _without_lines_of(text: str, before: Document, after: Document) -> str:
