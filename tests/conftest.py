@@ -1,11 +1,14 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from support.embedding_server import EmbeddingServer
 from support.project import BIN, SOURCE, Project
+
+from engram.git.plumbing import Git
 
 settings.register_profile(
     "seeded",
@@ -74,3 +77,34 @@ def source_repository(tmp_path):
 def unmeasured(monkeypatch):
     """For a test whose commands could not save their coverage."""
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+
+
+@pytest.fixture
+def recent_git(project):
+    if Git(project.api.repo).version() < (2, 54):
+        pytest.skip("hooks in git's config need git 2.54")
+
+
+@pytest.fixture
+def older_git(project):
+    if Git(project.api.repo).version() >= (2, 54):
+        pytest.skip("from git 2.54 this goes through git's config")
+
+
+@pytest.fixture
+def starts(hooked, tmp_path):
+    """Returns how often a hook has started Python since it was last called."""
+    log = tmp_path / "starts"
+    log.touch()
+    counter = hooked.put(
+        "../python", f'#!/bin/sh\necho >>{log}\nexec {sys.executable} "$@"\n', 0o755
+    )
+    with (hooked.root / ".git/engram/hooks/installed.sh").open("a") as installed:
+        installed.write(f"engram_python={counter}\n")
+
+    def count():
+        lines = log.read_text().count("\n")
+        log.write_text("")
+        return lines
+
+    return count

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 import engram
 from engram.base.errors import EngramError, MemoryNotFoundError, only_engram_errors
 from engram.base.progress import Track, untracked
+from engram.cache import database
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
 from engram.git.layout import Repo
@@ -44,7 +45,7 @@ class Engram:
     def sync(self, *, rebuild: bool = False) -> engram.SyncResult:
         """Update the cache, then any vectors. Problems are returned, not raised."""
         self.repo.require_trust()
-        result = self._cache.sync(rebuild=rebuild)
+        result = self._cache.sync(rebuild=rebuild, patience=database.PATIENCE_SECONDS)
         result.notice = self.fill_vectors()
         self.problems, self.notice = result.problems, result.notice
         return result

@@ -4,21 +4,43 @@ import gc
 import os
 import sys
 
+from engram import __version__
 from engram.base.text import warn
-from engram.memory.findings import errors_among, summarize
+from engram.git.layout import Repo
+from engram.memory.findings import Finding, errors_among, summarize
 
 REFUSE = 10
-"""The one status that fails a commit. Python exits with 1 when it breaks, and that must not."""
+"""The one status that fails git. Python exits with 1 when it breaks, and that must not."""
 
 
-def main() -> None:
+def main(scripts_version: str = "", work: str = "", remote: str = "") -> None:
+    """The scripts of 0.2.0 pass nothing, and have the work as their first argument."""
     gc.disable()
-    os._exit(run(sys.argv[1]))  # Tearing the interpreter down would add a tenth to the time.
+    status = run(work or sys.argv[1], remote, mend=scripts_version != __version__)
+    os._exit(status)  # Tearing the interpreter down would add a tenth to the time.
 
 
-def run(work: str) -> int:
+def run(work: str, remote: str = "", updates: str | None = None, *, mend: bool = False) -> int:
+    """A push's `updates` are on stdin by default."""
     try:
-        return _check() if work == "check" else _sync()
+        repo = Repo.discover()
+        if mend and work != "prove":
+            from engram.jobs.hooks.scripts_folder import mend_scripts
+
+            mend_scripts(repo)
+        if work == "sync":
+            return _sync(repo)
+        if work == "push":
+            from engram.jobs.push import check_push
+
+            found = check_push(repo, remote, sys.stdin.read() if updates is None else updates)
+            return _refuse(found, "push refused; fix that, and push again")
+        from engram.jobs.check import check, sees_a_duplicate
+
+        if work == "prove":
+            return REFUSE if sees_a_duplicate() else 0
+        found = check(repo, staged=True, offline=True)
+        return _refuse(found, "commit refused; fix that, stage it, and commit again")
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("ENGRAM_DEBUG") == "1":
             raise
@@ -26,11 +48,10 @@ def run(work: str) -> int:
         return 0
 
 
-def _sync() -> int:
+def _sync(repo: Repo) -> int:
     from engram.cache.freshness import Cache
-    from engram.git.layout import Repo
 
-    result = Cache.of_worktree(Repo.discover()).sync()
+    result = Cache.of_worktree(repo).sync()
     if result.changed:
         print(result, file=sys.stderr)
     for line in summarize(result.problems):
@@ -38,13 +59,9 @@ def _sync() -> int:
     return 0
 
 
-def _check() -> int:
-    from engram.git.layout import Repo
-    from engram.jobs.check import check
-
-    errors = errors_among(check(Repo.discover(), staged=True, offline=True))
-    for line in summarize(errors, most=50):
+def _refuse(findings: list[Finding], refusal: str) -> int:
+    if not (errors := errors_among(findings)):
+        return 0
+    for line in [*summarize(errors, most=50), refusal]:
         warn(line)
-    if errors:
-        warn("commit refused; fix that, stage it, and commit again")
-    return REFUSE if errors else 0
+    return REFUSE

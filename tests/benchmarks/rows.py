@@ -68,37 +68,58 @@ def commits(bench, change):
         git(bench.root, "add", path)
         return timed(git, bench.root, *flags, "commit", "-qm", "x")
 
-    git(bench.root, "checkout", "-qb", "scratch")
-    try:
+    with on_a_scratch_branch(bench):
         while True:
             yield commit() - commit(*NO_HOOKS)
+
+
+@contextmanager
+def on_a_scratch_branch(bench):
+    git(bench.root, "checkout", "-qb", "scratch")
+    try:
+        yield
     finally:
         git(bench.root, "checkout", "-q", "main")
         git(bench.root, "branch", "-qD", "scratch")
 
 
-@row("Checkout, no memory differs (added)", (0.4, 0.4, 0.8))
+@row("Checkout, no memory differs (added)", (0.4, 0.4, 0.5))
 def checkout_code(bench):
     return there_and_back(bench, "code")
 
 
-@row("Checkout, 10 memories differ (added)", (2.3, 3, 7))
+@row("Checkout, 10 memories differ (added)", (2.2, 2.5, 3.5))
 def checkout_ten(bench):
     return there_and_back(bench, "ten")
 
 
-@row("Commit of code only (added)", (0.7, 0.7, 2))
+@row("Commit of code only (added)", (0.7, 0.8, 1.2))
 def commit_code(bench):
     return commits(bench, lambda: ("code.py", str(time.time_ns())))
 
 
-@row("Commit of one memory, checked and synced (added)", (10, 12, 25))
+@row("Commit of one memory, checked and synced (added)", (5.5, 6, 8))
 def commit_memory(bench):
     numbers, text = itertools.count(bench.size + 100), corpus.MadeUpText()
     return commits(bench, lambda: corpus.memory_file(text, next(numbers)))
 
 
-@row("`engram sync`, nothing changed", (2.5, 3, 6))
+@row("Push of code only (added)", (1, 1, 1))
+def push_code(bench):
+    remote = bench.root.with_name("remote.git")
+    git(bench.root, "clone", "-q", "--bare", ".", remote)
+
+    def push(*flags):
+        (bench.root / "code.py").write_text(str(time.time_ns()))
+        git(bench.root, *NO_HOOKS, "commit", "-qam", "x")
+        return timed(git, bench.root, *flags, "push", "-q", remote, "HEAD")
+
+    with on_a_scratch_branch(bench):
+        while True:
+            yield push() - push(*NO_HOOKS)
+
+
+@row("`engram sync`, nothing changed", (2.5, 3, 5.5))
 def sync(bench):
     while True:
         yield timed(bench.run, "sync")
@@ -111,7 +132,7 @@ def rebuild(bench):
         yield timed(bench.run, "sync")
 
 
-@row("`engram search`, always fresh", (3, 3.5, 6))
+@row("`engram search`, always fresh", (2.8, 3, 6))
 def search(bench):
     while True:
         yield timed(bench.run, "search", bench.text.query())
@@ -139,7 +160,7 @@ def mcp_server(bench):
         yield lambda tool, arguments: ask("tools/call", name=tool, arguments=arguments)
 
 
-@row("MCP search, warm, always fresh", (0.4, 0.6, 4), runs=60)
+@row("MCP search, warm, always fresh", (0.3, 0.4, 0.7), runs=60)
 def mcp_search(bench):
     with mcp_server(bench) as call:
         while True:
@@ -167,7 +188,7 @@ def watcher(bench):
             process.terminate()
 
 
-@row("Watcher: file saved to row in the cache", (2, 2, 2), runs=200)
+@row("Watcher: file saved to row in the cache", (1, 1, 1), runs=200)
 def watch(bench):
     path = next((bench.root / corpus.FOLDER).glob("*.md"))
     query = f"SELECT title FROM memories WHERE id = {path.name[:14]}"

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 
@@ -26,7 +27,13 @@ def test_installed_outside_the_checkout_and_then_deleted(
     assert project.cached_ids() == [A]
 
     shutil.rmtree(venv)
-    assert project.git("checkout", "-q", "main").stderr.count("\n") == 1
+    planted = project.put("bin/git-engram", "#!/bin/sh\n: >ran\n", 0o755)
+    nowhere = {"PATH": f"bin:{planted.parent}::{os.path.dirname(shutil.which('git'))}"}
+    assert project.git("checkout", "-q", "main", env=nowhere).stderr.count("\n") == 1
     project.write(A)
-    assert project.commit().stderr.count("engram: not found") == 1
-    assert "is gone" in project.engram("hook", "status", status=1).stdout
+    assert project.commit(env=nowhere).stderr.count("engram: not found") == 1
+    assert not (project.root / "ran").exists()
+
+    project.write(A, slug="twin")
+    assert "duplicate id" in project.commit(status=1).stderr
+    assert "duplicate id" in project.commit(status=1, env=nowhere).stderr

@@ -104,7 +104,7 @@ def test_editing_is_reversible_and_repeatable(shebang, rest):
     assert blocks.without_block(edited) == shebang + rest
 
 
-def test_a_tracked_hooks_folder_gets_no_machine_path(project, tmp_path):
+def test_a_tracked_hooks_folder_gets_no_machine_path(project, older_git, tmp_path):
     project.put(".githooks/pre-commit", "#!/bin/sh\ntrue\n", 0o755)
     python_hook = project.put(".githooks/post-merge", f"#!{sys.executable}\n", 0o755)
     project.git("config", "core.hooksPath", ".githooks")
@@ -119,7 +119,7 @@ def test_a_tracked_hooks_folder_gets_no_machine_path(project, tmp_path):
     assert project.git("-C", "../teammate", "commit", "--allow-empty", "-m", "x").stderr == ""
 
 
-def test_a_shared_hooks_folder_is_left_alone_and_the_advice_works(project, tmp_path):
+def test_a_shared_hooks_folder_is_left_alone_and_the_advice_works(project, older_git, tmp_path):
     shared = tmp_path / "shared"
     shared.mkdir()
     project.git("config", "--global", "core.hooksPath", shared)
@@ -171,7 +171,7 @@ def test_hooks_that_are_symlinks_to_one_dispatcher(project, tmp_path, script):
     assert not (project.root / ".git/hooks.engram").exists()
 
 
-def test_lines_added_to_a_wrapper_are_never_lost(project):
+def test_lines_added_to_a_wrapper_are_never_lost(project, older_git):
     hook = project.put(".git/hooks/pre-commit", f"#!{sys.executable}\n", 0o755)
     project.engram("hook", "install")
     edited = hook.read_text().replace("\n", "\necho mine\n", 1)

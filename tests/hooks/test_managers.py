@@ -3,7 +3,9 @@
 import pytest
 from support.project import BIN, A
 
-FRAMEWORK_CONFIG = """default_install_hook_types: [pre-commit, post-checkout]
+from engram.git.plumbing import Git
+
+FRAMEWORK_CONFIG = """default_install_hook_types: [pre-commit, post-checkout, pre-push]
 repos:
 - repo: local
   hooks:
@@ -11,7 +13,7 @@ repos:
 """
 LEFTHOOK_CONFIG = "".join(
     f"{hook}:\n  commands:\n    mine:\n      run: touch ../theirs-ran\n"
-    for hook in ("pre-commit", "post-checkout")
+    for hook in ("pre-commit", "post-checkout", "pre-push")
 )
 MANAGERS = {
     "pre-commit": (".pre-commit-config.yaml", FRAMEWORK_CONFIG, ["pre-commit", "install"]),
@@ -39,7 +41,13 @@ def assert_engram_works(project):
     project.write(A)
     project.write(A, slug="twin")
     refused = project.commit(status=1)
-    assert "duplicate id" in refused.stdout + refused.stderr
+    assert (refused.stdout + refused.stderr).count("commit refused") == 1
+    project.commit("--no-verify")
+    project.git("init", "-q", "--bare", "../remote.git")
+    project.git("remote", "add", "origin", "../remote.git")
+    project.git("push", "-q", "origin", "side")
+    refused = project.git("push", "origin", "main", status=1)
+    assert (refused.stdout + refused.stderr).count("push refused") == 1
 
 
 @pytest.mark.parametrize("order", ["them us", "us them", "them us them", "us them us them"])
@@ -59,6 +67,7 @@ def test_installed_in_any_order(project, tmp_path, manager, order):
     if project.engram("hook", "status", status=None).returncode:
         # These can only be followed: they push other hooks aside, and status must say so.
         assert manager in ("lefthook", "husky", "git-lfs") and order.endswith("them")
+        assert Git(project.api.repo).version() < (2, 54)
         assert "not active" in project.engram("doctor").stdout
         project.engram("hook", "install")
         project.engram("hook", "status")
@@ -71,17 +80,26 @@ def test_installed_in_any_order(project, tmp_path, manager, order):
 
 
 @pytest.mark.registry
-def test_as_a_hook_repository_for_pre_commit(project, source_repository):
+@pytest.mark.parametrize(
+    "manager", ["pre-commit", pytest.param("prek", marks=pytest.mark.managers)]
+)
+def test_as_a_hook_repository_for_pre_commit(project, source_repository, manager):
     revision = source_repository.git("rev-parse", "HEAD").stdout.strip()
     project.put(
         ".pre-commit-config.yaml",
-        "default_install_hook_types: [pre-commit, pre-merge-commit, post-checkout]\n"
+        "default_install_hook_types: [pre-commit, pre-merge-commit, pre-push, post-checkout]\n"
         f"repos:\n- repo: {source_repository.root}\n  rev: {revision}\n"
         "  hooks: [{id: engram-check}, {id: engram-sync}]\n",
     )
     project.commit()
-    project.run("pre-commit", "install")
+    project.run(manager, "install")
     assert_engram_works(project)
     assert project.json("status")["hooks"]["pre-commit"]
-    project.commit("--no-verify")
-    assert "duplicate id" in project.run("pre-commit", "run", "--all-files", status=1).stdout
+    assert "duplicate id" in project.run(manager, "run", "--all-files", status=1).stdout
+
+
+@pytest.mark.managers
+def test_lefthooks_skip_is_reported(project, older_git):
+    project.put("lefthook.yml", LEFTHOOK_CONFIG.replace("\n", "\n  skip: [merge]\n", 1))
+    project.run("lefthook", "install")
+    assert "`skip` under pre-commit" in project.engram("hook", "install").stdout

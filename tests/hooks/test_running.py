@@ -6,25 +6,6 @@ import pytest
 from support.project import FOLDER, SOURCE, A, B, C, Project
 
 
-@pytest.fixture
-def starts(hooked, tmp_path):
-    """Returns how often a hook has started Python since it was last called."""
-    log = tmp_path / "starts"
-    log.touch()
-    counter = hooked.put(
-        "../python", f'#!/bin/sh\necho >>{log}\nexec {sys.executable} "$@"\n', 0o755
-    )
-    with (hooked.root / ".git/engram/hooks/installed.sh").open("a") as installed:
-        installed.write(f"engram_python={counter}\n")
-
-    def count():
-        lines = log.read_text().count("\n")
-        log.write_text("")
-        return lines
-
-    return count
-
-
 def test_checkout_prints_one_line_and_only_on_a_change(hooked):
     hooked.branch("side", A, B)
     assert hooked.git("checkout", "-q", "side").stderr == (

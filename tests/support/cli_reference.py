@@ -24,7 +24,11 @@ def reference():
     parts = [OPENING]
     [commands] = [a for a in whole_parser()._actions if isinstance(a, argparse._SubParsersAction)]
     for name, parser in commands.choices.items():
-        rows = [row(action) for action in parser._actions if action.dest != "help"]
+        rows = [
+            row(action)
+            for action in parser._actions
+            if action.dest != "help" and action.help != argparse.SUPPRESS
+        ]
         description = parser.description.replace("\nlocal  ", "\n```\nlocal  ")
         parts += [f"## {name}\n", description + "\n```" * ("```" in description) + "\n"]
         if rows:

@@ -14,10 +14,9 @@ from engram.cache.store import Store
 from engram.memory import lineage
 from engram.memory.content import NOT_REGULAR
 from engram.memory.file import NAME_RULE, MemoryFile, describe_duplicate
-from engram.memory.markdown import unix_line_ends
 from engram.memory.names import id_in_name, path_of
 from engram.memory.salvage import salvage_links
-from engram.memory.secrets import mask_secrets
+from engram.memory.secrets import mask_file
 
 Lint = Callable[[MemoryFile], Iterable[tuple[str, int, str]]]
 
@@ -115,10 +114,10 @@ class Changes:
 
     def _mask(self, entry: Entry, content: bytes) -> bytes:
         """Before parsing, so that no row, index, message or vector ever holds a secret."""
-        text, secrets = mask_secrets(unix_line_ends(content.decode(errors="surrogateescape")))
+        masked, secrets = mask_file(content)
         for line, message in secrets.items():
             self._note(entry, "secret", line, message)
-        return text.encode(errors="surrogateescape") if secrets else content
+        return masked
 
     def _skip(self, entry: Entry) -> None:
         self._skipped.add(Skipped(entry.name, self._ids[entry.name], entry.signature))

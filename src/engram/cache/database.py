@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 
 from engram.base.errors import (
@@ -37,8 +37,17 @@ _REFUSED = ("SQLITE_ERROR", "SQLITE_CONSTRAINT")
 class Database:
     """SQLite's errors come out as engram's, sorted by what cures them."""
 
-    def __init__(self, path: str, schema: list[str], version: int, *, read_only: bool) -> None:
-        self.path, self._schema, self._version = path, schema, version
+    def __init__(
+        self,
+        path: str,
+        schema: list[str],
+        version: int,
+        *,
+        read_only: bool,
+        patience: float = PATIENCE_SECONDS,
+    ) -> None:
+        """`patience` is how long to wait for another program's lock."""
+        self.path, self._schema, self._version, self._patience = path, schema, version, patience
         if tuple(map(int, sqlite3.sqlite_version.split("."))) < _OLDEST_SQLITE:
             raise SurroundingsError(
                 f"this Python's SQLite {sqlite3.sqlite_version} is too old;"
@@ -115,11 +124,11 @@ class Database:
             self.run(f"INSERT INTO {into} VALUES {marks}", *chain.from_iterable(batch))
 
     @contextmanager
-    def transaction(self, *, read_only: bool = False) -> Iterator[None]:
-        """All or nothing. It takes the write lock at once, since upgrading later can fail."""
+    def transaction(self, lock: str = "IMMEDIATE") -> Iterator[None]:
+        """All or nothing. A writer takes its lock at once, since upgrading later can fail."""
         with self._translating():
             is_nested = self._db.in_transaction
-        self.run("SAVEPOINT nested" if is_nested else "BEGIN" if read_only else "BEGIN IMMEDIATE")
+        self.run("SAVEPOINT nested" if is_nested else f"BEGIN {lock}")
         try:
             yield
             self.run("RELEASE nested" if is_nested else "COMMIT")
@@ -146,6 +155,13 @@ class Database:
         self._connect(read_only=False)
         self._create()
 
+    def copy_from(self, path: str) -> None:
+        """Take no heed of its locks: the caller must know that it did not change meanwhile."""
+        uri = f"{self.connection_uri(path)}?immutable=1"
+        with self._translating(), closing(sqlite3.connect(uri, uri=True)) as other:
+            other.backup(self._db)
+        self._check_version()
+
     def is_intact(self) -> bool:
         with suppress(CacheDamagedError):
             return bool(self.value("PRAGMA integrity_check(1)") == "ok")
@@ -166,7 +182,7 @@ class Database:
                 uri=True,
                 check_same_thread=False,
                 isolation_level=None,
-                timeout=0.05 if read_only else PATIENCE_SECONDS,
+                timeout=0.02 if read_only else self._patience,
             )
 
     def _create_or_reset(self) -> None:

@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
+_BRIEFLY = 0.1
+"""The seconds that a hook or a read waits for another program to let go of the file."""
+
 
 class Cache:
     """A source, and the file (if any) in which its Store is kept between uses."""
@@ -74,16 +77,33 @@ class Cache:
             with suppress(CacheUnavailableError):
                 _, refreshed = self._refresh(path, listing, None, answer)
                 return refreshed
-        with Store(IN_MEMORY, indexed=self._indexed) as store:
-            Sync(self._source, store, self._lint, self._track).apply(listing)
-            return answer(store)
 
-    def sync(self, names: Collection[bytes] | None = None, *, rebuild: bool = False) -> SyncResult:
+        def in_memory(copy_of: str | None) -> T:
+            with Store(IN_MEMORY, indexed=self._indexed) as store:
+                if copy_of:
+                    store.database.copy_from(copy_of)
+                    if intact_seal(copy_of) != seal:
+                        raise CacheUnavailableError(f"{copy_of} changed while it was copied")
+                Sync(self._source, store, self._lint, self._track).apply(listing)
+                return answer(store)
+
+        if path and (seal := intact_seal(path)):
+            with suppress(CacheDamagedError, CacheUnavailableError):
+                return in_memory(path)
+        return in_memory(None)
+
+    def sync(
+        self,
+        names: Collection[bytes] | None = None,
+        *,
+        rebuild: bool = False,
+        patience: float = _BRIEFLY,
+    ) -> SyncResult:
         """Update the file, looking at all names or only at the given ones."""
         path = self._usual_path if rebuild else self.path
         assert path, "a cache without a file has nothing to keep in step"
         listing = self._source.signatures(names)
-        result, _ = self._refresh(path, listing, names, lambda _: None, rebuild)
+        result, _ = self._refresh(path, listing, names, lambda _: None, rebuild, patience)
         return result
 
     def _refresh(
@@ -93,9 +113,10 @@ class Cache:
         names: Collection[bytes] | None,
         query: Callable[[Store], T],
         rebuild: bool = False,
+        patience: float = _BRIEFLY,
     ) -> tuple[SyncResult, T]:
         def attempt(reset: bool) -> tuple[SyncResult, T]:
-            with Store(path, indexed=self._indexed) as store:
+            with Store(path, indexed=self._indexed, patience=patience) as store:
                 if reset:
                     store.database.reset()
                 sync = Sync(self._source, store, self._lint, self._track)

@@ -24,7 +24,7 @@ class Readers:
         store = self._idle.pop(seal, None) or Store(path, indexed=self._indexed, read_only=True)
         self.close()
         try:
-            with store.database.transaction(read_only=True):
+            with store.database.transaction("DEFERRED"):
                 answer = query(store)
         except BaseException:
             store.close()

@@ -13,29 +13,32 @@ from engram.memory.content import MAX_BYTES, NOT_REGULAR, TOO_LARGE
 
 _NOT_FETCHED = "this partial clone has not fetched it; run `git sparse-checkout add .agents`"
 _CONFLICT = "it has an unresolved merge conflict; resolve it and `git add` it"
+_PARENT, _INSIDE = MEMORIES.partition("/")[0], MEMORIES.encode() + b"/"
 _A_FOLDER = TreeEntry(b"", "040000", "")
 
 
 class Snapshot(Source):
     def __init__(self, git: Git, entries: Iterable[TreeEntry]) -> None:
-        """`entries` are all that is under the memories folder."""
+        """`entries` are all that is under the memories folder, or under its parent."""
         self._git = git
         self.entries: dict[bytes, TreeEntry] = {}
         for entry in entries:
-            name, slash, _ = entry.path[len(MEMORIES) + 1 :].partition(b"/")
-            if name or entry.mode == SYMLINK:
-                self.entries[name + slash or FOLDER_ITSELF] = _A_FOLDER if slash else entry
+            if entry.path.startswith(_INSIDE):
+                name, slash, _ = entry.path[len(_INSIDE) :].partition(b"/")
+                self.entries[name + slash] = _A_FOLDER if slash else entry
+            elif entry.mode == SYMLINK and _INSIDE.startswith(entry.path + b"/"):
+                self.entries[FOLDER_ITSELF] = entry
         self._listing: Listing = {
             name: mode + blob for name, (_, mode, blob) in self.entries.items()
         }
 
     @classmethod
     def of_commit(cls, git: Git, revision: str) -> Snapshot:
-        return cls(git, git.tree(revision, MEMORIES))
+        return cls(git, git.tree(git.commit(revision), _PARENT))
 
     @classmethod
     def of_index(cls, git: Git) -> Snapshot:
-        return cls(git, git.staged(MEMORIES))
+        return cls(git, git.staged(_PARENT))
 
     def signatures(self, names: Collection[bytes] | None = None) -> Listing:
         if names is None:
@@ -43,22 +46,46 @@ class Snapshot(Source):
         return {name: self._listing[name] for name in names if name in self._listing}
 
     def read(self, names: list[bytes]) -> Iterator[Entry]:
-        entries, unread = list(map(self.entries.get, names)), self._git.out_of_reach(MEMORIES)
-        wanted = [
-            each.blob for each in entries if each and each.is_regular and each.blob not in unread
-        ]
-        contents = self._git.blobs(wanted, MAX_BYTES)
+        entries = list(map(self.entries.get, names))
+        texts = texts_of(
+            self._git, [each for each in entries if each and each.is_regular], MAX_BYTES
+        )
         for name, entry in zip(names, entries, strict=True):
             if entry is None:
                 yield Entry(name, UNTRUSTED, None)
-            elif entry.blob in unread:
-                yield Entry(name, UNTRUSTED, UnreadError(_NOT_FETCHED))
             elif entry.is_regular:
-                content = next(contents)
+                text = next(texts)
                 yield Entry(
-                    name, self._listing[name], ParseError(TOO_LARGE) if content is None else content
+                    name, UNTRUSTED if isinstance(text, UnreadError) else self._listing[name], text
                 )
             else:
                 fault = _CONFLICT if entry.mode == UNMERGED else NOT_REGULAR
                 reason = LINKED_FOLDER if name == FOLDER_ITSELF else fault
                 yield Entry(name, self._listing[name], ParseError(reason))
+
+
+def texts_of(git: Git, files: list[TreeEntry], largest: int) -> Iterator[bytes | ParseError]:
+    """What each file would hold once checked out, or why that can't be had."""
+    absent = git.out_of_reach([file.blob for file in files])
+    blobs = git.blobs([file.blob for file in files if file.blob not in absent], largest)
+    filters = git.conversions(files) if files and git.repo.may_convert(MEMORIES) else {}
+    for file in files:
+        if file.blob in absent:
+            yield UnreadError(_NOT_FETCHED)
+        elif (blob := next(blobs)) is None:
+            yield ParseError(TOO_LARGE)
+        else:
+            yield _converted(git, file, blob, filters[file.path]) if file.path in filters else blob
+
+
+def _converted(git: Git, file: TreeEntry, blob: bytes, filter_name: str) -> bytes | ParseError:
+    def parses(content: bytes | None) -> bool:
+        return Entry(file.path.rpartition(b"/")[2], UNTRUSTED, content).memory() is not None
+
+    text = git.as_checked_out(file)
+    if not parses(text) and parses(blob):  # It was committed before the filter came in.
+        return blob
+    is_set_up = not filter_name or text != blob or git.config(f"filter.{filter_name}.clean")
+    if text is None or not (is_set_up or parses(text)):
+        return UnreadError(f"its filter `{filter_name}` fails or is not set up here; set it up")
+    return text

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from engram.base.errors import DuplicateIdError, MemoryNotFoundError, only_engram_errors
 from engram.cache import schema
-from engram.cache.database import Database
+from engram.cache.database import PATIENCE_SECONDS, Database
 from engram.cache.index import Index
 from engram.cache.ledger import Ledger
 from engram.cache.schema import JUDGED, ids_in, lines_in
@@ -38,7 +38,12 @@ class Store:
     connection_uri = staticmethod(Database.connection_uri)
 
     def __init__(
-        self, db_path: str | os.PathLike[str], *, indexed: bool = True, read_only: bool = False
+        self,
+        db_path: str | os.PathLike[str],
+        *,
+        indexed: bool = True,
+        read_only: bool = False,
+        patience: float = PATIENCE_SECONDS,
     ) -> None:
         """Open the cache, starting afresh if it is missing, damaged or of another version.
 
@@ -47,7 +52,9 @@ class Store:
         self._indexed = indexed
         statements = schema.TABLES + schema.INDEX if indexed else schema.TABLES
         version = schema.VERSION if indexed else -schema.VERSION
-        self.database = Database(os.fspath(db_path), statements, version, read_only=read_only)
+        self.database = Database(
+            os.fspath(db_path), statements, version, read_only=read_only, patience=patience
+        )
         self.index, self.ledger = Index(self.database), Ledger(self.database)
 
     def __enter__(self) -> Self:

@@ -86,7 +86,8 @@ class Sync:
         if stale := stale_names(listing, store, among):
             from engram.cache.changes import Changes  # Most reads find nothing to do.
 
-            with store.transaction():
+            # With readers shut out from the start, a lock is waited for once, before any work.
+            with store.database.transaction("EXCLUSIVE"):
                 changes = Changes(store, stale, self._lint)
                 entries = self._source.read(changes.names)
                 changes.apply(self._track(entries, len(changes.names), "Syncing"))

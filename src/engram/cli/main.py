@@ -7,6 +7,8 @@ from contextlib import suppress
 
 from engram.base.errors import EngramError, SurroundingsError, as_engram_error
 from engram.base.text import printable
+from engram.git.layout import Repo
+from engram.jobs.hooks.scripts_folder import mend_scripts
 
 
 def main() -> None:
@@ -28,6 +30,9 @@ def _guarded(arguments: list[str]) -> int:
             options = parse(arguments)
             if options.directory:
                 _enter(options.directory)
+            if repo := Repo.find("."):
+                # The commands that report on the hooks must be able to show damage.
+                mend_scripts(repo, only_after_upgrade=options.command in ("hook", "doctor"))
             return int(options.run(options) or 0)
         finally:
             print(end="", flush=True)

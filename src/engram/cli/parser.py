@@ -97,4 +97,6 @@ def _help_of(module: ModuleType) -> dict[str, Any]:
 def _configure(parser: Parser, module: ModuleType) -> None:
     if hasattr(module, "add_arguments"):
         module.add_arguments(parser)
-    parser.set_defaults(run=module.run, whole_parser=whole_parser)
+    parser.set_defaults(
+        run=module.run, command=module.__name__.rpartition(".")[2], whole_parser=whole_parser
+    )

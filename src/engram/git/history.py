@@ -12,8 +12,10 @@ from typing import IO
 
 import git
 
+from engram.git.contents import read_change
 from engram.git.objects import Commit
-from engram.git.plumbing import Git, GitError, read_change
+from engram.git.plumbing import Git
+from engram.git.runner import GitError
 
 _HEADER = "\x01"
 _FORMAT = "--format=%x01%H %P%x00%an%x00%at%x00%B"

@@ -32,6 +32,18 @@ class Repo:
     def is_on(self, name: str) -> bool:
         return is_true(self.setting(name))
 
+    def may_convert(self, folder: str) -> bool:
+        """Whether any attribute could put a filter or an encoding on files in the folder."""
+        parts = folder.split("/")
+        places = [os.path.join(self.root, *parts[:depth], ".gitattributes") for depth in range(3)]
+        own = os.path.expanduser(self.setting("attributesfile") or "~/.config/git/attributes")
+        places = [path for path in places if not os.path.islink(path)]  # As git does.
+        for path in filter(os.path.isfile, [*places, f"{self.common_dir}/info/attributes", own]):
+            with open(path, "rb") as file:
+                if b"filter" in (text := file.read(1 << 20)) or b"working-tree-encoding" in text:
+                    return True
+        return False
+
     def is_trusted(self) -> bool:
         """Whether git would work here. Where another user owns it, `safe.directory` decides."""
         if os.stat(self.root).st_uid == os.stat(self.git_dir).st_uid == os.geteuid():
@@ -67,8 +79,23 @@ class Repo:
     def find(cls, start: str | os.PathLike[str]) -> Repo | None:
         start = os.path.realpath(start)
         git_dir, work_tree = os.environ.get("GIT_DIR"), os.environ.get("GIT_WORK_TREE")
+        if (
+            git_dir
+            and not work_tree
+            and (named := core_settings(f"{git_dir}/config").get("worktree"))
+        ):
+            work_tree = os.path.join(git_dir, named)
         if git_dir and work_tree and is_within(start, root := os.path.realpath(work_tree)):
             return cls(root, os.path.realpath(git_dir), named_by_environment=True)
+        if repo := cls._around(start):
+            return repo
+        # With GIT_DIR alone, git takes the current folder for the top of the worktree.
+        if git_dir and is_within(start, os.getcwd()) and os.path.exists(f"{git_dir}/HEAD"):
+            repo = cls(os.getcwd(), os.path.realpath(git_dir), named_by_environment=True)
+        return repo if repo and not repo.is_on("bare") else None
+
+    @classmethod
+    def _around(cls, start: str) -> Repo | None:
         ceilings = os.environ.get("GIT_CEILING_DIRECTORIES", "").split(os.pathsep)
         folder = start
         while not (repo := cls.at(folder)):

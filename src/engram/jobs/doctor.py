@@ -93,7 +93,7 @@ def _hooks(repo: Repo) -> Iterator[tuple[Verdict, str]]:
     for detail, names in idle.items():
         yield "warning", f"{', '.join(names)}: not active: {detail}"
     if not idle:
-        yield "ok", "git reaches all seven"
+        yield "ok", "git reaches a working engram through each"
 
 
 def _watcher(repo: Repo) -> Iterator[tuple[Verdict, str]]:

@@ -154,6 +154,7 @@ def _restage(
     for name, _, staged in index.read(list(moves)):
         if isinstance(staged, bytes):
             (new_name, key), old = moves[name], index.entries[name]
-            blob = git.write_blob(_edit(staged, name, key, new_id, old_id))
-            replacements[old] = TreeEntry(old.path.removesuffix(name) + new_name, old.mode, blob)
+            path = old.path.removesuffix(name) + new_name
+            blob = git.write_blob(_edit(staged, name, key, new_id, old_id), path)
+            replacements[old] = TreeEntry(path, old.mode, blob)
     git.restage(replacements)

@@ -35,8 +35,13 @@ def prose_lines(text: str) -> Iterator[tuple[int, str]]:
 
 def find_conflict_marker(text: str) -> int | None:
     """The line of the first marker. `=======` alone is none: it also underlines headings."""
-    if "<<<<<<<" in text or ">>>>>>>" in text:
-        for number, line in prose_lines(text):
-            if line[:8].rstrip() in ("<<<<<<<", ">>>>>>>"):
-                return number
+    if "<<<<" not in text and ">>>>>>>" not in text:
+        return None
+    words = [(number, line.partition(" ")[0].rstrip()) for number, line in prose_lines(text)]
+    seen = {word for _, word in words}
+    for number, word in words:
+        # Markers of another length (`conflict-marker-size`) count only as a whole set.
+        is_set = {mark * len(word) for mark in "=>"} <= seen and word == "<" * max(4, len(word))
+        if word in ("<<<<<<<", ">>>>>>>") or is_set:
+            return number
     return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from engram.base.errors import EngramError
+from engram.memory.markdown import unix_line_ends
 
 MASK = "(secret removed)"  # It holds no YAML or markdown syntax, so it can stand anywhere.
 _ALLOWED = "allowlist secret"
@@ -53,6 +54,11 @@ def mask_secrets(text: str) -> tuple[str, dict[int, str]]:
                 if prefix in text and _begins_a_word(prefix, text):
                     text = _mask_shape(prefix, text, found)
     return text, found
+
+
+def mask_file(content: bytes) -> tuple[bytes, dict[int, str]]:
+    text, found = mask_secrets(unix_line_ends(content.decode(errors="surrogateescape")))
+    return text.encode(errors="surrogateescape") if found else content, found
 
 
 def refuse_secrets(text: str) -> None:

@@ -25,6 +25,8 @@ Report = Callable[[str, SyncResult | str], None]
 _TICK_SECONDS, _RESCAN_SECONDS = 0.5, 60.0
 # The timers stretch so that each takes no more than this share of a core.
 _IDLE_SHARE = 0.0004
+# Other worktrees wait while one is locked, and a sync that fails is tried again at the next tick.
+_PATIENCE_SECONDS = 0.02
 
 
 class _Worktree:
@@ -119,7 +121,7 @@ class Watcher:
         if rearm:
             self._arm(worktree)
         try:
-            result = worktree.cache.sync(names)
+            result = worktree.cache.sync(names, patience=_PATIENCE_SECONDS)
         except (EngramError, OSError) as error:
             if str(error) != worktree.failure and self._lease.is_valid():
                 self._report(repo.root, f"sync failed, and will be tried again: {error}")

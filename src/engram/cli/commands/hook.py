@@ -1,14 +1,16 @@
 """Install, remove or inspect the git hooks.
 
-Existing hooks keep working, and uninstalling restores them. `status` exits 1 unless git reaches
-all seven. `run` is for hook managers: it does a hook's work, and fails only for bad memories.
+Existing hooks keep working, and uninstalling restores them. `status` exits 1 unless it can show
+that git reaches a working engram through each.
+`run` is for hook managers: it does a hook's work, and fails only for bad memories.
 
 examples:
   engram hook install
   engram hook status
 """
 
-from argparse import ArgumentParser, Namespace
+import os
+from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from engram import hook_entry
 from engram.base.errors import EngramError
@@ -21,7 +23,12 @@ from engram.jobs.hooks.status import HookState, hook_states
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=["install", "uninstall", "status", "run"])
-    parser.add_argument("work", nargs="?", choices=["check", "sync"], help="what `run` does")
+    parser.add_argument(
+        "work", nargs="?", choices=["check", "sync", "push"], help="what `run` does"
+    )
+    # For the hook scripts, when they have had to look for engram on PATH.
+    parser.add_argument("remote", nargs="?", default="", help=SUPPRESS)
+    parser.add_argument("--for-git", action="store_true", help=SUPPRESS)
     add_json(parser)
 
 
@@ -29,7 +36,8 @@ def run(options: Namespace) -> int:
     if (options.action == "run") != bool(options.work):
         raise EngramError("`check` or `sync` goes with `run`, as in `engram hook run check`")
     if options.action == "run":
-        return int(hook_entry.run(options.work) == hook_entry.REFUSE)
+        status = _work(options)
+        return status if options.for_git else int(status == hook_entry.REFUSE)
     repo = Repo.discover()
     if options.action == "install":
         install(repo)
@@ -46,11 +54,20 @@ def run(options: Namespace) -> int:
     return 0 if all(state.active for state in states) else 1
 
 
+def _work(options: Namespace) -> int:
+    told = {key[11:]: value for key, value in os.environ.items() if key.startswith("PRE_COMMIT_")}
+    if options.for_git or options.work != "check" or "REMOTE_NAME" not in told:
+        return hook_entry.run(options.work, options.remote)
+    # pre-commit keeps a push's input, and tells of one of its refs in the environment.
+    ours, theirs = told.get("TO_REF") or told["LOCAL_BRANCH"], told.get("FROM_REF", "0")
+    return hook_entry.run("push", told["REMOTE_NAME"], f"{ours} {told['REMOTE_BRANCH']} {theirs}")
+
+
 def install(repo: Repo) -> None:
     by_hand = installing.install(repo)
     states = hook_states(repo)
     if all(state.active for state in states):
-        say("Hooks installed: checkouts, merges and rebases sync, and commits are checked.")
+        say("Hooks installed: checkouts, merges and rebases sync; commits and pushes are checked.")
     else:
         _print_states(states)
     for instructions in by_hand:

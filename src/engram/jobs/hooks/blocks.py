@@ -7,7 +7,7 @@ import shlex
 
 from engram.base.errors import EngramError
 
-CHECKS = ("pre-commit", "pre-merge-commit")
+CHECKS = ("pre-commit", "pre-merge-commit", "pre-push")
 HOOKS = ("post-checkout", "post-merge", "post-rewrite", "post-commit", "post-applypatch", *CHECKS)
 
 BEGIN, END = "# >>> engram >>>", "# <<< engram <<<"
@@ -16,6 +16,7 @@ MADE_BY_US = "# engram made this file; `engram hook uninstall` removes it."
 _ADDED_BY_US = "# Added by engram; `engram hook uninstall` takes it out."
 
 _BLOCK = re.compile(rf"^{BEGIN}[ \t\r]*\n(?:(?!{BEGIN}).*\n)*?{END}[ \t\r]*(?:\n|\Z)", re.MULTILINE)
+_ORIGINAL = re.compile(r"^original=([a-z-]+(?:\.legacy)?) twin=", re.MULTILINE)
 _SHELL = re.compile(r"#! *(?:\S*/env +(?:-S +)?|\S*/)(?:sh|bash|dash|ash|ksh|mksh|zsh)(?: .*)?\n")
 # Such as `"exec" "python3" "$0"`: the rest is in another language, which would trip on ours.
 _POLYGLOT = re.compile(r"""^[^#\n(`]*\bexec\b[^\n(`]*[ "']\$\{?0\b""", re.MULTILINE)
@@ -27,25 +28,49 @@ _ASK_GIT = "$(git rev-parse --git-common-dir)/engram/hooks"
 
 
 def call(hook: str, *, nearby: bool) -> str:
-    """One line of sh that runs our hook, and leaves the shell and its stdin as they were."""
-    script = f'"$engram_hooks/{hook}"'
-    run = f'engram_hooks="{_NEARBY if nearby else _ASK_GIT}"; [ ! -f {script} ] || . {script}'
-    # Only status 10 means bad memories. A damaged script must not stop a commit.
-    otherwise = "[ $? -ne 10 ] || exit 1" if hook in CHECKS else ":"
-    return f"(set +e; {run}) </dev/null || {otherwise}"
+    """The sh that runs our hook, and leaves the shell and its stdin as they were."""
+    run = _run(hook, f'engram_hooks="{_NEARBY if nearby else _ASK_GIT}"')
+    if hook != "pre-push":
+        return f"{run} </dev/null || {_otherwise(hook)}"
+    refs = "\n$engram_refs\nENGRAM_REFS"
+    return (
+        """engram_refs=$(while IFS= read -r line; do printf '%s\\n' "$line"; done)\n"""
+        f"{run} <<ENGRAM_REFS || {_otherwise(hook)}{refs}\n"
+        f'[ -z "$engram_refs" ] || exec <<ENGRAM_REFS{refs}'
+    )
 
 
 def command(hook: str) -> str:
-    """The same for a hook manager's config, to be followed by the hook's arguments."""
-    return f"sh -c {shlex.quote(call(hook, nearby=False))} engram"
+    """The same on one line for a hook manager's config, to be followed by the hook's arguments."""
+    with_stdin = _run(hook, f'engram_hooks="{_ASK_GIT}"') + f" || {_otherwise(hook)}"
+    line = with_stdin if hook == "pre-push" else call(hook, nearby=False)
+    return f"sh -c {shlex.quote(line)} engram"
 
 
-def calls_engram(text: str, hook: str) -> bool:
-    return re.search(rf'^[^#\n]*\. "\$engram_hooks/{hook}"', text, re.MULTILINE) is not None
+def for_config(hook: str) -> str:
+    """The same for git's config. Git adds the hook's arguments, which the closing `:` takes."""
+    find = f'engram_hooks=.git/engram/hooks; [ -d $engram_hooks ] || engram_hooks="{_ASK_GIT}"'
+    return _run(hook, f"engram_route=config {find}") + f" || {_otherwise(hook)}; :"
+
+
+def _run(hook: str, find_scripts: str) -> str:
+    script = f'"$engram_hooks/{hook}"'
+    return f"(set +e; {find_scripts}; [ ! -f {script} ] || . {script})"
+
+
+def _otherwise(hook: str) -> str:
+    # Only status 10 means bad memories. A damaged script must not stop git.
+    return "[ $? -ne 10 ] || exit 1" if hook in CHECKS else ":"
 
 
 def block(lines: list[str], *, whole_file: bool = False) -> str:
     return "\n".join([BEGIN, MADE_BY_US if whole_file else _ADDED_BY_US, *lines, END, ""])
+
+
+def original_of(text: str) -> str | None:
+    """The name of the hook that a wrapper runs, or None if `text` is no wrapper."""
+    found = _ORIGINAL.search(text)
+    return found[1] if found else None
 
 
 def is_shell(text: str) -> bool:

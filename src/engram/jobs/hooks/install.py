@@ -3,84 +3,91 @@
 from __future__ import annotations
 
 import os
-import shlex
 import shutil
-import sys
-from importlib.util import find_spec
+from contextlib import suppress
 
 from engram.base.errors import EngramError
-from engram.git.layout import Repo
+from engram.base.files import remove_file
+from engram.git.layout import Repo, list_folder
+from engram.jobs.check import VERDICTS
 from engram.jobs.hooks import blocks, lefthook, wrappers
+from engram.jobs.hooks.in_config import FIRST_GIT, ConfigHooks
 from engram.jobs.hooks.places import Places, read_script, write_script
+from engram.jobs.hooks.scripts_folder import ScriptsFolder
 from engram.jobs.hooks.status import hook_states
 
-_SHIPPED_SCRIPTS = os.path.join(os.path.dirname(__file__), "scripts")
 # Managers rename a hook that is in their way, with our block in it.
 _SUFFIXES = ("", ".legacy", ".old")
 
 
-def install(repo: Repo) -> list[str]:
-    """Install all that can be. The result says what is left for the user to do."""
+def install(
+    repo: Repo, hooks: tuple[str, ...] = blocks.HOOKS, *, may_edit_worktree: bool = True
+) -> list[str]:
+    """Install all that can be, each by one route. The result is what is left for the user to do."""
     places = Places(repo)
-    _copy_scripts(places.scripts)
-    by_hand, for_lefthook = {}, []
-    for hook in blocks.HOOKS:
+    config, is_recent = ConfigHooks(places.git), places.git.version() >= FIRST_GIT
+    by_hand, in_folder, for_lefthook = {}, [], []
+    for hook in hooks:
         try:
-            if places.off_limits:
+            if is_recent and not places.is_simple(hook):
+                config.add(hook)
+                _remove_from_folders(places, [hook], also_tracked=False)
+            elif places.off_limits:
                 raise EngramError(places.off_limits)
-            if not places.is_lefthook(hook):
-                _install_in_script(places, hook)
-            elif lefthook.can_add(repo, hook):
+            elif places.is_lefthook(hook):
+                if not lefthook.can_add(repo, hook):
+                    raise EngramError("lefthook manages it")
                 for_lefthook.append(hook)
-            else:
-                raise EngramError("lefthook manages it")
+            elif may_edit_worktree or not places.is_in_worktree(places.folder):
+                _install_in_script(places, hook)
+                in_folder.append(hook)
         except EngramError as error:
             by_hand[hook] = _instructions(places, hook, str(error))
-    if for_lefthook:
-        _add_to_lefthook(repo, for_lefthook)
+    config.remove(in_folder + for_lefthook)
+    ScriptsFolder(repo).write(config.events())
+    if hooks == blocks.HOOKS or for_lefthook:
+        _set_in_lefthook(repo, for_lefthook, keep_others=hooks != blocks.HOOKS)
     steps = [by_hand[s.name] for s in hook_states(repo) if not s.active and s.name in by_hand]
     if for_lefthook:
         steps.append("lefthook keeps its local config in each worktree; install again in new ones.")
-    elif places.is_in_worktree(places.folder) and not places.off_limits:
+    elif in_folder and places.is_in_worktree(places.folder):
         folder = os.path.relpath(os.path.dirname(places.file_for("pre-commit")), repo.root)
         steps.append(f"Commit {folder}/. Its new lines do nothing for those without engram.")
+    if config.events():
+        steps.append(
+            f"{', '.join(config.events())}: these go through git's config, which a git older than"
+            " 2.54 (as some GUIs bundle) does not run."
+        )
     return steps
 
 
 def uninstall(repo: Repo) -> None:
     places = Places(repo)
+    _remove_from_folders(places, list(blocks.HOOKS), also_tracked=True)
+    ConfigHooks(places.git).remove(list(blocks.HOOKS))
+    _set_in_lefthook(repo, [], keep_others=False)
+    shutil.rmtree(ScriptsFolder(repo).path, ignore_errors=True)
+    for worktree in repo.worktrees():
+        for name in list_folder(worktree.git_dir):
+            if name.startswith(("engram-warned", VERDICTS)):
+                remove_file(os.path.join(worktree.git_dir, name))
+    with suppress(OSError):
+        os.rmdir(repo.state_dir)
+
+
+def _remove_from_folders(places: Places, hooks: list[str], *, also_tracked: bool) -> None:
     folders = {places.default} if not os.path.islink(places.default) else set()
     if not places.off_limits:
         folders.add(os.path.dirname(places.folder) if places.is_husky else places.folder)
     for folder in folders:
         # A branch could forge a wrapper in the worktree, where engram never makes one.
-        may_have_wrappers = not places.is_in_worktree(folder)
-        for name in (hook + suffix for hook in blocks.HOOKS for suffix in _SUFFIXES):
-            _remove_block(os.path.join(folder, name), may_be_wrapper=may_have_wrappers)
-        if may_have_wrappers:
+        is_private = not places.is_in_worktree(folder)
+        names = [hook + suffix for hook in hooks for suffix in _SUFFIXES]
+        for name in names if is_private or also_tracked else ():
+            _remove_block(os.path.join(folder, name), may_be_wrapper=is_private)
+        scripts = (read_script(os.path.join(folder, name)) for name in list_folder(folder))
+        if is_private and not any(map(blocks.original_of, scripts)):
             wrappers.remove_twin(folder)
-    for worktree in repo.worktrees():
-        _remove_block(os.path.join(worktree.root, lefthook.LOCAL_CONFIG))
-    _remove_block(_exclude_file(repo))
-    shutil.rmtree(places.scripts, ignore_errors=True)
-
-
-def _copy_scripts(target: str) -> None:
-    for name in (*blocks.HOOKS, "common.sh"):
-        write_script(os.path.join(target, name), read_script(os.path.join(_SHIPPED_SCRIPTS, name)))
-    found = {
-        "engram_python": sys.executable,
-        "engram_path": _import_root("engram"),
-        "engram_yaml_path": _import_root("yaml"),
-    }
-    lines = (f"{name}={shlex.quote(value)}\n" for name, value in found.items())
-    write_script(os.path.join(target, "installed.sh"), "".join(lines))
-
-
-def _import_root(package: str) -> str:
-    spec = find_spec(package)
-    assert spec and spec.origin, f"{package} is a dependency"
-    return os.path.dirname(os.path.dirname(spec.origin))
 
 
 def _install_in_script(places: Places, hook: str) -> None:
@@ -88,9 +95,11 @@ def _install_in_script(places: Places, hook: str) -> None:
     call = blocks.call(hook, nearby=places.folder == places.default)
     text = read_script(path)
     is_run = os.access(path, os.X_OK | os.R_OK) or places.is_husky
+    if blocks.MADE_BY_US in text:
+        text = text.replace("\r\n", "\n")
     if not os.path.lexists(path):
         write_script(path, blocks.SHEBANG + blocks.block([call], whole_file=True), 0o755)
-    elif not os.path.islink(path) and (original := wrappers.original_of(text)):
+    elif not os.path.islink(path) and (original := blocks.original_of(text)):
         lines = wrappers.lines_for(path, call, original)
         write_script(path, blocks.with_block_in_place(text, lines), 0o755)
     elif os.path.isfile(path) and not os.path.islink(path) and is_run and blocks.is_shell(text):
@@ -119,20 +128,26 @@ def _remove_block(path: str, *, may_be_wrapper: bool = False) -> None:
         write_script(path, rest)
 
 
-def _add_to_lefthook(repo: Repo, hooks: list[str]) -> None:
+def _set_in_lefthook(repo: Repo, hooks: list[str], *, keep_others: bool) -> None:
     for worktree in repo.worktrees():
-        if addable := [hook for hook in hooks if lefthook.can_add(worktree, hook)]:
+        path = os.path.join(worktree.root, lefthook.LOCAL_CONFIG)
+        text = read_script(path) if keep_others else ""
+        wanted = [hook for hook in blocks.HOOKS if hook in hooks or blocks.command(hook) in text]
+        if addable := [hook for hook in wanted if lefthook.can_add(worktree, hook)]:
             lefthook.add(worktree, addable)
-    exclude = _exclude_file(repo)
-    write_script(exclude, blocks.with_block(read_script(exclude), [f"/{lefthook.LOCAL_CONFIG}"]))
-
-
-def _exclude_file(repo: Repo) -> str:
-    return os.path.join(repo.common_dir, "info", "exclude")
+        else:
+            _remove_block(path)
+    exclude = os.path.join(repo.common_dir, "info", "exclude")
+    if hooks:
+        write_script(
+            exclude, blocks.with_block(read_script(exclude), [f"/{lefthook.LOCAL_CONFIG}"])
+        )
+    else:
+        _remove_block(exclude)
 
 
 def _instructions(places: Places, hook: str, why: str) -> str:
     if places.is_lefthook(hook):
         return f"{hook}: {why}. Add to lefthook.yml:\n" + "\n".join(lefthook.entry_for(hook))
     path, call = places.file_for(hook), blocks.call(hook, nearby=False)
-    return f"{hook}: {why}. Make {path} executable, and have it run this sh:\n  {call}"
+    return f"{hook}: {why}. Make {path} executable, and have it begin with this sh:\n{call}"

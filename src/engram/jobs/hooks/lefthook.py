@@ -3,37 +3,69 @@
 from __future__ import annotations
 
 import os
-from glob import glob
+import re
+from shutil import which
 
 import yaml
 
 from engram.git.layout import Repo
 from engram.jobs.hooks import blocks
-from engram.jobs.hooks.places import read_script, write_script
+from engram.jobs.hooks.places import (
+    Places,
+    lefthook_configs,
+    read_config,
+    read_script,
+    write_script,
+)
 
 LOCAL_CONFIG = "lefthook-local.yml"
+_REMEDY = "move that to your own commands, or install again with git 2.54 or later"
 
 
 def entry_for(hook: str) -> list[str]:
-    arguments = "" if hook in blocks.CHECKS else " {0}"
+    arguments = "" if hook in ("pre-commit", "pre-merge-commit") else " {0}"
+    stdin = ["      use_stdin: true"] * (hook == "pre-push")
     run = f"        {blocks.command(hook)}{arguments}"
-    return [f"{hook}:", "  commands:", "    engram:", "      run: |", run]
+    return [f"{hook}:", "  commands:", "    engram:", *stdin, "      run: |", run]
 
 
-def configs(repo: Repo) -> list[str]:
-    patterns = ("lefthook*.*", ".lefthook*.*", ".config/lefthook*.*")
-    return [name for pattern in patterns for name in glob(pattern, root_dir=repo.root)]
+def why_unproven(places: Places, hook: str) -> str | None:
+    """None if lefthook will run our command. Empty if that is not in its config."""
+    repo = places.repo
+    configs = {name: read_config(f"{repo.root}/{name}") for name in lefthook_configs(repo)}
+    sections = {name: _table(config.get(hook)) for name, config in configs.items()}
+    ours = {
+        name: _table(_table(each.get("commands")).get("engram")) for name, each in sections.items()
+    }
+    if not any(blocks.command(hook) in str(entry.get("run")) for entry in ours.values()):
+        return ""
+    for name, config in configs.items():
+        for key in ("skip", "only", "exclude_tags", "files", "glob", "exclude", "root"):
+            if any(
+                table.get(key, False) not in (False, "false")
+                for table in (sections[name], ours[name])
+            ):
+                return f"`{key}` under {hook} in {name} applies to engram too; {_REMEDY}"
+        if config.keys() & {"extends", "remotes"}:
+            return f"can't be sure: {name} takes in other config, which could skip it; {_REMEDY}"
+    if os.environ.get("LEFTHOOK") in ("0", "false") or "engram" in os.environ.get(
+        "LEFTHOOK_EXCLUDE", ""
+    ):
+        return "LEFTHOOK or LEFTHOOK_EXCLUDE in the environment turns it off"
+    named = re.findall(r"elif (\S+) -h", read_script(places.entry(hook)))
+    if not any(map(which, [*named, f"{repo.root}/node_modules/.bin/lefthook"])):
+        return "lefthook itself was not found, and its hook then lets git go on; install it"
+    return None
 
 
-def is_configured(repo: Repo, hook: str) -> bool:
-    texts = (read_script(os.path.join(repo.root, name)) for name in configs(repo))
-    return any(blocks.calls_engram(text, hook) for text in texts)
+def _table(value: object) -> dict[str, object]:
+    return value if isinstance(value, dict) else {}
 
 
 def can_add(repo: Repo, hook: str) -> bool:
     """Whether the local config would read back as it is plus our entry, and be in use."""
     path = os.path.join(repo.root, LOCAL_CONFIG)
-    others = [name for name in configs(repo) if "-local" in name and name != LOCAL_CONFIG]
+    others = [name for name in lefthook_configs(repo) if "-local" in name and name != LOCAL_CONFIG]
     own_text = blocks.without_block(read_script(path))
     if others or os.path.islink(path) or own_text[-1:] not in "\n":
         return False

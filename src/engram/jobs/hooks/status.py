@@ -1,57 +1,168 @@
-"""Whether git will really reach engram from each hook."""
+"""Whether git will reach a working engram from each hook.
+
+A hook is active only if every step can be shown: by its text being known, or by running our own
+scripts. The user's hooks are never run.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-import shlex
+import subprocess
+from shutil import which
 
 from engram.base.record import Record
 from engram.git.layout import Repo
-from engram.jobs.hooks import blocks, lefthook
-from engram.jobs.hooks.places import Places, read_script
+from engram.jobs.hooks import blocks
+from engram.jobs.hooks.in_config import FIRST_GIT, ConfigHooks
+from engram.jobs.hooks.places import Places, read_config, read_script
+from engram.jobs.hooks.scripts_folder import ScriptsFolder
 
 _REINSTALL = "run `engram hook install`"
 _FRAMEWORK_IDS = {
     **dict.fromkeys(blocks.CHECKS, "engram-check"),
     **dict.fromkeys(("post-checkout", "post-merge", "post-rewrite"), "engram-sync"),
 }
+_SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-S +)?)?(\S+)(?: -[eux]+)? *\n")
+_HARMLESS = re.compile(r"(?:[ \t]*(?:#.*|set -[eux]*(?:o pipefail)?)?\n)*")
+_HUSKY_ENTRY = re.compile(r'#!/usr/bin/env sh\n\. "(?:\$\(dirname "\$0"\)|\$\{0%/\*\})/h"\s*')
+_PROVE = 'engram_hooks=$1 engram_hook=prove; . "$1/common.sh"; run_engram prove'
+_REFUSED = 10
 
 
 class HookState(Record):
     name: str
     active: bool
     detail: str
-    """Where the call stands, or why there is none and what to do."""
+    """Where the call stands, or why it can't be shown to run and what to do."""
+
+
+class _UnprovenError(Exception):
+    """With no message, this route is not in use at all."""
 
 
 def hook_states(repo: Repo) -> list[HookState]:
     places = Places(repo)
-    broken = _why_scripts_cannot_run(places)
-    return [_state(places, hook, broken) for hook in blocks.HOOKS]
+    config, broken = ConfigHooks(places.git), _why_scripts_fail(repo)
+    return [_state(places, config, hook, broken) for hook in blocks.HOOKS]
 
 
-def _state(places: Places, hook: str, broken: str | None) -> HookState:
-    route = _route(places, hook)
-    if route and not broken:
-        return HookState(name=hook, active=True, detail=route)
-    if _runs_as_framework_hook(places, hook):
-        return HookState(name=hook, active=True, detail=".pre-commit-config.yaml")
-    reason = broken if route and broken else _why_unreached(places, hook)
+def _state(places: Places, config: ConfigHooks, hook: str, broken: str | None) -> HookState:
+    doubts = []
+    for route in (_through_config, _through_folder, _through_framework):
+        try:
+            where = route(places, config, hook)
+        except _UnprovenError as doubt:
+            doubts.append(str(doubt))
+            continue
+        if not broken or route is _through_framework:  # That one brings an engram of its own.
+            return HookState(name=hook, active=True, detail=where)
+        doubts.append(broken)
+    reason = next(filter(None, doubts), None) or _why_unreached(places, hook)
     return HookState(name=hook, active=False, detail=reason)
 
 
-def _route(places: Places, hook: str) -> str | None:
-    """The file through which git reaches our script, if it does."""
-    if not os.access(places.entry(hook), os.X_OK):
-        return None
-    if places.is_lefthook(hook) and lefthook.is_configured(places.repo, hook):
+def _require(condition: object, otherwise: str = "") -> None:
+    if not condition:
+        raise _UnprovenError(otherwise)
+
+
+def _through_config(places: Places, config: ConfigHooks, hook: str) -> str:
+    _require(hook in config.events())
+    _require(config.is_current(hook), f"its command in git's config is outdated; {_REINSTALL}")
+    if blocks.for_config(hook) not in config.commands_run_for(hook):
+        too_old = (
+            f"it is in git's config, which only git 2.54 and later run; {_REINSTALL} with this git"
+        )
+        _require(places.git.version() >= FIRST_GIT, too_old)
+        raise _UnprovenError(f"git's config turns it off; see `git hook list {hook}`")
+    return "git's config"
+
+
+def _through_folder(places: Places, config: ConfigHooks, hook: str) -> str:
+    _require(os.access(places.entry(hook), os.X_OK))
+    if places.is_lefthook(hook):
+        from engram.jobs.hooks.lefthook import why_unproven
+
+        _require((doubt := why_unproven(places, hook)) is None, doubt or "")
+        _require_generated(places, hook, "\ncall_lefthook run")
         return "lefthook's config"
-    for path in (places.file_for(hook), places.entry(hook)):
-        is_run = places.is_husky or os.access(path, os.X_OK)
-        if is_run and blocks.calls_engram(read_script(path), hook):
-            return os.path.relpath(path, places.repo.root)
-    return None
+    path = places.file_for(hook)
+    if places.is_husky:
+        _require_husky(places, hook)
+    elif "engram_hooks" in read_script(places.entry(hook)):
+        path = places.entry(hook)
+    elif places.is_framework(hook):
+        _require(os.access(path, os.X_OK))
+        _require_generated(places, hook, "\nHERE=")
+    shown = os.path.relpath(path, places.repo.root)
+    _require_our_call_first(read_script(path), hook, shown, places)
+    return shown
+
+
+def _require_our_call_first(text: str, hook: str, shown: str, places: Places) -> None:
+    _require("engram_hooks" in text)
+    may_be_nearby = os.path.realpath(places.folder) == os.path.realpath(places.default)
+    calls = (blocks.call(hook, nearby=nearby) for nearby in {False, may_be_nearby})
+    start = max(re.sub(r"(?m)^ +", "", f"\n{text}\n").find(f"\n{call}\n") for call in calls)
+    _require(start >= 0, f"engram's lines in {shown} are outdated, edited or CRLF; {_REINSTALL}")
+    if text.startswith("#!") and not places.is_husky:
+        shebang = _SHEBANG.match(text)
+        is_run = shebang and blocks.is_shell(shebang[0]) and which(shebang[1])
+        _require(is_run, f"can't be sure: the first line of {shown} starts no plain shell")
+    _require(
+        _HARMLESS.fullmatch(re.sub(r"(?m)^ +", "", text)[:start]),
+        f"can't be sure: lines above engram's in {shown} may end it first; move them below",
+    )
+
+
+def _require_generated(places: Places, hook: str, work_begins: str) -> None:
+    """A manager's script, with no `exit` or `exec` put in at its top level before its work."""
+    top = read_script(places.entry(hook)).partition(work_begins)[0]
+    is_edited = "\r" in top or re.search(r"(?m)^(?!#|\s).*\b(?:exit|exec)\b", top)
+    _require(not is_edited, f"can't be sure: {places.entry(hook)} was edited, and may end early")
+
+
+def _require_husky(places: Places, hook: str) -> None:
+    is_known = _HUSKY_ENTRY.fullmatch(read_script(places.entry(hook)))
+    runs_ours = 'sh -e "$s"' in read_script(f"{places.folder}/h")
+    _require(is_known and runs_ours, "can't be sure: husky's scripts are not as it writes them")
+    folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    is_off = re.search(r"(?m)^[^#]*(?:HUSKY=\W?0|\bexit\b)", read_script(f"{folder}/husky/init.sh"))
+    _require(os.environ.get("HUSKY") != "0" and not is_off, "HUSKY=0 turns husky's hooks off")
+
+
+def _through_framework(places: Places, config: ConfigHooks, hook: str) -> str:
+    """As a hook of pre-commit's or prek's own, from their script or from git's config."""
+    _require(wanted := _FRAMEWORK_IDS.get(hook))
+    if not any("hook-impl" in command for command in config.commands_run_for(hook)):
+        _require(places.is_framework(hook) and os.access(places.entry(hook), os.X_OK))
+        _require_generated(places, hook, "\nHERE=")
+    skipped = f"{os.environ.get('SKIP', '')},{os.environ.get('PREK_SKIP', '')}"
+    for name in ("prek.toml", ".pre-commit-config.yaml", ".pre-commit-config.yml"):
+        if not (settings := read_config(os.path.join(places.repo.root, name))):
+            continue
+        try:
+            listed = [(each, repo["repo"]) for repo in settings["repos"] for each in repo["hooks"]]
+            is_run = any(
+                _runs(each, url, hook, settings) for each, url in listed if each["id"] == wanted
+            )
+        except (KeyError, TypeError):
+            is_run = False
+        _require(is_run and str(wanted) not in skipped)
+        return name
+    raise _UnprovenError
+
+
+def _runs(entry: dict[str, object], url: str, hook: str, settings: dict[str, object]) -> bool:
+    is_local = url == "local"  # Then nothing comes from our own definition of the hook.
+    stages = entry.get("stages") or (is_local and settings.get("default_stages")) or [hook]
+    always = str(entry.get("always_run", not is_local)).lower() == "true"
+    command = str(entry.get("entry", "" if is_local else "git-engram hook run check"))
+    works = r"\S*engram hook run \w+" + (
+        "" if hook == "pre-push" else r"|\S*engram check --staged.*"
+    )
+    return always and hook in str(stages) and re.fullmatch(works, command) is not None
 
 
 def _why_unreached(places: Places, hook: str) -> str:
@@ -64,23 +175,16 @@ def _why_unreached(places: Places, hook: str) -> str:
     return f"the hook there does not run engram; {_REINSTALL}"
 
 
-def _why_scripts_cannot_run(places: Places) -> str | None:
-    recorded = read_script(os.path.join(places.scripts, "installed.sh"))
-    values = dict(word.partition("=")[::2] for word in shlex.split(recorded))
-    python, package = values.get("engram_python", ""), values.get("engram_path", "")
-    scripts = [os.path.join(places.scripts, name) for name in (*blocks.HOOKS, "common.sh")]
-    if not all(map(os.path.isfile, scripts)):
+def _why_scripts_fail(repo: Repo) -> str | None:
+    scripts = ScriptsFolder(repo)
+    if not scripts.python:
         return f"its scripts are not in this clone; {_REINSTALL}"
-    if not os.access(python, os.X_OK) or not os.path.isfile(f"{package}/engram/hook_entry.py"):
-        return f"the engram that installed it is gone; {_REINSTALL}"
+    if not scripts.is_as_shipped():
+        return f"its scripts are outdated or damaged; {_REINSTALL}"
+    if scripts.starts_this_engram():
+        return None
+    quiet = subprocess.DEVNULL
+    trial = ["sh", "-c", _PROVE, "sh", scripts.path]
+    if subprocess.call(trial, cwd=repo.root, stdin=quiet, stdout=quiet, stderr=quiet) != _REFUSED:
+        return f"the engram that it starts is gone or does not work; {_REINSTALL}"
     return None
-
-
-def _runs_as_framework_hook(places: Places, hook: str) -> bool:
-    if hook not in _FRAMEWORK_IDS or not places.is_framework(hook):
-        return False
-    config = read_script(os.path.join(places.repo.root, ".pre-commit-config.yaml"))
-    return (
-        re.search(rf"^[^#\n]*\bid: *[\"']?{_FRAMEWORK_IDS[hook]}\b", config, re.MULTILINE)
-        is not None
-    )

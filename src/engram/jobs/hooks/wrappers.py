@@ -7,7 +7,6 @@ stand in for its neighbours, so paths built from `$0` and relative symlinks lead
 from __future__ import annotations
 
 import os
-import re
 import shlex
 
 from engram.git.layout import list_folder
@@ -15,7 +14,6 @@ from engram.jobs.hooks import blocks
 from engram.jobs.hooks.places import write_script
 
 _TWIN_SUFFIX = ".engram"
-_ORIGINAL = re.compile(r"^original=([a-z-]+(?:\.legacy)?) twin=", re.MULTILINE)
 _RUN_ORIGINAL = """\
 original={original} twin="${{0%/*}}/../"{twin}
 for file in "${{0%/*}}"/* "${{0%/*}}"/.[!.]*; do
@@ -29,12 +27,6 @@ if [ -L "$0" ] && [ "${{0##*/}}" != "$original" ]; then
 \tcommand -p ln -sf "$original" "$twin/${{0##*/}}" && original=${{0##*/}}
 fi
 [ ! -x "$twin/$original" ] || exec "$twin/$original" "$@\""""
-
-
-def original_of(text: str) -> str | None:
-    """The name of the hook that a wrapper runs, or None if `text` is no wrapper."""
-    found = _ORIGINAL.search(text)
-    return found[1] if found else None
 
 
 def lines_for(path: str, call: str, original: str) -> list[str]:
@@ -60,7 +52,7 @@ def wrap(path: str, call: str) -> None:
 
 def unwrap(path: str, text: str) -> bool:
     """Put the original back, if `text` is a wrapper that has one."""
-    name = original_of(text)
+    name = blocks.original_of(text)
     kept = os.path.join(os.path.dirname(path) + _TWIN_SUFFIX, name or "")
     if not name or not os.path.lexists(kept):
         return False

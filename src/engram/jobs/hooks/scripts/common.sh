@@ -1,21 +1,32 @@
 # shellcheck shell=sh
-# Shared by the seven hooks. They are sourced in a subshell by the marked block in git's own
-# hook, with the top of the worktree as the current folder, and run only git and Python.
+# Shared by the hooks. They are sourced in a subshell by the marked block in git's own hook, or by a
+# command in git's config, with the top of the worktree as the current folder.
 
 # Another hook may be a symlink to the file that holds our block. It is not ours to run.
 if [ -L "$0" ] && [ "${0##*/}" != "${engram_hook:?}" ] && [ "${0##*/}" != "$engram_hook.legacy" ]; then
 	exit 0
 fi
 
-# Written by `engram hook install`: engram_python, engram_path and engram_yaml_path.
-engram_python='' engram_path='' engram_yaml_path=''
+# Written by `engram hook install`.
+engram_version='' engram_python='' engram_path='' engram_yaml_path='' engram_in_config=''
 # shellcheck source=/dev/null
 . "${engram_hooks:?}/installed.sh"
+
+# A tracked hook may hold our block too. If this git runs us through its config, once is enough.
+case "${engram_route-} $engram_in_config " in
+" "*" $engram_hook "*)
+	case $(git hook list "$engram_hook" 2>/dev/null) in
+	*"disabled	engram-"*) ;;
+	*"engram-$engram_hook"*) exit 0 ;;
+	esac
+	;;
+esac
 
 folder=.agents/memories
 
 if [ -n "${GIT_DIR-}" ]; then
 	git_dir=$GIT_DIR
+	export GIT_WORK_TREE="$PWD"
 elif [ -d .git ]; then
 	git_dir=.git
 else
@@ -23,24 +34,42 @@ else
 fi
 cache=$git_dir/engram.db
 
-if [ ! -x "$engram_python" ] || [ ! -f "$engram_path/engram/hook_entry.py" ]; then
+# Never one that is in the worktree, or whose place depends on it: a branch could have put it there.
+find_on_path() (
+	worktree=$(pwd -P) IFS=:
+	set -f
+	for place in $PATH; do
+		case $place in /*) real=$(cd -P "$place" 2>/dev/null && pwd) ;; *) real= ;; esac
+		case $real/ in / | "$worktree"/*) continue ;; esac
+		[ ! -x "$real/git-engram" ] || { printf '%s' "$real/git-engram" && return; }
+	done
+	return 1
+)
+
+program=
+if [ ! -x "$engram_python" ] || [ ! -f "$engram_path/engram/hook_entry.py" ] &&
+	! program=$(find_on_path); then
 	# One git command runs several hooks, and is the parent of them all.
 	warned=
 	{ read -r warned <"$git_dir/engram-warned"; } 2>/dev/null
 	if [ "$warned" != "$PPID" ]; then
 		{ echo "$PPID" >"$git_dir/engram-warned"; } 2>/dev/null
 		printf 'engram: not found, so its hooks did nothing; %s, or delete %s\n' \
-			"reinstall it and run 'engram hook install'" "$engram_hooks" >&2
+			"put git-engram on PATH again" "$engram_hooks" >&2
 	fi
 	exit 0
 fi
 
 # -I keeps a branch's own files off the import path. -S saves the time that .pth files take.
 run_engram() {
+	if [ -n "$program" ]; then
+		PYTHONPATH='' "$program" hook run "$@" --for-git
+		return
+	fi
 	"$engram_python" -I -S -c 'import sys
-sys.path += sys.argv[2:]
+sys.path += sys.argv[1:3]
 from engram.hook_entry import main
-main()' "$1" "$engram_path" "$engram_yaml_path"
+main(*sys.argv[3:])' "$engram_path" "$engram_yaml_path" "$engram_version" "$@"
 }
 
 sync_and_exit() {
@@ -74,6 +103,7 @@ staged_same_as() {
 
 # Exits with 10 for bad memories, the one status on which the block refuses the commit.
 check_staged() {
+	[ -d .agents ] && [ ! -L .agents ] || folder=.agents
 	staged_same_as || run_engram check
 }
 

@@ -1,0 +1,94 @@
+"""Starting git, in the right worktree whatever the environment says."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterable
+
+from engram.base.errors import SurroundingsError
+from engram.git.layout import Repo, is_within
+
+_OLDEST, _BAD_USAGE = (2, 26), 129
+_PATHSPEC_STYLES = [f"GIT_{style}_PATHSPECS" for style in ("GLOB", "NOGLOB", "ICASE", "LITERAL")]
+
+
+class GitError(SurroundingsError):
+    pass
+
+
+class Runner:
+    def __init__(self, repo: Repo, *, offline: bool = False) -> None:
+        """`offline` keeps a partial clone from fetching what it lacks."""
+        self.repo, self._offline = repo, offline
+
+    def explicit_environment(self) -> dict[str, str]:
+        """What to set for the same effect, for a caller that can't unset a variable."""
+        repo, environment = self.repo, self._environment()
+        own = {
+            "GIT_DIR": repo.git_dir,
+            "GIT_WORK_TREE": repo.root,
+            "GIT_COMMON_DIR": repo.common_dir,
+        }
+        own["GIT_INDEX_FILE"] = os.path.join(repo.git_dir, "index")
+        return dict.fromkeys(_PATHSPEC_STYLES, "0") | own | environment
+
+    def require_recent(self) -> str:
+        """Git's version line. An older git fails on options, which must not pass for a "no"."""
+        line = self._line("version")
+        if self.version() < _OLDEST:
+            raise SurroundingsError(f"{line} is too old; install git 2.26 or later")
+        return line
+
+    def version(self) -> tuple[int, ...]:
+        return tuple(map(int, self._line("version").split()[2].split(".")[:2]))
+
+    def _run(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
+        try:
+            done = subprocess.run(
+                ["git", *arguments],
+                cwd=self.repo.root,
+                env=self._environment(),
+                input=stdin,
+                capture_output=True,
+            )
+        except FileNotFoundError:
+            raise SurroundingsError("git was not found; install it or put it on PATH") from None
+        if done.returncode == _BAD_USAGE:
+            self.require_recent()
+        if done.returncode:
+            complaint = done.stderr.decode(errors="replace").strip()
+            raise GitError(f"git {os.fsdecode(arguments[0])} failed: {complaint}")
+        return done.stdout
+
+    def _environment(self) -> dict[str, str]:
+        return _environment_for(self.repo) | ({"GIT_NO_LAZY_FETCH": "1"} if self._offline else {})
+
+    def _line(self, *arguments: str | bytes, stdin: bytes = b"") -> str:
+        return os.fsdecode(self._run(*arguments, stdin=stdin)).removesuffix("\n")
+
+    def _ask(self, *arguments: str | bytes) -> str | None:
+        """The output of a command that answers "none" by failing."""
+        try:
+            return self._line(*arguments)
+        except GitError:
+            return None
+
+    def _paths(self, command: str, *arguments: str | bytes) -> list[str]:
+        return os.fsdecode(self._run(command, "-z", *arguments)).split("\0")[:-1]
+
+
+def as_lines(words: Iterable[str]) -> bytes:
+    return "".join(f"{word}\n" for word in words).encode()
+
+
+def _environment_for(repo: Repo) -> dict[str, str]:
+    environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
+    # A hook's variables describe the worktree that git ran it in, which may not be this one.
+    for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", *_PATHSPEC_STYLES):
+        environment.pop(name, None)
+    if (index := os.environ.get("GIT_INDEX_FILE")) and is_within(os.getcwd(), repo.root):
+        environment["GIT_INDEX_FILE"] = os.path.abspath(index)
+    if repo.named_by_environment:
+        environment.update(GIT_DIR=repo.git_dir, GIT_WORK_TREE=repo.root)
+    return environment

@@ -1,0 +1,103 @@
+"""A clone's copy of the hook scripts, with the record of which engram they start.
+
+Every command looks at it, so this imports next to nothing.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+
+import engram
+from engram.base.errors import EngramError
+from engram.git.layout import Repo, list_folder
+from engram.git.sharing import write_file
+
+_RECORD = "installed.sh"
+_IN_PACKAGE = "engram/jobs/hooks/scripts"
+_OWN_PATH = os.path.dirname(os.path.dirname(engram.__file__))
+
+
+class ScriptsFolder:
+    def __init__(self, repo: Repo) -> None:
+        self.path = os.path.join(repo.state_dir, "hooks")
+        lines = os.fsdecode(_read(os.path.join(self.path, _RECORD))).split("\n")
+        pairs = (line.removeprefix("engram_").partition("=") for line in lines)
+        recorded = {name: value.strip("'").replace("'\"'\"'", "'") for name, _, value in pairs}
+        self.version, self.python = recorded.get("version", ""), recorded.get("python", "")
+        self.package_path, self._yaml_path = recorded.get("path", ""), recorded.get("yaml_path", "")
+        self.in_config = recorded.get("in_config", "").split()
+
+    def starts_this_engram(self) -> bool:
+        """Then it is known to work, since it is running."""
+        return _read(os.path.join(self.path, _RECORD)) == self._record(self.in_config)
+
+    def is_left_behind(self) -> bool:
+        """Whether its engram is gone, or older than this one."""
+        needed = (f"{self.package_path}/engram/hook_entry.py", f"{self._yaml_path}/yaml")
+        is_there = os.access(self.python, os.X_OK) and all(map(os.path.exists, needed))
+        return not is_there or _numbers(self.version) < _numbers(engram.__version__)
+
+    def is_as_shipped(self) -> bool:
+        """Whether the scripts are those of the engram that they start, to the byte."""
+        shipped = _shipped(self.package_path)
+        return bool(shipped) and all(
+            _read(f"{self.path}/{name}") == shipped[name] for name in shipped
+        )
+
+    def write(self, in_config: list[str]) -> None:
+        record = self._record(in_config)
+        for name, content in {**_shipped(_OWN_PATH), _RECORD: record}.items():
+            write_file(os.path.join(self.path, name), content)
+
+    def _record(self, in_config: list[str]) -> bytes:
+        from importlib.util import find_spec
+        from shlex import quote
+
+        yaml = find_spec("yaml")
+        assert yaml and yaml.origin, "it is a dependency"
+        values = {
+            "version": engram.__version__,
+            "python": sys.executable,
+            "path": _OWN_PATH,
+            "yaml_path": os.path.dirname(os.path.dirname(yaml.origin)),
+            "in_config": " ".join(in_config),
+        }
+        return os.fsencode("".join(f"engram_{key}={quote(text)}\n" for key, text in values.items()))
+
+
+def mend_scripts(repo: Repo, *, only_after_upgrade: bool = False) -> None:
+    """Bring installed hooks up to date. Those of another engram that works are left to it."""
+    scripts = ScriptsFolder(repo)
+    if not os.path.isdir(scripts.path):
+        return
+    is_upgrade = bool(scripts.python) and scripts.is_left_behind()
+    if not is_upgrade and (only_after_upgrade or scripts.is_as_shipped()):
+        return
+    with suppress(
+        OSError, EngramError
+    ):  # Where it can't be done, `hook status` says what is amiss.
+        repo.require_trust()
+        lacks_push = not scripts.version and not os.path.exists(f"{scripts.path}/pre-push")
+        scripts.write(scripts.in_config)
+        if lacks_push:
+            from engram.jobs.hooks.install import install
+
+            install(repo, ("pre-push",), may_edit_worktree=False)
+
+
+def _shipped(package_path: str) -> dict[str, bytes]:
+    folder = os.path.join(package_path, _IN_PACKAGE)
+    # However the package came to this machine, sh needs LF.
+    return {name: _read(f"{folder}/{name}").replace(b"\r\n", b"\n") for name in list_folder(folder)}
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdecimal()]
+
+
+def _read(path: str) -> bytes:
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        return file.read()
+    return b""

@@ -1,0 +1,55 @@
+"""The action's steps and the GitLab script, for a fork whose upstream has moved on."""
+
+import re
+
+import pytest
+import yaml
+from support.project import SOURCE, A, B, Project
+
+
+@pytest.fixture(params=[A, B], ids=["colliding", "sound"])
+def pipeline(request, project):
+    """A checkout of the fork's branch, and the exit status that its check should have."""
+    project.git("clone", "-q", ".", "../fork")
+    Project(project.root.with_name("fork")).branch(
+        "topic", {"id": request.param, "title": "Forked"}
+    )
+    project.write(A)
+    project.commit()
+    project.git(
+        "clone", "-q", "--depth=1", "-b", "topic", f"file://{project.root}/../fork", "../ci"
+    )
+    return Project(project.root.with_name("ci")), int(request.param == A)
+
+
+@pytest.mark.registry
+def test_the_github_action(pipeline, source_repository, tmp_path):
+    checkout, status = pipeline
+    checkout.put("venv.py", "raise SystemExit('the branch ran')")
+    env = {
+        "GITHUB_ACTION_PATH": str(source_repository.root),
+        "GITHUB_BASE_REF": "main",
+        "GITHUB_REPOSITORY": "repo",
+        "GITHUB_SERVER_URL": f"file://{tmp_path}",
+        "GITHUB_STEP_SUMMARY": str(tmp_path / "summary"),
+        "RUNNER_TEMP": str(tmp_path),
+        "STRICT": "false",
+    }
+    steps = yaml.safe_load((SOURCE / "action.yml").read_text())["runs"]["steps"]
+    script = "".join(step.get("run", "") for step in steps)
+    done = checkout.run("bash", "-eo", "pipefail", "-c", script, env=env, status=status)
+    assert ("::error file=" in done.stdout) == bool(status)
+    assert "Forked" in (tmp_path / "summary").read_text()
+
+
+def test_the_gitlab_script(pipeline, project):
+    checkout, status = pipeline
+    checkout.git("fetch", "-q", "--unshallow")
+    example = re.findall(r"```yaml\n(.*?)```", (SOURCE / "docs/ci.md").read_text(), re.DOTALL)[-1]
+    install, *script = yaml.safe_load(example)["memories"]["script"]
+    env = {
+        "CI_MERGE_REQUEST_PROJECT_URL": f"file://{project.root}",
+        "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main",
+    }
+    done = checkout.run("sh", "-ec", "\n".join(script), env=env, status=status)
+    assert "$" not in install and ("duplicate id" in done.stdout) == bool(status)
