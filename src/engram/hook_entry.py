@@ -29,7 +29,10 @@ def run(work: str, remote: str = "", updates: str | None = None, *, mend: bool =
 
             mend_scripts(repo)
         if work == "sync":
-            return _sync(repo)
+            return _sync(repo, None)
+        if work == "sync-named":
+            names = sys.stdin.buffer.read().split(b"\0")[:-1]
+            return _sync(repo, {name + end for name in names for end in (b"", b"/")} or None)
         if work == "push":
             from engram.jobs.push import check_push
 
@@ -48,10 +51,10 @@ def run(work: str, remote: str = "", updates: str | None = None, *, mend: bool =
         return 0
 
 
-def _sync(repo: Repo) -> int:
+def _sync(repo: Repo, names: set[bytes] | None) -> int:
     from engram.cache.freshness import Cache
 
-    result = Cache.of_worktree(repo).sync()
+    result = Cache.of_worktree(repo).sync(names)
     if result.changed:
         print(result, file=sys.stderr)
     for line in summarize(result.problems):

@@ -9,6 +9,7 @@ from engram import DuplicateIdError, MemoryFile, MemoryNotFoundError, ParseError
 from engram.cache import sync, worktree
 from engram.cache.freshness import Cache
 from engram.cache.guard import WriteGuard
+from engram.cache.ledger import Ledger
 
 
 def changes(project):
@@ -64,7 +65,7 @@ def test_a_file_written_within_the_clocks_tick_is_read_again(project, monkeypatc
 def test_a_large_store_stays_fresh_through_its_fingerprint(project):
     paths = [project.write(A + n * 100, f"Title {n}") for n in range(600)]
     project.settle()
-    assert project.sql("SELECT value FROM engram_meta WHERE key = 'listing'") != [("",)]
+    assert project.sql("SELECT value FROM engram_meta WHERE key = 'listing'") != []
     api = project.api
     project.sql(f"DELETE FROM memories WHERE id = {A}")
     assert api.get(A).title == "Title 0"
@@ -73,6 +74,21 @@ def test_a_large_store_stays_fresh_through_its_fingerprint(project):
     bad.unlink()
     paths[1].unlink()
     assert (api.status().active, api.problems) == (599, [])
+
+
+def test_a_hook_syncs_what_git_names_and_keeps_the_fingerprint_true(hooked, monkeypatch):
+    for number in range(600):
+        hooked.write(C + number)
+    hooked.commit()
+    hooked.branch("side", A)
+    hooked.settle()
+    unnamed = hooked.write(B)
+    assert "+1 applied" in hooked.git("checkout", "side").stderr
+    assert hooked.cached_ids()[:2] == [A, C] and hooked.api.get(B).id == B
+    unnamed.unlink()
+    hooked.settle()
+    monkeypatch.delattr(Ledger, "signatures")
+    assert hooked.api.get(A).id == A
 
 
 def test_duplicates_are_all_left_out_until_one_goes(project):

@@ -15,7 +15,6 @@ from engram.memory import lineage
 from engram.memory.content import NOT_REGULAR
 from engram.memory.file import NAME_RULE, MemoryFile, describe_duplicate
 from engram.memory.names import id_in_name, path_of
-from engram.memory.salvage import salvage_links
 from engram.memory.secrets import mask_file
 
 Lint = Callable[[MemoryFile], Iterable[tuple[str, int, str]]]
@@ -39,7 +38,8 @@ class Changes:
         self._skipped: set[Skipped] = set()
         self._salvaged: set[Salvaged] = set()
         self._findings: set[Noted] = set()
-        self._signatures: Listing = {}
+        self.signatures: Listing = {}
+        """Of the files that were there, as they were when read."""
         self._links_changed = False
 
     def apply(self, entries: Iterable[Entry]) -> None:
@@ -47,6 +47,7 @@ class Changes:
         with self._inserter:
             for memory_id, group in groupby(entries, lambda entry: self._ids[entry.name]):
                 present = [entry for entry in group if entry.content is not None]
+                self.signatures.update((entry.name, entry.signature) for entry in present)
                 if memory_id is None:
                     for entry in present:
                         self._skip_misnamed(entry)
@@ -64,10 +65,6 @@ class Changes:
             self.revived = relink(store)
         if self.applied or self.rolled_back or self.updated:
             store.mark_changed()
-
-    def agrees_with(self, listing: Listing) -> bool:
-        """Whether each file, when it was read, was still as listed."""
-        return list(map(listing.get, self.names)) == list(map(self._signatures.get, self.names))
 
     def _settle(self, memory_id: int, present: list[Entry]) -> None:
         memories = list(map(self._parse, present))
@@ -96,7 +93,7 @@ class Changes:
         self._links_changed = self._links_changed or _links_of(memory) != _links_of(old)
 
     def _parse(self, entry: Entry) -> MemoryFile | None:
-        name, self._signatures[entry.name], content = entry
+        name, _, content = entry
         try:
             if not isinstance(content, bytes):
                 raise content or ParseError(NOT_REGULAR)
@@ -122,12 +119,14 @@ class Changes:
     def _skip(self, entry: Entry) -> None:
         self._skipped.add(Skipped(entry.name, self._ids[entry.name], entry.signature))
         if isinstance(entry.content, bytes):
+            from engram.memory.salvage import salvage_links
+
             newer, olders = salvage_links(entry.name, entry.content)
             if newer is not None:
                 self._salvaged.update(Salvaged(entry.name, older, newer) for older in olders)
 
     def _skip_misnamed(self, entry: Entry) -> None:
-        name, self._signatures[entry.name], content = entry
+        name, _, content = entry
         self._skip(entry)
         if isinstance(content, bytes):
             self._mask(entry, content)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
+_SMALL = 200
 _BRIEFLY = 0.1
 """The seconds that a hook or a read waits for another program to let go of the file."""
 
@@ -120,8 +121,8 @@ class Cache:
                 if reset:
                     store.database.reset()
                 sync = Sync(self._source, store, self._lint, self._track)
-                # A new file knows nothing of the other names either.
-                is_known = names is None or store.generation()
+                # A new file knows nothing of the other names, and a small store is soon scanned.
+                is_known = names is None or store.size() > _SMALL
                 result = sync.apply(listing, names) if is_known else sync.apply()
                 guard.seal()
                 return result, query(store)

@@ -9,7 +9,7 @@ JUDGED = "WHERE (superseded_by IS NOT NULL OR contested_with != '')"
 """The condition that the index `judged` serves."""
 
 LISTING_KEY = "listing"
-"""In `engram_meta`: a fingerprint of the listing that the rows match exactly, if they do."""
+"""In `engram_meta`: the fingerprint of all stored signatures. Any other write of a row drops it."""
 
 TABLES = [
     # Lists are stored one item a line. Long columns come last, so that others are read cheaply.

@@ -1,4 +1,4 @@
-"""The memory files in the index or in a commit. A file's signature is its mode and blob id."""
+"""The memory files in the index or in a commit. A signature is a mode and a blob id."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from engram.memory.content import MAX_BYTES, NOT_REGULAR, TOO_LARGE
 _NOT_FETCHED = "this partial clone has not fetched it; run `git sparse-checkout add .agents`"
 _CONFLICT = "it has an unresolved merge conflict; resolve it and `git add` it"
 _PARENT, _INSIDE = MEMORIES.partition("/")[0], MEMORIES.encode() + b"/"
-_A_FOLDER = TreeEntry(b"", "040000", "")
+_A_FOLDER = TreeEntry(b"", "040000", "0")
 
 
 class Snapshot(Source):
@@ -29,7 +29,7 @@ class Snapshot(Source):
             elif entry.mode == SYMLINK and _INSIDE.startswith(entry.path + b"/"):
                 self.entries[FOLDER_ITSELF] = entry
         self._listing: Listing = {
-            name: mode + blob for name, (_, mode, blob) in self.entries.items()
+            name: int(blob[:15], 16) + int(mode) for name, (_, mode, blob) in self.entries.items()
         }
 
     @classmethod

@@ -10,7 +10,7 @@ from engram.base.record import Row
 from engram.memory.file import MemoryFile
 from engram.memory.names import path_of
 
-Signature = int | str
+Signature = int
 Listing = dict[bytes, Signature]
 
 UNTRUSTED = 0

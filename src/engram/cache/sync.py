@@ -89,12 +89,15 @@ class Sync:
             # With readers shut out from the start, a lock is waited for once, before any work.
             with store.database.transaction("EXCLUSIVE"):
                 changes = Changes(store, stale, self._lint)
+                kept, before = store.meta(LISTING_KEY), store.ledger.signatures(changes.names)
                 entries = self._source.read(changes.names)
                 changes.apply(self._track(entries, len(changes.names), "Syncing"))
-                is_exact = among is None and changes.agrees_with(listing)
-                fingerprint = _fingerprint(listing) if is_exact else ""
-                if fingerprint != (store.meta(LISTING_KEY) or ""):
-                    store.set_meta(LISTING_KEY, fingerprint)
+                if kept:
+                    total = int(kept) - _fingerprint(before) + _fingerprint(changes.signatures)
+                    if str(total) != store.meta(LISTING_KEY):
+                        store.set_meta(LISTING_KEY, str(total))
+                elif store.size() >= _WORTH_A_FINGERPRINT:
+                    store.set_meta(LISTING_KEY, str(_fingerprint(store.ledger.signatures())))
             result.applied, result.updated = changes.applied, changes.updated
             result.rolled_back, result.revived = changes.rolled_back, changes.revived
         result.active = store.counts()["active"]
@@ -106,8 +109,11 @@ def stale_names(
     listing: Listing, store: Store, among: Collection[bytes] | None = None
 ) -> list[bytes]:
     """The names that were added, changed or removed."""
-    if among is None and (kept := store.meta(LISTING_KEY)) and kept == _fingerprint(listing):
-        return []
+    if among is None and (kept := store.meta(LISTING_KEY)):
+        unusual = (name for name in listing if name[0] not in b"0123456789" or name[-3:] != b".md")
+        ignored = {name: listing[name] for name in unusual if is_ignored(name)}
+        if int(kept) == _fingerprint(listing) - _fingerprint(ignored):
+            return []
     stored = store.ledger.signatures(among)
     stale = [name for name, signature in listing.items() if stored.get(name) != signature]
     common = len(listing) - sum(name not in stored for name in stale)
@@ -115,12 +121,8 @@ def stale_names(
     return [*(name for name in stale if not is_ignored(name)), *removed]
 
 
-def _fingerprint(listing: Listing) -> str:
-    """Comparing this spares loading every stored signature, once there are enough to matter."""
-    if len(listing) < _WORTH_A_FINGERPRINT:
-        return ""
-    import marshal
-    import zlib
+def _fingerprint(listing: Listing) -> int:
+    """Comparing this spares loading every stored signature. A sum can be kept up in parts."""
+    from zlib import crc32
 
-    packed = marshal.dumps(listing, 2)  # Later versions depend on reference counts.
-    return f"{zlib.crc32(packed)} {zlib.adler32(packed)}"
+    return sum(map(hash, zip(map(crc32, listing), listing.values(), strict=True)))

@@ -80,12 +80,12 @@ class WorkingTree(Source):
             return {}
         except PermissionError:
             self._fault = "the folder can't be read; fix its permissions"
-        return {FOLDER_ITSELF: self._fault}
+        return {FOLDER_ITSELF: len(self._fault)}
 
     def read(self, names: list[bytes]) -> Iterator[Entry]:
         for name in names:
             if name == FOLDER_ITSELF and self._fault:
-                yield Entry(name, self._fault, ParseError(self._fault))
+                yield Entry(name, len(self._fault), ParseError(self._fault))
             elif name == FOLDER_ITSELF or self._fault:
                 yield Entry(name, UNTRUSTED, None)
             else:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import accumulate, groupby
 
 from engram.git.layout import list_folder
-from engram.git.objects import Change, TreeEntry
+from engram.git.objects import UNMERGED, Change, TreeEntry
 from engram.git.runner import GitError, Runner, as_lines
 
-_BYTES_PER_READ = 32 * 1024 * 1024
+_EMPTY = ("e69de29bb2d1", "473a0f4c3be8")  # How the id of the empty blob begins.
 
 
 class Contents(Runner):
@@ -21,19 +20,26 @@ class Contents(Runner):
         return [TreeEntry(path, *about.decode().split()[::2]) for about, path in entries]
 
     def staged(self, folder: str) -> list[TreeEntry]:
-        """What a commit would hold. A file with a conflict has the mode UNMERGED."""
-        # Unlike ls-files, a diff against nothing can leave out intent-to-add entries.
-        nothing = self._line("hash-object", "-t", "tree", "--stdin")
-        options = ("--cached", "--ita-invisible-in-index", "--no-renames", "-z")
-        fields = self._run("diff-index", *options, nothing, "--", folder).split(b"\0")
-        entries = zip(fields[1::2], fields[::2], strict=False)
-        return [TreeEntry(path, *about.decode().split()[1::2]) for path, about in entries]
+        """What a commit would hold."""
+        entries = self.tracked(folder)
+        if any(
+            each.blob.startswith(_EMPTY) and not each.path.endswith(b"/.gitkeep")
+            for each in entries
+        ):
+            options = ("--diff-filter=A", "--name-only", "--no-renames")  # Only `add -N` gives A.
+            intended = self._run("diff-files", "-z", *options, "--", folder).split(b"\0")
+            return [entry for entry in entries if entry.path not in intended]
+        return entries
 
     def tracked(self, folder: str = ".", *, only_off_disk: bool = False) -> list[TreeEntry]:
-        """The index, or the part of it that a sparse checkout leaves out."""
-        listed = self._run("ls-files", "-z", "-t", "--stage", "--", folder).split(b"\0")[:-1]
-        entries = (each.split(b"\t", 1) for each in listed if not only_off_disk or each[:1] == b"S")
-        return [TreeEntry(path, *about.decode().split()[1:3]) for about, path in entries]
+        """The index, or what a sparse checkout leaves out. A conflict has the mode UNMERGED."""
+        entries = []
+        for line in self._run("ls-files", "-z", "-t", "--stage", "--", folder).split(b"\0")[:-1]:
+            about, _, path = line.partition(b"\t")
+            tag, mode, blob, stage = about.decode().split()
+            if tag == "S" or not only_off_disk:
+                entries.append(TreeEntry(path, mode if stage == "0" else UNMERGED, blob))
+        return entries
 
     def write_blob(self, content: bytes, path: bytes) -> str:
         return self._line("hash-object", "-w", "--stdin", b"--path=" + path, stdin=content)
@@ -93,24 +99,22 @@ class Contents(Runner):
 
     def blobs(self, ids: list[str], largest: int) -> Iterator[bytes | None]:
         """The content of each blob in turn, or None for one of more than `largest` bytes."""
-        listed = self._cat_file("--batch-check=%(objectsize)", ids)
-        if b"missing" in listed:
-            raise GitError("this clone lacks some of git's objects; run `git fetch`, or `git fsck`")
-        sizes = [size if size <= largest else None for size in map(int, listed.split())]
-        read_so_far = accumulate(size or 0 for size in sizes)
-        blobs = zip(ids, sizes, read_so_far, strict=True)
-        for _, group in groupby(blobs, lambda blob: blob[2] // _BYTES_PER_READ):
-            batch = list(group)
-            output = self._cat_file(
-                "--batch=", [blob for blob, size, _ in batch if size is not None]
-            )
-            start = 1  # Each blob has an empty header line before it, and a newline after.
-            for _, size, _ in batch:
-                yield None if size is None else output[start : start + size]
-                start += 0 if size is None else size + 2
-
-    def _cat_file(self, mode: str, ids: list[str]) -> bytes:
-        return self._run("cat-file", mode, "--buffer", stdin=as_lines(ids)) if ids else b""
+        done = 0
+        while done < len(ids):
+            with self._streaming(
+                "cat-file", "--batch", "--buffer", stdin=as_lines(ids[done:])
+            ) as output:
+                for _ in ids[done:]:
+                    size = output.readline().rpartition(b" ")[2].strip()
+                    if not size.isdigit():
+                        raise GitError(
+                            "this clone lacks some of git's objects; run `git fetch`, or `git fsck`"
+                        )
+                    done += 1
+                    if int(size) > largest:
+                        yield None
+                        break  # Starting again is quicker than reading past it.
+                    yield output.read(int(size) + 1)[:-1]
 
 
 def read_change(about: str, fields: Iterator[str]) -> Change:

@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from threading import Thread
 
 from engram.base.errors import SurroundingsError
 from engram.git.layout import Repo, is_within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import IO
 
 _OLDEST, _BAD_USAGE = (2, 26), 129
 _PATHSPEC_STYLES = [f"GIT_{style}_PATHSPECS" for style in ("GLOB", "NOGLOB", "ICASE", "LITERAL")]
@@ -60,6 +66,32 @@ class Runner:
             complaint = done.stderr.decode(errors="replace").strip()
             raise GitError(f"git {os.fsdecode(arguments[0])} failed: {complaint}")
         return done.stdout
+
+    @contextmanager
+    def _streaming(self, *arguments: str, stdin: bytes) -> Iterator[IO[bytes]]:
+        """Git's output as it comes. Git is ended if the block is left early."""
+        pipe = subprocess.PIPE
+        with subprocess.Popen(
+            ["git", *arguments],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=subprocess.DEVNULL,
+            cwd=self.repo.root,
+            env=self._environment(),
+        ) as git:
+            assert git.stdin and git.stdout
+
+            def feed(into: IO[bytes]) -> None:
+                with suppress(OSError), into:
+                    into.write(stdin)
+
+            feeder = Thread(target=feed, args=(git.stdin,), daemon=True)
+            feeder.start()
+            try:
+                yield git.stdout
+            finally:
+                git.kill()
+                feeder.join()
 
     def _environment(self) -> dict[str, str]:
         return _environment_for(self.repo) | ({"GIT_NO_LAZY_FETCH": "1"} if self._offline else {})

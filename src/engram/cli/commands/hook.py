@@ -23,9 +23,7 @@ from engram.jobs.hooks.status import HookState, hook_states
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=["install", "uninstall", "status", "run"])
-    parser.add_argument(
-        "work", nargs="?", choices=["check", "sync", "push"], help="what `run` does"
-    )
+    parser.add_argument("work", nargs="?", metavar="check|sync", help="what `run` does")
     # For the hook scripts, when they have had to look for engram on PATH.
     parser.add_argument("remote", nargs="?", default="", help=SUPPRESS)
     parser.add_argument("--for-git", action="store_true", help=SUPPRESS)
@@ -36,6 +34,8 @@ def run(options: Namespace) -> int:
     if (options.action == "run") != bool(options.work):
         raise EngramError("`check` or `sync` goes with `run`, as in `engram hook run check`")
     if options.action == "run":
+        if options.work not in ("check", "sync") and not options.for_git:
+            raise EngramError("`run` takes `check` or `sync`")
         status = _work(options)
         return status if options.for_git else int(status == hook_entry.REFUSE)
     repo = Repo.discover()

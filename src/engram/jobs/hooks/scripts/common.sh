@@ -77,7 +77,8 @@ sync_and_exit() {
 	exit 0
 }
 
-# Compares the ids of the folder's two trees, which takes the same time at any size.
+# Compares the ids of the folder's two trees, which takes the same time at any size. Git names the
+# files that differ while Python starts.
 sync_if_different() {
 	[ -f "$cache" ] || sync_and_exit
 	trees=$(
@@ -91,7 +92,11 @@ sync_if_different() {
 	second=${trees#*"$newline"}
 	case $trees in
 	"$second$newline$second" | *missing*missing) ;;
-	*) sync_and_exit ;;
+	*missing*) sync_and_exit ;;
+	*)
+		git diff-tree -z --name-only "${trees%"$newline"*}" "$second" 2>/dev/null | run_engram sync-named
+		exit 0
+		;;
 	esac
 }
 
