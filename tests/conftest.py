@@ -34,7 +34,10 @@ def private_home(tmp_path, monkeypatch):
         '[maintenance]\nauto = false\n[protocol "file"]\nallow = always\n'
     )
     for name in list(os.environ):
-        if name.startswith(("GIT_", "XDG_", "ENGRAM_", "CLAUDE_")) and name != "GIT_SSL_CAINFO":
+        if (
+            name.startswith(("GIT_", "XDG_", "ENGRAM_", "CLAUDE_", "GITHUB_"))
+            and name != "GIT_SSL_CAINFO"
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

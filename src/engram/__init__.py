@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from engram.cache.sync import Sync as Sync
     from engram.cache.sync import SyncResult as SyncResult
     from engram.jobs.diff import Diff as Diff
+    from engram.jobs.log import LogEntry as LogEntry
     from engram.jobs.remember import Remembered as Remembered
     from engram.jobs.stale.run import Stale as Stale
     from engram.jobs.status import Counts as Counts

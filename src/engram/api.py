@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import engram
 from engram.base.errors import EngramError, MemoryNotFoundError, only_engram_errors
@@ -17,7 +18,6 @@ from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.memory.file import SCAFFOLD
 from engram.memory.findings import Answer, Finding, Results, describe_unread, errors_among
-from engram.memory.names import ID_DIGITS, format_id, id_in_path, parse_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -103,16 +103,15 @@ class Engram:
         )
 
     def get(self, id: int | str, *, ref: str | None = None) -> engram.Memory:
-        memory_id, cache = parse_id(str(id).zfill(ID_DIGITS)), self._cache_of(ref)
-        if memory := cache.read(lambda store: store.get(memory_id)):
-            return self._answer(memory, cache.findings)
-        for problem in self._answer(Answer(), cache.findings).problems:
-            if id_in_path(problem.file_path) == memory_id:
-                raise MemoryNotFoundError(f"{format_id(memory_id)} is left out: {problem}")
-        raise MemoryNotFoundError(
-            f"no memory has the id {format_id(memory_id)} {f'at {ref}' if ref else 'here'};"
-            " it may be on another branch, or see `engram recent --all`"
-        )
+        """`id`, here and elsewhere, may also be the path of the memory or of its source."""
+        from engram.jobs.lookup import look_up
+
+        return self._read(lambda store: look_up(self.repo, store, id, ref), ref)
+
+    def log(self, id: int | str) -> Results[engram.LogEntry]:
+        from engram.jobs.log import log
+
+        return self._answer(log(self.repo, self._cache, id))
 
     def remember(
         self,
@@ -122,13 +121,26 @@ class Engram:
         topics: Iterable[str] = (),
         supersedes: Iterable[int | str] = (),
         paths: Iterable[str] = (),
+        status: str = "accepted",
         reuse: bool = True,
     ) -> engram.Remembered:
         """Write a memory file. With `reuse`, one that says exactly the same is returned instead."""
+        from engram.jobs.lookup import id_meant_by
         from engram.jobs.remember import draft, save
 
-        memory = draft(self.repo, title, body, _listed(topics), _listed(supersedes), _listed(paths))
+        ids = [
+            self._cache.read(partial(id_meant_by, self.repo, given=older))
+            for older in _listed(supersedes)
+        ]
+        memory = draft(self.repo, title, body, _listed(topics), ids, _listed(paths), status)
         return self._answer(save(self.repo, self._cache, memory, reuse=reuse))
+
+    def retire(self, id: int | str, why: str) -> engram.Remembered:
+        """End a decision with a memory that supersedes it and says why. Nothing is edited."""
+        from engram.jobs.remember import retirement, save
+
+        memory = self._cache.read(lambda store: retirement(self.repo, store, id, why))
+        return self._answer(save(self.repo, self._cache, memory, reuse=True))
 
     def counts(self) -> engram.Counts:
         return self._read(engram.Counts.of)
@@ -167,10 +179,11 @@ class Engram:
 
         return self._answer(*diff(self.repo, base, head))
 
-    def stale(self) -> Results[engram.Stale]:
+    def stale(self, *, fix: bool = False) -> Results[engram.Stale]:
+        """With `fix`, globs whose files have moved are rewritten, and those entries say so."""
         from engram.jobs.stale.run import stale
 
-        return self._answer(stale(self.repo, self._cache))
+        return self._answer(stale(self.repo, self._cache, fix=fix))
 
     def _cache_of(self, ref: str | None) -> Cache:
         if ref is None:
@@ -182,7 +195,11 @@ class Engram:
 
     def _read(self, query: Callable[[Store], A], ref: str | None = None) -> A:
         cache = self._cache_of(ref)
-        return self._answer(cache.read(query), cache.findings)
+        try:
+            return self._answer(cache.read(query), cache.findings)
+        except MemoryNotFoundError:
+            self._answer(Answer(), cache.findings)
+            raise
 
     def _answer(self, answer: A, findings: list[Finding] | None = None) -> A:
         """Give it what it could not draw on: by default, as the worktree's last read found."""

@@ -9,6 +9,7 @@ _HOMES = {
     "EngramError": "base.errors",
     "Finding": "memory.findings",
     "Hit": "search.hits",
+    "LogEntry": "jobs.log",
     "Memory": "memory.applied",
     "MemoryFile": "memory.file",
     "MemoryNotFoundError": "base.errors",

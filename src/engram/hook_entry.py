@@ -37,13 +37,13 @@ def run(work: str, remote: str = "", updates: str | None = None, *, mend: bool =
             from engram.jobs.push import check_push
 
             found = check_push(repo, remote, sys.stdin.read() if updates is None else updates)
-            return _refuse(found, "push refused; fix that, and push again")
+            return _refuse(repo, found, "push refused; fix that, and push again")
         from engram.jobs.check import check, sees_a_duplicate
 
         if work == "prove":
             return REFUSE if sees_a_duplicate() else 0
         found = check(repo, staged=True, offline=True)
-        return _refuse(found, "commit refused; fix that, stage it, and commit again")
+        return _refuse(repo, found, "commit refused; fix that, stage it, and commit again")
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("ENGRAM_DEBUG") == "1":
             raise
@@ -62,9 +62,11 @@ def _sync(repo: Repo, names: set[bytes] | None) -> int:
     return 0
 
 
-def _refuse(findings: list[Finding], refusal: str) -> int:
+def _refuse(repo: Repo, findings: list[Finding], refusal: str) -> int:
     if not (errors := errors_among(findings)):
         return 0
-    for line in [*summarize(errors, most=50), refusal]:
+    from engram.jobs.check import newcomers_first
+
+    for line in [*summarize(newcomers_first(repo, errors), most=50), refusal]:
         warn(line)
     return REFUSE

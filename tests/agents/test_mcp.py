@@ -50,8 +50,8 @@ async def test_every_tool(project, mode, is_current):
     async with agent_in(project.root, mode) as agent:
         assert (agent.client.protocol_version >= "2026-07-28") == is_current
         listed = await agent.client.list_tools()
-        assert len(listed.tools) == 7 and all(tool.annotations for tool in listed.tools)
-        assert len(listed.model_dump_json(exclude_none=True, by_alias=True)) < 6000
+        assert len(listed.tools) == 9 and all(tool.annotations for tool in listed.tools)
+        assert len(listed.model_dump_json(exclude_none=True, by_alias=True)) < 7500
         found = await agent.call("search_memories", query="redis", topic="cache", limit=5)
         assert found["results"] == project.json("search", "redis")
         assert (found["root"], found["branch"]) == (str(project.root), "main")
@@ -65,6 +65,10 @@ async def test_every_tool(project, mode, is_current):
         assert (status["active"], status["superseded"], status["embedder_enabled"]) == (1, 1, False)
         assert status["db_path"] == str(project.db) and status["last_sync_at"]
         assert (await agent.call("diff_memories")).items() >= project.json("diff").items()
+        ended = await agent.call("retire", id=saved["file_path"], why="No cache is needed.")
+        assert await agent.ids("memory_log", id=A) == [A, saved["id"], ended["id"]]
+        draft = await agent.call("remember", title="Use Valkey", body="Again?", status="draft")
+        assert project.api.get(draft["id"]).status == "proposed"
 
 
 async def test_a_running_server_is_never_stale(project):

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 
@@ -34,6 +35,7 @@ def test_new_then_show_and_search(project):
         "id": shown["id"], "slug": "fix-12-retry", "title": "Fix #12: retry", "topics": ["a", "b"],
         "author": "Ada Example", "body": "Line", "supersedes": [A], "superseded_by": None,
         "successors": [], "contested_with": [], "paths": ["src/**"], "file_path": path,
+        "status": "accepted", "gist": "Line", "current": [], "inherited": [], "source": None,
         "applied_at": shown["applied_at"],
     }  # fmt: skip
     [hit] = project.json("search", "retry")
@@ -163,3 +165,28 @@ def test_memories_that_git_would_lose_are_warned_of(project):
     project.git("sparse-checkout", "set", "src")
     assert "sparse-checkout add" in project.engram("doctor").stdout
     assert project.json("diff")["removed"] == []
+
+
+def test_a_mistyped_command_and_grouped_help(project):
+    assert "did you mean `search`?" in project.engram("serach", "x", status=1).stderr
+    assert "review:\n  check " in project.engram("--help").stdout
+
+
+def test_an_untouched_scaffold_is_removed(project):
+    assert "no memory was written" in on_a_terminal(project, "new", "x", GIT_EDITOR="true")
+    assert list(project.folder.iterdir()) == []
+
+
+def test_show_pages_what_is_taller_than_the_terminal(project):
+    project.write(A, body="Line.\n\n" * 50)
+    project.write(B)
+    paged = [on_a_terminal(project, "show", id, GIT_PAGER="sed s/^/paged/") for id in (A, B)]
+    assert ["paged" in shown for shown in paged] == [True, False]
+    assert "Line." in on_a_terminal(project, "show", A, GIT_PAGER="no-such-pager")
+
+
+def test_log_is_drawn_where_lines_fork_and_join(project):
+    for id, olders in {A: [], B: [A], B + 1: [A], B + 2: [B, B + 1]}.items():
+        project.write(id, "T", "", supersedes=olders)
+    drawn = re.findall(r"(?m)^(?:\x1b\[1m)?([●│├─╮╯ ]*[●╮╯])", on_a_terminal(project, "log", B))
+    assert drawn == ["●", "├─╮", "●", "│ ●", "├─╯", "●"]

@@ -49,6 +49,7 @@ def test_the_examples_in_help_run(project):
     assert {example.split()[1] for example in examples} == set(COMMANDS)
     for example in examples:
         if not re.match("engram (embed (local|endpoint)|completion)", example):
+            project.write(20260314093000, slug="use-a-queue")
             project.run("sh", "-c", example)
 
 

@@ -46,7 +46,10 @@ def assert_engram_works(project):
     project.git("init", "-q", "--bare", "../remote.git")
     project.git("remote", "add", "origin", "../remote.git")
     project.git("push", "-q", "origin", "side")
+    project.git("checkout", "-q", "side")  # lefthook skips commands if HEAD has nothing to push.
+    project.git("branch", "-qu", "origin/side")
     refused = project.git("push", "origin", "main", status=1)
+    project.git("checkout", "-q", "main")
     assert (refused.stdout + refused.stderr).count("push refused") == 1
 
 

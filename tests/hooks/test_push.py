@@ -14,7 +14,7 @@ def shared(hooked):
     return hooked
 
 
-@pytest.mark.parametrize("target", ["main", "main:new", "--all"])
+@pytest.mark.parametrize("target", ["main", "main:new", "main:refs/for/main", "--all"])
 def test_a_duplicate_from_a_cherry_pick_stays_here(shared, target):
     shared.branch("side", A)
     shared.write(A)
@@ -74,3 +74,29 @@ def test_an_existing_hook_keeps_its_stdin(shared, tmp_path):
     tip = shared.git("rev-parse", "HEAD").stdout.strip()
     lines = [f"refs/heads/main {tip} refs/heads/{name} {'0' * 40}" for name in ("a", "$(b)")]
     assert (tmp_path / "log").read_text().split("\n") == ["origin", "origin", *lines, ""]
+
+
+def test_a_secret_that_an_unfetched_remote_has_already(shared):
+    path = shared.write(A, body=TOKEN)
+    shared.commit("--no-verify")
+    path.unlink()
+    shared.commit()
+    shared.git("push", "--no-verify", "origin", "main")
+    shared.git("push", "../remote.git", "main:new")
+
+
+def test_the_newcomer_is_the_one_to_renumber(shared):
+    shared.write(C, slug="mine")
+    assert f"renumber {FOLDER}/{C}_mine.md" in shared.commit(status=1).stderr
+
+
+@pytest.mark.managers
+def test_git_lfs_taken_up_later_still_uploads(shared, tmp_path):
+    shared.git("lfs", "install", "--skip-repo")
+    shared.git("remote", "set-url", "origin", f"file://{tmp_path}/remote.git")
+    shared.git("lfs", "track", "*.bin")
+    shared.put("large.bin", "content")
+    shared.commit()
+    shared.git("push", "origin", "main")
+    shared.git("push", "origin", "main")
+    assert list(tmp_path.glob("remote.git/lfs/objects/*/*/*"))

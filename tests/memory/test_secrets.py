@@ -82,3 +82,15 @@ def test_a_secret_in_a_file_that_is_left_out_is_named_too(project):
     project.put(f"{FOLDER}/notes.md", TOKEN)
     project.put(f"{FOLDER}/{B}_b.md", TOKEN)
     assert project.codes().count("secret") == 2
+
+
+@pytest.mark.parametrize("before", ["?token%3D", "Bearer%20", "a\\n"])
+def test_after_an_escape(project, before):
+    project.write(A, body=before + TOKEN)
+    assert project.api.get(A).body == before + "(secret removed)"
+
+
+def test_in_a_files_name(project):
+    project.write(A, slug=TOKEN)
+    done = project.engram("recent", "--json")
+    assert "looks like a secret" in done.stderr and TOKEN not in done.stdout + done.stderr

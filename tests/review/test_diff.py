@@ -80,3 +80,19 @@ def test_a_shallow_clone_gets_the_remedy(branched):
 def test_a_revision_is_never_an_option(branched, command):
     done = branched.engram(*command.format("--output=owned").split(), status=1)
     assert "unknown revision" in done.stderr and not (branched.root / "owned").exists()
+
+
+def test_a_touched_memory_comes_with_its_files_its_gist_and_a_link(branched):
+    [touched] = branched.json("diff", "main", "feature")["touched"]
+    assert (touched["files"], touched["gist"], touched["status"]) == (
+        ["code.py"],
+        "Because.",
+        "accepted",
+    )
+    assert (
+        "Because.\n            Touched by code.py"
+        in branched.engram("diff", "main", "feature").stdout
+    )
+    env = {"CI_PROJECT_URL": "https://example.com/p", "CI_COMMIT_SHA": "1"}
+    markdown = branched.engram("diff", "main", "feature", "--markdown", env=env).stdout
+    assert f"](https://example.com/p/-/blob/1/{touched['file_path']}) | Because.<br>" in markdown

@@ -54,3 +54,32 @@ def test_case_counts_unless_git_ignores_it(project):
     assert governing(project, "src/a.py") == []
     project.git("config", "core.ignoreCase", "true")
     assert governing(project, "src/a.py") == [A]
+
+
+def test_the_narrowest_comes_first(project):
+    globs = ["src/pay/a.py", "src/pay/**", "src/**/*.py", "src/**", "*.py", "**"]
+    for number, glob in enumerate(globs):
+        project.write(A + number, paths=["docs/very/deep/down.md", glob])
+    assert governing(project, "src/pay/a.py") == [A + number for number in range(len(globs))]
+
+
+def test_scope_lasts_through_successors_that_have_none(project):
+    project.write(A, paths=["src/**"], topics=["billing"])
+    project.write(A + 1, supersedes=[A], topics=["money"])
+    project.write(A + 2, supersedes=[A + 1])
+    assert governing(project, "src/a.py") == project.found("", topic="money") == [A + 2]
+    project.write(A, paths=["lib/**"])
+    assert (governing(project, "src/a.py"), governing(project, "lib/a.py")) == ([], [A + 2])
+    assert "paths: lib/** (inherited)" in project.engram("show", A + 2).stdout
+    project.settle()
+    project.write(A + 2, supersedes=[A + 1])
+    assert project.api.sync().updated == []
+    project.write(A + 2, supersedes=[A + 1], paths=["own/**"])
+    assert governing(project, "lib/a.py") == []
+
+
+def test_the_cap_on_alternatives(project):
+    globs = ["{a,b}" * 10, "code.py"]
+    assert "512" in project.engram("new", "x", "--paths", globs[0], status=1).stderr
+    project.write(A, paths=globs)
+    assert project.codes() == ["too-many-globs"] and governing(project, "code.py") == [A]

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from support.project import A, B, C, D, E
 
+from engram.memory.globs import keys_of_globs, keys_of_path
 from engram.memory.scope import Files
 
 
@@ -28,14 +29,14 @@ def test_deleted_renamed_and_rewritten_but_not_edited(described):
     described.git("rm", "-q", "src/deleted.py")
     described.git("mv", "src/renamed.py", "src/between.py")
     described.put("src/rewritten.py", lines("rewritten", 5) + lines("new", 15))
-    described.put("src/edited.py", lines("edited", 18) + lines("more", 60))
+    described.put("src/edited.py", lines("edited", 18) + lines("more", 15))
     described.commit()
     described.git("mv", "src/between.py", "src/final.py")
     found = reasons(described)
     assert found.keys() == {A, B, C}
     assert "renamed" not in found[A] and "renamed to src/final.py" in found[B] and "75%" in found[C]
     described.write(C, body="Still true.", paths=["src/rewritten.py"])
-    described.write(E, supersedes=[A])
+    described.write(E, supersedes=[A], paths=["code.py"])
     described.commit()
     assert reasons(described).keys() == {B}
 
@@ -46,6 +47,8 @@ def test_a_rewrite_on_the_other_side_of_a_merge(described):
     described.branch("side", {"id": E, "paths": ["src/edited.py"]}, start="main~")
     described.git("merge", "side")
     assert reasons(described).keys() == {D, E}
+    rewrite = described.git("rev-parse", "HEAD~").stdout.strip()
+    assert {stale["commits"][0]["commit"] for stale in described.json("stale")} == {rewrite}
 
 
 def test_one_of_several_paths_gone(described):
@@ -65,7 +68,7 @@ def test_git_runs_a_fixed_few_times(described, tmp_path):
         "../bin/git", f'#!/bin/sh\necho >>{tmp_path}/runs\nexec {shutil.which("git")} "$@"\n', 0o755
     )
     described.engram("stale", env={"PATH": str(tmp_path / "bin")})
-    assert (tmp_path / "runs").read_text().count("\n") < 10
+    assert (tmp_path / "runs").read_text().count("\n") < 15
 
 
 def test_files_that_left_a_folder_count_and_files_that_moved_within_it_do_not(project):
@@ -83,6 +86,8 @@ def test_files_that_left_a_folder_count_and_files_that_moved_within_it_do_not(pr
 def test_globs_agree_with_gitignore(project):
     paths = ["b.py", "d/b.py", "d/ab/b.py", "ab/a", "d/a", "x/d/b.py", "d/ab.py"]
     segments = ["a", "d", "ab", "b.py", "*", "**", "*.py", "a?", "[ab]", "[^a]", "b\\.py"]
+    segments += ["a*", "*b*", "*b.p*", "b.[p]y"]
+    crowd = [f"{folder}/z{number}" for folder in ("d", "q") for number in range(30)]
     chance = random.Random(1)
     for _ in range(300):
         glob = "/".join(chance.choices(segments, k=chance.randint(1, 3)))
@@ -90,6 +95,8 @@ def test_globs_agree_with_gitignore(project):
         project.put(".git/info/exclude", glob)
         ignored = project.git("check-ignore", *paths, status=None).stdout.split()
         assert Files(paths).matching(glob) == set(ignored), glob
+        assert Files(paths + crowd).matching(glob) & {*paths} == set(ignored), glob
+        assert all(keys_of_globs([glob]) & keys_of_path(path) for path in ignored), glob
 
 
 @pytest.mark.parametrize(
@@ -105,3 +112,48 @@ def test_globs_agree_with_gitignore(project):
 )
 def test_globs_as_people_write_them(glob, path, matches):
     assert bool(Files([path]).matching(glob)) == matches
+
+
+def test_code_that_was_mostly_written_since_most_changed_first(described):
+    for count, message in ((25, "A little"), (3000, "A lot")):
+        described.put("src/edited.py", lines("edited") + lines("more", count))
+        described.commit("-m", message)
+    described.put("src/rewritten.py", lines("new"))
+    described.commit()
+    grown, rewritten = described.json("stale", "--strict", status=1)
+    assert (grown["id"], grown["lines_changed"], rewritten["id"]) == (D, 3000, C)
+    assert [commit["lines"] for commit in grown["commits"]] == [2975, 25]
+    assert grown["commits"][0]["commit"][:10] in described.engram("stale").stdout
+
+
+def test_fix_follows_moves_and_changes_nothing_else(project):
+    for name in ("a", "b", "gen"):
+        project.put(f"src/pay/{name}.py", lines(name))
+    project.put("one.py", lines("one"))
+    text = (
+        "\ufeff---\r\ntitle: On src/pay/**\r\npaths:\r\n  - 'src/pay/**'  # src/pay/** is ours\r\n"
+        '  - "!src/pay/gen.py"\r\n  - one.py\r\n  - code.py\r\n---\r\nsrc/pay/**'
+    )
+    path = project.put(f".agents/memories/{A}_a.md", text)
+    project.write(B, paths=["src/pay/*.py"])
+    project.write(C, supersedes=[B])
+    project.commit()
+    project.git("mv", "src/pay", "billing")
+    project.git("mv", "one.py", "billing-two.py")
+    project.commit()
+    assert all(stale["fixed"] for stale in project.json("stale", "--fix", "--strict"))
+    moved = text.replace("'src/pay/", "'billing/").replace("!src/pay", "!billing")
+    assert path.read_bytes().decode() == moved.replace("one.py", "billing-two.py")
+    assert project.api.get(C).paths == ["billing/*.py"]
+    project.commit()
+    assert reasons(project) == {}
+
+
+def test_fix_does_not_widen_a_scope(project):
+    for number in range(20):
+        project.put(f"src/{number}.py", lines(number))
+    project.put("src/pay/a.py", lines("a"))
+    project.write(A, paths=["src/pay/**"])
+    project.commit()
+    project.git("mv", "src/pay/a.py", "src/a.py")
+    assert [stale["fixed"] for stale in project.json("stale", "--fix")] == [False]

@@ -14,6 +14,7 @@ from support.project import FOLDER, A, B, C, D, E, Project
 
 from engram import MemoryFile, ParseError, Store, Sync
 from engram.cache.worktree import WorkingTree
+from engram.memory.status import STATUSES
 
 ids = st.sampled_from([A, B, C, D, E])
 branches = st.sampled_from(["main", "left", "right"])
@@ -22,7 +23,13 @@ picks = st.integers(0, 9)
 
 def dump(store):
     rows = [{**memory.to_json(), "applied_at": None} for memory in store.newest()]
-    return rows, store.findings(), store.ledger.links.rows(), sorted(store.index.matches("title"))
+    return (
+        rows,
+        store.findings(),
+        store.ledger.links.rows(),
+        store.ledger.scopes.rows(),
+        sorted(store.index.matches("title")),
+    )
 
 
 class Worktree(RuleBasedStateMachine):
@@ -44,10 +51,16 @@ class Worktree(RuleBasedStateMachine):
     def files(self):
         return sorted(self.project.folder.glob("*.md"))
 
-    @rule(id=ids, slug=st.sampled_from(["a", "left"]), supersedes=st.lists(ids, max_size=2))
-    def write(self, id, slug, supersedes):
+    @rule(
+        id=ids,
+        slug=st.sampled_from(["a", "left"]),
+        supersedes=st.lists(ids, max_size=2),
+        status=st.sampled_from(STATUSES),
+        paths=st.sampled_from([[], ["a"], ["b"]]),
+    )
+    def write(self, id, slug, **fields):
         self.edits += 1
-        self.project.write(id, f"Title {self.edits}", slug=slug, supersedes=supersedes)
+        self.project.write(id, f"Title {self.edits}", slug=slug, **fields)
 
     @rule(id=ids)
     def write_a_bad_file(self, id):

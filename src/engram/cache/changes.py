@@ -7,13 +7,14 @@ from itertools import groupby
 
 from engram.base.errors import ParseError, UnreadError
 from engram.cache.inserter import Inserter
-from engram.cache.ledger import Noted, Salvaged, Skipped
+from engram.cache.ledger import Claim, Noted, ScopeKey, Skipped
 from engram.cache.relinking import relink
 from engram.cache.source import FOLDER_ITSELF, Entry, Listing
 from engram.cache.store import Store
 from engram.memory import lineage
 from engram.memory.content import NOT_REGULAR
 from engram.memory.file import NAME_RULE, MemoryFile, describe_duplicate
+from engram.memory.globs import keys_of_globs
 from engram.memory.names import id_in_name, path_of
 from engram.memory.secrets import mask_file
 
@@ -33,14 +34,15 @@ class Changes:
         self.applied: list[int] = []
         self.rolled_back: list[int] = []
         self.updated: list[int] = []
+        self.superseded: list[int] = []
         self.revived: list[int] = []
         self._inserter = Inserter(store, len(self.names))
         self._skipped: set[Skipped] = set()
-        self._salvaged: set[Salvaged] = set()
+        self._claims: set[Claim] = set()
+        self._scopes: set[ScopeKey] = set()
         self._findings: set[Noted] = set()
         self.signatures: Listing = {}
         """Of the files that were there, as they were when read."""
-        self._links_changed = False
 
     def apply(self, entries: Iterable[Entry]) -> None:
         store, ledger = self._store, self._store.ledger
@@ -57,13 +59,13 @@ class Changes:
         ledger.skipped.replace(ledger.skipped.rows(name=self.names), self._skipped)
         noted = ledger.findings.rows(name=self.names)
         ledger.findings.replace({n for n in noted if n.code not in lineage.CODES}, self._findings)
-        if (
-            ledger.salvaged.replace(ledger.salvaged.rows(name=self.names), self._salvaged)
-            or self._links_changed
-            or ledger.links.rows(older=self.applied + self.rolled_back)
-        ):
-            self.revived = relink(store)
-        if self.applied or self.rolled_back or self.updated:
+        ids = {found for found in self._ids.values() if found is not None}
+        ledger.scopes.replace(ledger.scopes.rows(id=ids), self._scopes)
+        claims = ledger.claims.rows(name=self.names)
+        changed = {*self.applied, *self.rolled_back, *self.updated}
+        if ledger.claims.replace(claims, self._claims) or changed:
+            changed.update(claim.newer for claim in self._claims)
+            self.superseded, self.revived = relink(ledger, changed, claims - self._claims)
             store.mark_changed()
 
     def _settle(self, memory_id: int, present: list[Entry]) -> None:
@@ -90,7 +92,10 @@ class Changes:
             self._store.update_memory(memory, present[0].signature)
         elif present[0].signature != self._stored[memory_id].signature:
             self._store.ledger.set_signature(memory_id, present[0].signature)
-        self._links_changed = self._links_changed or _links_of(memory) != _links_of(old)
+        if memory and memory.supersedes:
+            self._claims.update(Claim(present[0].name, each, memory_id) for each in memory.replaces)
+        if memory and memory.paths:
+            self._scopes.update(ScopeKey(memory_id, key) for key in keys_of_globs(memory.paths))
 
     def _parse(self, entry: Entry) -> MemoryFile | None:
         name, _, content = entry
@@ -100,6 +105,8 @@ class Changes:
             masked = self._mask(entry, content)
             if not name.isascii() and name.decode(errors="ignore").encode() != name:
                 raise ParseError("its name is not UTF-8; rename it")
+            if mask_file(name)[1]:
+                raise ParseError("its name holds what looks like a secret; rename it")
             memory = MemoryFile.parse(masked, path_of(name))
         except ParseError as error:  # An unread file's name still counts towards duplicates.
             code = "unread" if isinstance(error, UnreadError) else "invalid"
@@ -123,7 +130,7 @@ class Changes:
 
             newer, olders = salvage_links(entry.name, entry.content)
             if newer is not None:
-                self._salvaged.update(Salvaged(entry.name, older, newer) for older in olders)
+                self._claims.update(Claim(entry.name, older, newer) for older in olders)
 
     def _skip_misnamed(self, entry: Entry) -> None:
         name, _, content = entry
@@ -141,8 +148,3 @@ class Changes:
 
     def _note(self, entry: Entry, code: str, line: int, message: str) -> None:
         self._findings.add(Noted(entry.name, code, line, message))
-
-
-def _links_of(memory: MemoryFile | None) -> object:
-    # The name is part of it, because findings about links are filed under it.
-    return (memory.file_path, memory.supersedes) if memory and memory.supersedes else None

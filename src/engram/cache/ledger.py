@@ -6,9 +6,7 @@ from collections.abc import Collection, Iterable
 
 from engram.base.record import Row
 from engram.cache.database import Database
-from engram.cache.schema import JUDGED, ids_in
 from engram.cache.source import Listing, Signature
-from engram.memory.lineage import Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,9 +22,21 @@ class AppliedFile(Row):
     signature: Signature
 
 
-class Declared(Row):
-    name: bytes
-    supersedes: list[int]
+class ScopeKey(Row):
+    id: int
+    key: str
+
+
+class Standing(Row):
+    """What the lineage needs to know of an applied memory, and what it last made of it."""
+
+    status: str
+    paths: str
+    topics: str
+    superseded_by: int | None
+    contested_with: str
+    inherited_paths: str | None
+    inherited_topics: str | None
 
 
 class Skipped(Row):
@@ -35,7 +45,7 @@ class Skipped(Row):
     signature: Signature
 
 
-class Salvaged(Row):
+class Claim(Row):
     name: bytes
     older: int
     newer: int
@@ -82,7 +92,8 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.skipped = Table(database, "skipped", Skipped)
-        self.salvaged = Table(database, "salvaged", Salvaged)
+        self.claims = Table(database, "claims", Claim)
+        self.scopes = Table(database, "scopes", ScopeKey)
         self.links = Table(database, "links", Link)
         self.findings = Table(database, "findings", Noted)
 
@@ -103,13 +114,13 @@ class Ledger:
     def set_signature(self, memory_id: int, signature: Signature) -> None:
         self._database.run("UPDATE memories SET signature = ? WHERE id = ?", signature, memory_id)
 
-    def declared_links(self) -> dict[int, Declared]:
-        query = "SELECT id, name, supersedes FROM memories WHERE supersedes != ''"
-        return {each: Declared(name, ids_in(old)) for each, name, old in self._database.rows(query)}
+    def standings(self, ids: Iterable[int]) -> dict[int, Standing]:
+        query = f"SELECT id, {', '.join(Standing.__annotations__)} FROM memories WHERE id IN (...)"
+        return {each: Standing(*rest) for each, *rest in self._database.rows_among(query, ids)}
 
-    def verdicts(self) -> dict[int, Verdict]:
-        """For each memory that is superseded or contested."""
-        rows = self._database.rows(
-            f"SELECT id, superseded_by, contested_with FROM memories {JUDGED}"
-        )
-        return {each: Verdict(newer, ids_in(rivals)) for each, newer, rivals in rows}
+    def set_standing(self, memory_id: int, standing: Standing) -> None:
+        # Only the lineage's own columns, since naming an indexed one would index the row again.
+        _, _, _, *derived = standing
+        columns = "superseded_by, contested_with, inherited_paths, inherited_topics"
+        statement = f"UPDATE memories SET ({columns}) = (?, ?, ?, ?) WHERE id = ?"
+        self._database.run(statement, *derived, memory_id)

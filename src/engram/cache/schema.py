@@ -15,19 +15,26 @@ TABLES = [
     # Lists are stored one item a line. Long columns come last, so that others are read cheaply.
     """CREATE TABLE memories (
         id INTEGER PRIMARY KEY, superseded_by INTEGER, contested_with TEXT NOT NULL DEFAULT '',
+        inherited_paths TEXT, inherited_topics TEXT, status TEXT, source TEXT,
         name BLOB, signature, slug TEXT, file_path TEXT, applied_at TEXT, title TEXT, topics TEXT,
         supersedes TEXT, paths TEXT, author TEXT, title_terms TEXT, body TEXT, terms TEXT)""",
     "CREATE INDEX memories_by_name ON memories (name, signature)",
-    "CREATE INDEX memories_by_topics ON memories (topics)",
-    "CREATE INDEX superseding ON memories (supersedes, name) WHERE supersedes != ''",
+    "CREATE INDEX memories_by_topics ON memories (topics, inherited_topics)",
+    "CREATE INDEX retired ON memories (superseded_by) WHERE status = 'retired'",
+    "CREATE INDEX memories_by_source ON memories (source) WHERE source IS NOT NULL",
     """CREATE INDEX judged ON memories (superseded_by, contested_with)
         WHERE superseded_by IS NOT NULL OR contested_with != ''""",
     # Files that were read and not applied.
     "CREATE TABLE skipped (name BLOB PRIMARY KEY, id INTEGER, signature) WITHOUT ROWID",
-    # What such files supersede, which stays hidden while they are being mended.
-    """CREATE TABLE salvaged (name BLOB, older INTEGER, newer INTEGER,
+    # Every `supersedes` entry that counts. Those of a left-out file do, while it is being mended.
+    """CREATE TABLE claims (name BLOB, older INTEGER, newer INTEGER,
         PRIMARY KEY (name, older)) WITHOUT ROWID""",
-    # Every `supersedes` entry outside a cycle, whether or not the older memory exists.
+    "CREATE INDEX claims_by_older ON claims (older)",
+    "CREATE INDEX claims_by_newer ON claims (newer)",
+    # What a path must hold to be covered by a memory's own globs.
+    "CREATE TABLE scopes (id INTEGER, key TEXT, PRIMARY KEY (id, key)) WITHOUT ROWID",
+    "CREATE INDEX scopes_by_key ON scopes (key)",
+    # The claims outside any cycle, whether or not the older memory exists.
     "CREATE TABLE links (older INTEGER, newer INTEGER, PRIMARY KEY (older, newer)) WITHOUT ROWID",
     """CREATE TABLE findings (name BLOB, code TEXT, line INTEGER, message TEXT,
         PRIMARY KEY (name, code, line, message)) WITHOUT ROWID""",

@@ -19,6 +19,7 @@ from engram.memory.applied import Memory
 from engram.memory.file import MemoryFile
 from engram.memory.findings import Finding
 from engram.memory.names import format_id, path_of
+from engram.memory.status import RETIRED
 from engram.search.terms import added_terms
 
 TYPE_CHECKING = False
@@ -28,9 +29,20 @@ if TYPE_CHECKING:
 Values = dict[str, object]
 """A memory's row, by column."""
 
-_TEXTS = ("id", "title", "author", "slug", "file_path", "applied_at", "superseded_by")
-_READ = f"""{", ".join(_TEXTS)}, topics, paths, supersedes, contested_with,
-    (SELECT group_concat(newer, char(10)) FROM links WHERE older = id)"""
+_TEXTS = (
+    "id",
+    "title",
+    "status",
+    "author",
+    "source",
+    "slug",
+    "file_path",
+    "applied_at",
+    "superseded_by",
+)
+_READ = f"""{", ".join(_TEXTS)}, topics, inherited_topics, paths, inherited_paths, supersedes,
+    contested_with, (SELECT group_concat(newer, char(10)) FROM links WHERE older = id)"""
+_TOPICS = "ifnull(inherited_topics, topics)"
 
 
 @only_engram_errors
@@ -82,10 +94,38 @@ class Store:
         rows = self.database.rows("SELECT newer FROM links WHERE older = ?", memory_id)
         return sorted(newer for (newer,) in rows)
 
-    def with_paths(self) -> list[Memory]:
-        """The active memories that name paths, newest first, without their bodies."""
-        condition = "WHERE paths != '' AND superseded_by IS NULL ORDER BY id DESC"
-        return list(self._select(condition, bodies=False))
+    def current(self, memory_id: int) -> list[int]:
+        """The ends of the lines that lead on from it."""
+        query = """WITH RECURSIVE later (id) AS (SELECT newer FROM links WHERE older = ?
+            UNION SELECT newer FROM links JOIN later ON older = later.id)
+            SELECT id FROM later WHERE id NOT IN (SELECT older FROM links) ORDER BY id"""
+        return [end for (end,) in self.database.rows(query, memory_id)]
+
+    def with_paths(self, keys: Iterable[str] | None = None) -> list[Memory]:
+        """The memories in force that have paths, newest first, without their bodies.
+
+        With `keys`, only those whose globs could match a path that has them.
+        """
+        keyed = "SELECT id FROM scopes" + ("" if keys is None else " WHERE key IN (...)")
+        with_heirs = f"""WITH RECURSIVE scoped (id) AS ({keyed}
+            UNION SELECT newer FROM links JOIN scoped ON older = scoped.id)
+            SELECT {_READ}, NULL FROM memories WHERE id IN scoped
+            AND superseded_by IS NULL AND status != '{RETIRED}'"""
+        rows = (
+            self.database.rows(with_heirs)
+            if keys is None
+            else self.database.rows_among(with_heirs, keys)
+        )
+        found = {memory.id: memory for memory in map(_memory_from, rows) if memory.paths}
+        return [found[memory_id] for memory_id in sorted(found, reverse=True)]
+
+    def imported_from(self, source: str) -> list[Memory]:
+        return list(self._select("WHERE source = ? ORDER BY id", source))
+
+    def titles(self, ids: Iterable[int]) -> dict[int, str]:
+        return dict(
+            self.database.rows_among("SELECT id, title FROM memories WHERE id IN (...)", ids)
+        )
 
     def titled(self, title: str) -> list[Memory]:
         return list(self._select("WHERE title = ?", title))
@@ -97,19 +137,25 @@ class Store:
         superseded = self.database.value(f"SELECT count(superseded_by) FROM memories {JUDGED}")
         return {"active": self.size() - superseded, "superseded": superseded}
 
+    def count_retired(self) -> int:
+        query = (
+            f"SELECT count(*) FROM memories WHERE status = '{RETIRED}' AND superseded_by IS NULL"
+        )
+        return int(self.database.value(query))
+
     def active_topics(self) -> Iterator[list[str]]:
-        query = f"""SELECT topics FROM memories WHERE id NOT IN
+        query = f"""SELECT {_TOPICS} FROM memories WHERE id NOT IN
             (SELECT id FROM memories {JUDGED} AND superseded_by IS NOT NULL)"""
         return (lines_in(topics) for (topics,) in self.database.stream(query))
 
     def ids_with_topic(self, topic: str) -> set[int]:
-        query = "SELECT id FROM memories WHERE instr(char(10) || topics || char(10), ?)"
+        query = f"SELECT id FROM memories WHERE instr(char(10) || {_TOPICS} || char(10), ?)"
         return {memory_id for (memory_id,) in self.database.rows(query, f"\n{topic}\n")}
 
     def findings(self, codes: Collection[str] | None = None) -> list[Finding]:
         table = self.ledger.findings
         return [
-            Finding(code=code, file_path=path_of(name), line=line or None, message=message)
+            Finding.about(path_of(name), code, line, message)
             for name, code, line, message in sorted(
                 table.rows(code=codes) if codes else table.rows()
             )
@@ -170,6 +216,8 @@ class Store:
             "file_path": memory.file_path,
             "applied_at": _format_time(int(time.time())),
             "title": memory.title,
+            "status": memory.status,
+            "source": memory.source,
             "topics": topics,
             "supersedes": "\n".join(map(str, memory.supersedes)),
             "paths": paths,
@@ -179,8 +227,8 @@ class Store:
             "terms": added_terms(f"{memory.body}\n{topics}\n{paths}") if self._indexed else "",
         }
 
-    def _select(self, clause: str, *parameters: object, bodies: bool = True) -> Iterator[Memory]:
-        query = f"SELECT {_READ}, {'body' if bodies else 'NULL'} FROM memories {clause}"
+    def _select(self, clause: str, *parameters: object) -> Iterator[Memory]:
+        query = f"SELECT {_READ}, body FROM memories {clause}"
         return map(_memory_from, self.database.stream(query, *parameters))
 
 
@@ -191,9 +239,23 @@ def _format_time(seconds: int) -> str:
 
 def _memory_from(row: tuple[Any, ...]) -> Memory:
     memory = Memory.__new__(Memory)  # The row was cleaned when it was parsed.
-    *texts, topics, paths, supersedes, rivals, successors, body = row
+    (
+        *texts,
+        topics,
+        inherited_topics,
+        paths,
+        inherited_paths,
+        supersedes,
+        rivals,
+        successors,
+        body,
+    ) = row
     vars(memory).update(zip(_TEXTS, texts, strict=True))
-    memory.topics, memory.paths = lines_in(topics), lines_in(paths)
+    memory.topics, memory.paths = (
+        lines_in(topics or inherited_topics),
+        lines_in(paths or inherited_paths),
+    )
+    memory.inherited = ["paths"] * bool(inherited_paths) + ["topics"] * bool(inherited_topics)
     memory.supersedes, memory.contested_with = ids_in(supersedes), ids_in(rivals)
     memory.successors, memory.body, memory.fields = sorted(ids_in(successors)), body or "", {}
     return memory

@@ -29,6 +29,7 @@ class SyncResult(Record, Answer):
     applied: list[int]
     rolled_back: list[int]
     updated: list[int]
+    superseded: list[int]
     revived: list[int]
     """Those that were superseded, and are in force again."""
     active: int
@@ -81,7 +82,7 @@ class Sync:
         store = self._store
         listing = self._source.signatures(among) if listing is None else listing
         result = SyncResult(
-            applied=[], rolled_back=[], updated=[], revived=[], active=0, problems=[]
+            applied=[], rolled_back=[], updated=[], superseded=[], revived=[], active=0, problems=[]
         )
         if stale := stale_names(listing, store, among):
             from engram.cache.changes import Changes  # Most reads find nothing to do.
@@ -99,7 +100,8 @@ class Sync:
                 elif store.size() >= _WORTH_A_FINGERPRINT:
                     store.set_meta(LISTING_KEY, str(_fingerprint(store.ledger.signatures())))
             result.applied, result.updated = changes.applied, changes.updated
-            result.rolled_back, result.revived = changes.rolled_back, changes.revived
+            result.rolled_back = changes.rolled_back
+            result.superseded, result.revived = changes.superseded, changes.revived
         result.active = store.counts()["active"]
         result.problems = store.findings((*ERRORS, *UNREAD))
         return result

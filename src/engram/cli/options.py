@@ -17,3 +17,7 @@ def add_selection(parser: ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="include superseded memories")
     add_ref(parser)
     add_json(parser)
+
+
+def add_id(parser: ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="its 14 digits, its file, or its source's path")

@@ -14,11 +14,15 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any, NoReturn
 
-COMMANDS = (
-    "init", "new", "search", "recent", "show", "status", "sync", "check", "renumber", "diff",
-    "stale", "import", "hook", "watch", "embed", "mcp", "setup", "context", "doctor", "completion",
-    "version",
-)  # fmt: skip
+_GROUPS = {
+    "set up": ("init", "import", "setup", "hook", "watch", "embed", "completion"),
+    "record": ("new", "retire", "renumber"),
+    "find": ("search", "recent", "show", "log"),
+    "review": ("check", "diff", "stale"),
+    "serve an agent": ("context", "mcp"),
+    "look after": ("status", "sync", "doctor", "version"),
+}
+COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
 
 _ABOUT = "Branch-scoped memory for coding agents: decisions as markdown files in git."
 _EXAMPLES = """examples:
@@ -62,6 +66,13 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     start = 2 if arguments[:1] == ["-C"] else 0
     name, *rest = arguments[start:] or [""]
     if name not in COMMANDS:
+        if name[:1].isalpha() and name != "help":
+            from difflib import get_close_matches
+
+            nearest = "".join(
+                f"did you mean `{each}`? " for each in get_close_matches(name, COMMANDS, 1)
+            )
+            raise EngramError(f"{name!r} is not a command; {nearest}`engram --help` lists them")
         return whole_parser().parse_args(["--help"] if arguments in ([], ["help"]) else arguments)
     module = _module_of(name)
     parser = Parser(prog=f"engram {name}", **_help_of(module))
@@ -71,15 +82,19 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def whole_parser() -> Parser:
-    parser = Parser(prog="engram", description=_ABOUT, epilog=_EXAMPLES)
+    parser = Parser(prog="engram", description=_ABOUT)
     parser.add_argument("-C", dest="directory", metavar="DIR", help="run as if started in DIR")
     parser.add_argument("--version", action="version", version=f"engram {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        module = _module_of(name)
-        about = _help_of(module)
-        summary = about["description"].partition("\n")[0]
-        _configure(commands.add_parser(name, help=summary, **about), module)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True, help="one of those below")
+    lines = []
+    for task, names in _GROUPS.items():
+        lines.append(f"{task}:")
+        for name in names:
+            about = _help_of(module := _module_of(name))
+            _configure(commands.add_parser(name, **about), module)
+            lines.append(f"  {name:<12}{about['description'].splitlines()[0]}")
+        lines.append("")
+    parser.epilog = "\n".join([*lines, _EXAMPLES])
     return parser
 
 

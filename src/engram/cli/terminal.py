@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import subprocess
 from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _LONGEST_RENDERED = 100_000
+_NOT_FOUND = 127
 
 
 @cache
@@ -53,7 +56,23 @@ def show_hits(hits: list[Hit]) -> None:
             _console().print(Padding(snippet, (0, 0, 0, 4), expand=False))
 
 
-def show_memory(memory: Memory) -> None:
+def page(text: str, pager: str | None) -> None:
+    """Through git's pager, which is a line of sh, if the text is taller than the terminal."""
+    if pager and text.count("\n") >= _console().height:
+        environment = {"LESS": "FRX", **os.environ}
+        done = subprocess.run(["sh", "-c", pager], input=text.encode(), env=environment)
+        if done.returncode != _NOT_FOUND:
+            return
+    print(text, end="")
+
+
+def render_memory(memory: Memory) -> str:
+    with _console().capture() as capture:
+        _print_memory(memory)
+    return capture.get()
+
+
+def _print_memory(memory: Memory) -> None:
     from markdown_it import MarkdownIt
     from rich.markdown import Markdown
 
@@ -66,7 +85,7 @@ def show_memory(memory: Memory) -> None:
     console.print()
     body = printable(memory.body)
     if len(body) > _LONGEST_RENDERED:
-        print(body)
+        console.out(body)
         return
     rendered = Markdown("", hyperlinks=False)
     # With HTML on, rich would drop `<T>` from `List<T>`.

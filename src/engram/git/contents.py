@@ -41,6 +41,17 @@ class Contents(Runner):
                 entries.append(TreeEntry(path, mode if stage == "0" else UNMERGED, blob))
         return entries
 
+    def blobs_at(self, places: list[tuple[str, str]]) -> list[str]:
+        """The blob at each commit and path, or nothing where there is none."""
+        asked = b"".join(os.fsencode(f"{commit}:{path}\n") for commit, path in places)
+        found = self._run(
+            "cat-file", "--batch-check=%(objecttype) %(objectname)", "--buffer", stdin=asked
+        )
+        return [
+            line[5:].decode() if line.startswith(b"blob ") else ""
+            for line in found.split(b"\n")[:-1]
+        ]
+
     def write_blob(self, content: bytes, path: bytes) -> str:
         return self._line("hash-object", "-w", "--stdin", b"--path=" + path, stdin=content)
 
@@ -118,7 +129,7 @@ class Contents(Runner):
 
 
 def read_change(about: str, fields: Iterator[str]) -> Change:
-    """From a line of the raw format, whose one or two paths are the next fields."""
+    """From a line of the raw format, whose paths are the next fields."""
     parents = len(about) - len(about.lstrip(":"))
     *words, status = about[parents:].split()
     old_mode, new_mode, old_blob, new_blob = words[0], words[parents], words[parents + 1], words[-1]

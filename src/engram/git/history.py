@@ -6,7 +6,7 @@ Only its command wrapper is called: its objects fail on sha256 and reftable, and
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import IO
 
@@ -41,13 +41,27 @@ class History:
         for start in range(0, len(ids), 400):  # A command line has its limits.
             yield from self._log("--no-walk", "-M", *ids[start : start + 400])
 
-    def first_commits(self, path: str) -> dict[str, Commit]:
-        """The commit that added each file at or under `path`, followed through renames there."""
+    def first_commits(
+        self, *paths: str, is_same: Callable[[str, str], bool] | None = None
+    ) -> dict[str, Commit]:
+        """The commit that added each file at or under the paths, followed through renames there.
+
+        `is_same` judges git's renames, and finds those in a merge, where git sees none.
+        """
         first: dict[str, Commit] = {}
-        for commit in self._log("--reverse", "-M", "--diff-filter=AR", "HEAD", paths=[path]):
+        for commit in self._log("--reverse", "-c", "-M", "--diff-filter=AR", "HEAD", paths=paths):
             for change in commit.changes:
-                first.setdefault(change.path, first.get(change.old_path, commit))
+                olders = reversed(first) if is_same and commit.parents[1:] else [change.old_path]
+                older = next(
+                    (old for old in olders if not is_same or is_same(old, change.path)), ""
+                )
+                first.setdefault(change.path, first.get(older, commit))
         return first
+
+    def with_line_counts(self, paths: Collection[str]) -> Iterator[Commit]:
+        """Every commit, in the order of `walk`, with how many lines it changed in each of these."""
+        every = ("--date-order", "--full-history", "--sparse", "--no-renames", "--numstat", "HEAD")
+        return self._log(*every, paths=paths)
 
     def writing(self, text: str, path: str, starts: list[str]) -> Iterator[Commit]:
         """The commits that put `text` into a file, or took it out."""
@@ -83,9 +97,18 @@ def _commits(fields: Iterator[str]) -> Iterator[Commit]:
             own, *parents = field[1:].split()
             author, time, message = next(fields), int(next(fields) or 0), next(fields)
             commit = Commit(
-                id=own, parents=parents, author=author, time=time, message=message, changes=[]
+                id=own,
+                parents=parents,
+                author=author,
+                time=time,
+                message=message,
+                changes=[],
+                line_counts={},
             )
         elif commit and field.startswith(":"):
             commit.changes.append(read_change(field, fields))
+        elif commit and field:
+            added, removed, path = field.split("\t", 2)
+            commit.line_counts[path] = int(added) + int(removed) if added != "-" else 0
     if commit:
         yield commit

@@ -37,6 +37,8 @@ class Commit(Record):
     time: int
     message: str
     changes: list[Change]
+    line_counts: dict[str, int]
+    """By path, the lines added and removed, where those were asked for."""
 
     @property
     def subject(self) -> str:

@@ -60,6 +60,12 @@ class Git(Contents):
         found = self._line("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n")
         return {each: commit for each, commit in zip(ids, found, strict=False) if " " not in commit}
 
+    def tips_on(self, remote: str) -> set[str]:
+        """The one question that goes to the network."""
+        return {
+            line.split()[0] for line in (self._ask("ls-remote", "--", remote) or "").splitlines()
+        }
+
     def commit(self, revision: str) -> str:
         """The commit's id, which unlike the user's text is safe to pass to any git command."""
         if commit := self.find_commit(revision):

@@ -11,6 +11,7 @@ from engram.cache.snapshots import Snapshot
 from engram.cache.source import Entry, Listing, Source
 from engram.cache.store import Store
 from engram.cache.worktree import files_of
+from engram.git.layout import MEMORIES
 from engram.git.plumbing import Git
 from engram.memory.findings import Finding
 from engram.memory.lint import lint
@@ -51,6 +52,14 @@ def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:
     """Verdicts on blobs are kept, so that a commit or a push pays only for what it changes."""
     kept_in = os.path.join(repo.git_dir, VERDICTS)
     return Cache(snapshot, kept_in, indexed=False, lint=lint).read(Store.findings)
+
+
+def newcomers_first(repo: Repo, findings: list[Finding]) -> list[Finding]:
+    """Of twins only the first is shown, with the advice to renumber it."""
+    git = Git(repo, offline=True)
+    commits = filter(None, map(git.find_commit, (git.default_branch() or "HEAD", "HEAD")))
+    trees = [{os.fsdecode(entry.path) for entry in git.tree(each, MEMORIES)} for each in commits]
+    return sorted(findings, key=lambda found: [found.file_path in tree for tree in trees])
 
 
 def sees_a_duplicate() -> bool:

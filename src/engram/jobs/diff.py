@@ -32,6 +32,8 @@ class Diff(Record, Answer):
     revived: list[Memory]
     touched: list[Memory]
     """Active memories whose `paths` cover code that the branch changes."""
+    files: dict[int, list[str]]
+    """For each touched memory, the changed files that it covers."""
     lifted: list[Link]
     """The links whose end revived a memory."""
 
@@ -39,7 +41,10 @@ class Diff(Record, Answer):
         return {kind: getattr(self, kind) for kind in _GROUPS}
 
     def to_json(self) -> dict[str, object]:
-        return {kind: [m.summary() for m in group] for kind, group in self.groups().items()}
+        groups = {kind: [m.summary() for m in group] for kind, group in self.groups().items()}
+        for summary, memory in zip(groups["touched"], self.touched, strict=True):
+            summary["files"] = self.files[memory.id]
+        return dict(groups)
 
 
 def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Finding]]:
@@ -57,24 +62,21 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
     with Store(IN_MEMORY, indexed=False) as store:
         Sync(old, store).apply()
         before = _get_all(store, {found for found in map(id_in_name, names) if found is not None})
-        replaced_before, links_before = _replaced(store), store.ledger.links.rows()
+        links_before = store.ledger.links.rows()
         result = Sync(new, store).apply(among=names)
-        replaced_after = _replaced(store)
-        revived = _get_all(store, replaced_before - replaced_after)
+        code = Files.of(repo, without_memories(paths))
+        touched = list(covering(store, code))
         return Diff(
             added=_get_all(store, result.applied),
             changed=_get_all(store, result.updated),
             removed=[memory for memory in before if not store.get(memory.id)],
-            superseded=_get_all(store, replaced_after - replaced_before),
-            revived=revived,
-            touched=list(covering(store, Files.of(repo, without_memories(paths)))),
+            superseded=_get_all(store, result.superseded),
+            revived=_get_all(store, result.revived),
+            touched=touched,
+            files={memory.id: sorted(code.covered_by(memory.paths)) for memory in touched},
             lifted=sorted(link for link in links_before if link.older in result.revived),
         ), result.problems
 
 
 def _get_all(store: Store, ids: Iterable[int]) -> list[Memory]:
     return list(filter(None, map(store.get, sorted(ids))))
-
-
-def _replaced(store: Store) -> set[int]:
-    return {each for each, verdict in store.ledger.verdicts().items() if verdict.superseded_by}

@@ -3,32 +3,40 @@
 from __future__ import annotations
 
 import re
+from urllib.parse import quote
 
-from engram.base.text import printable, shorten
+from engram.base.text import one_line, printable, shorten
 from engram.jobs.diff import Diff
 from engram.memory.applied import Memory
 from engram.memory.names import format_id, format_ids
+from engram.memory.status import ACCEPTED
 
 NOTHING = "No decisions change, and none covers the code that does."
-_MAX_ROWS = 100
+_MAX_ROWS, _MAX_FILES = 100, 5
 _MAX_ARROWS = 20
 
 
 def as_text(diff: Diff) -> str:
-    lines = [
-        f"{kind:<10}  {format_id(memory.id)}  {memory.title}  {_remark(memory)}".rstrip()
-        for kind, group in diff.groups().items()
-        for memory in group
-    ]
+    lines = []
+    for kind, group in diff.groups().items():
+        for memory in group:
+            lines.append(
+                f"{kind:<10}  {format_id(memory.id)}  {memory.title}  {_remark(memory)}".rstrip()
+            )
+            lines += (f"{'':<12}{one_line(detail)}" for detail in _details(diff, kind, memory))
     return "\n".join(lines) or NOTHING
 
 
-def as_markdown(diff: Diff) -> str:
-    rows = [
-        f"| {kind} | {format_id(memory.id)} | {_cell(memory.title)} | {_remark(memory)} |"
-        for kind, group in diff.groups().items()
-        for memory in group
-    ]
+def as_markdown(diff: Diff, files_url: str = "") -> str:
+    """Links are from the repository's root, which `files_url` may give."""
+
+    def row(kind: str, memory: Memory) -> str:
+        link = f"[{_cell(memory.title)}]({files_url}{quote(memory.file_path)})"
+        notes = filter(None, [_remark(memory), *map(_cell, _details(diff, kind, memory))])
+        cell = link if kind != "removed" else _cell(memory.title)
+        return f"| {kind} | {format_id(memory.id)} | {cell} | {'<br>'.join(notes)} |"
+
+    rows = [row(kind, memory) for kind, group in diff.groups().items() for memory in group]
     parts = ["### Decisions"]
     if rows:
         head = ["| Change | Id | Title | Note |", "|---|---|---|---|"]
@@ -40,10 +48,21 @@ def as_markdown(diff: Diff) -> str:
 
 
 def _remark(memory: Memory) -> str:
-    if memory.superseded_by:
-        return f"(superseded by {format_id(memory.superseded_by)})"
-    rivals = format_ids(memory.contested_with)
-    return rivals and f"(contested by {rivals})"
+    remarks = [
+        memory.status != ACCEPTED and f"({memory.status})",
+        memory.superseded_by and f"(superseded by {format_id(memory.superseded_by)})",
+        memory.contested_with and f"(contested by {format_ids(memory.contested_with)})",
+    ]
+    return " ".join(str(remark) for remark in remarks if remark)
+
+
+def _details(diff: Diff, kind: str, memory: Memory) -> list[str]:
+    details = [memory.gist] if memory.gist and kind in ("added", "changed", "touched") else []
+    if kind == "touched":
+        files = diff.files[memory.id]
+        more = f" and {len(files) - _MAX_FILES} more" * (len(files) > _MAX_FILES)
+        details.append(f"Touched by {', '.join(files[:_MAX_FILES])}{more}")
+    return details
 
 
 def _graph(diff: Diff) -> str:
@@ -63,4 +82,4 @@ def _graph(diff: Diff) -> str:
 def _cell(text: str) -> str:
     """Character references, which no renderer reads as markup, a link or the end of a cell."""
     markup = r"[\\`*_\[\]<>|&~$@#!]|:(?=\S)|(?<=www)\."
-    return re.sub(markup, lambda found: f"&#{ord(found[0])};", printable(text))
+    return re.sub(markup, lambda found: f"&#{ord(found[0])};", printable(one_line(text)))

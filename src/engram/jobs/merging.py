@@ -48,9 +48,9 @@ def _lineage(ours: Source, theirs: Source, base: Source, against: str) -> list[F
 
 def _links(source: Source, paths: dict[int, str]) -> set[tuple[int, int]]:
     entries = source.read(sorted(source.signatures()))
-    memories = [memory for memory in map(Entry.memory, entries) if memory and memory.supersedes]
+    memories = [memory for memory in map(Entry.memory, entries) if memory and memory.replaces]
     paths.update((memory.id, memory.file_path) for memory in memories)
-    return {(memory.id, older) for memory in memories for older in memory.supersedes}
+    return {(memory.id, older) for memory in memories for older in memory.replaces}
 
 
 def _collisions(ours: Source, theirs: Source, base: set[bytes], against: str) -> list[Finding]:

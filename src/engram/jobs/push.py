@@ -31,11 +31,15 @@ def check_push(repo: Repo, remote: str, lines: str) -> list[Finding]:
     known = [commits[update.theirs] for update in updates if update.theirs in commits]
     findings = []
     for ours, ref, theirs in updates:
-        if ref.startswith("refs/heads/") and ours in commits:
+        if not ref.startswith("refs/tags/") and ours in commits:
             tip = Snapshot.of_commit(git, ours)
             if theirs not in commits or Snapshot.of_commit(git, theirs).entries != tip.entries:
                 findings += _on(ref.removeprefix("refs/heads/"), findings_in(repo, tip))
-    return findings + _secrets(git, git.files_written(tips, known, remote, MEMORIES))
+    if secrets := _secrets(git, git.files_written(tips, known, remote, MEMORIES)):
+        # A remote that has not been fetched from may have those commits already.
+        known += git.find_commits(git.tips_on(remote)).values()
+        secrets = _secrets(git, git.files_written(tips, known, remote, MEMORIES))
+    return findings + secrets
 
 
 def _on(branch: str, findings: list[Finding]) -> list[Finding]:
@@ -47,11 +51,11 @@ def _on(branch: str, findings: list[Finding]) -> list[Finding]:
 def _secrets(git: Git, written: dict[TreeEntry, str]) -> list[Finding]:
     remedy = "rewrite that commit, since a later one that removes it leaves it in the history"
     return [
-        Finding(
-            code="secret",
-            file_path=os.fsdecode(file.path),
-            line=line,
-            message=f"{message.partition(';')[0]}, in commit {written[file][:12]}; {remedy}",
+        Finding.about(
+            os.fsdecode(file.path),
+            "secret",
+            line,
+            f"{message.partition(';')[0]}, in commit {written[file][:12]}; {remedy}",
         )
         for file, content in zip(written, texts_of(git, [*written], _LARGEST_SCANNED), strict=True)
         if isinstance(content, bytes)

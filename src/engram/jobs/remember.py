@@ -5,15 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
+from engram.base.errors import EngramError
 from engram.base.record import Record
+from engram.base.text import shorten
 from engram.git.plumbing import Git
+from engram.jobs.lookup import look_up
 from engram.jobs.tracking import tracking_warnings
 from engram.memory.claims import Claims
-from engram.memory.file import MemoryFile
+from engram.memory.file import MAX_TITLE, MemoryFile
 from engram.memory.findings import Answer
-from engram.memory.names import format_id, parse_id
+from engram.memory.globs import TOO_MANY, has_too_many_alternatives
+from engram.memory.names import format_id, format_ids
 from engram.memory.scope import Files
 from engram.memory.secrets import refuse_secrets
+from engram.memory.status import RETIRED, STATUSES, read_status
 from engram.search.hits import Hit, Selection, search
 from engram.search.query import Query
 from engram.search.stop_words import STOP_WORDS
@@ -49,8 +54,9 @@ def draft(
     title: str,
     body: str,
     topics: Iterable[str],
-    supersedes: Iterable[int | str],
+    supersedes: Iterable[int],
     paths: Iterable[str],
+    status: str,
 ) -> MemoryFile:
     """A memory that has no id yet, and is known to be fit for saving."""
     topics = list(topics)  # Scanned for secrets as given, before they are lowercased.
@@ -60,27 +66,50 @@ def draft(
         title,
         body,
         topics=topics,
-        supersedes=map(parse_id, supersedes),
+        supersedes=supersedes,
+        status=_known_status(status),
         paths=[_from_root(repo, glob) for glob in paths],
         author=os.fsencode(author).decode(errors="replace"),
     )
     refuse_secrets("\n".join([title, *topics, *memory.paths, memory.body]))
+    if has_too_many_alternatives(memory.paths):
+        raise EngramError(f"the memory was not saved: {TOO_MANY}")
     memory.serialize()
     return memory
+
+
+def _known_status(word: str) -> str:
+    if status := read_status(word):
+        return status
+    raise EngramError(f"that is not a status; give one of {', '.join(STATUSES)}")
+
+
+def retirement(repo: Repo, store: Store, given: int | str, why: str) -> MemoryFile:
+    """The draft of a memory that ends another."""
+    if not why.strip():
+        raise EngramError("say why it is retired, for whoever searches for it later")
+    old = look_up(repo, store, given)
+    title = shorten(f"Retired: {old.title}", MAX_TITLE)
+    ending = draft(repo, title, why, (), [old.id], (), RETIRED)
+    if old.status == RETIRED:
+        raise EngramError(f"{format_id(old.id)} is retired already")
+    if old.current and all(each.content != ending.content for each in store.titled(title)):
+        current = format_ids(old.current)
+        raise EngramError(f"{format_id(old.id)} is superseded already, in the end by {current}")
+    return ending
 
 
 def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Remembered:
     """With `reuse`, a memory that says exactly the same is returned instead."""
 
-    def survey(store: Store) -> tuple[Memory | None, list[Hit], list[int]]:
-        namesakes = store.titled(memory.title) if reuse else []
-        same = next((old for old in namesakes if old.content == memory.content), None)
+    def survey(store: Store) -> tuple[list[Memory], list[Hit], list[int]]:
         unknown = [older for older in memory.supersedes if not store.get(older)]
-        return same, _similar(store, memory), unknown
+        return store.titled(memory.title), _similar(store, memory), unknown
 
     with Claims(repo.memories_dir) as claims:
         # Under the lock, so that a retry can't slip past the call that it repeats.
-        same, similar, unknown = cache.read(survey)
+        namesakes, similar, unknown = cache.read(survey)
+        same = next((old for old in namesakes if reuse and old.content == memory.content), None)
         claims.taken.update(memory.supersedes)
         saved = same or memory.with_id(claims.claim())
         if not same:
@@ -95,6 +124,12 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
         unknown=unknown,
         warnings=[
             *tracking_warnings(repo),
+            *(
+                f"{format_id(old.id)} has the same title. To correct it, edit {old.file_path}"
+                " and delete this one; to replace it, add its id to this one's `supersedes`"
+                for old in namesakes[-3:]
+                if not same and not old.superseded_by and old.id not in memory.supersedes
+            ),
             *(
                 f"it supersedes {format_id(older)}, which is not on this branch; check the id"
                 for older in unknown

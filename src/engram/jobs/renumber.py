@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from contextlib import ExitStack
 
 from engram.base.errors import EngramError
@@ -16,6 +15,7 @@ from engram.git.layout import MEMORIES, Repo
 from engram.git.objects import TreeEntry
 from engram.git.plumbing import Git
 from engram.memory.claims import Claims
+from engram.memory.editing import replace_item
 from engram.memory.file import MemoryFile
 from engram.memory.names import ID_DIGITS, format_id, id_after, id_in_name, path_of
 
@@ -35,6 +35,7 @@ class Renumbered(Record):
 
 def renumber(repo: Repo, file: str) -> Renumbered:
     git, tree = Git(repo), WorkingTree(refuse_symlinks(repo.root, MEMORIES))
+    file = _file_meant_by(repo, tree, file)
     name = os.fsencode(os.path.basename(file))
     old_id, names = id_in_name(name), sorted(tree.signatures())
     folder = os.path.dirname(file)
@@ -88,6 +89,20 @@ def renumber(repo: Repo, file: str) -> Renumbered:
     )
 
 
+def _file_meant_by(repo: Repo, tree: WorkingTree, given: str) -> str:
+    """An id or a source will do, if only one file has it."""
+    if id_in_name(os.fsencode(os.path.basename(given))) is not None:
+        return given
+    sources = {os.path.relpath(os.path.join(start, given), repo.root) for start in (repo.root, ".")}
+    memories = filter(None, map(Entry.memory, tree.read(sorted(tree.signatures()))))
+    meant = [
+        each.file_path for each in memories if format_id(each.id) == given or each.source in sources
+    ]
+    if len(meant) > 1:
+        raise EngramError(f"{given} could mean several files; name one of {', '.join(meant[:20])}")
+    return meant[0] if meant else given
+
+
 def _on_disk(repo: Repo, name: bytes) -> str:
     return os.path.join(repo.memories_dir, os.fsdecode(name))
 
@@ -138,12 +153,7 @@ def _edit(content: bytes, name: bytes, key: str, new_id: int, old_id: int) -> by
     memory = Entry(name, UNTRUSTED, content).memory()
     if memory is None or key not in memory.fields:
         return content
-    field, lines = memory.fields[key], content.splitlines(keepends=True)
-    old, new = format_id(old_id).encode(), format_id(new_id).encode()
-    for index in range(field.line - 1, field.line - 1 + len(field.lines)):
-        value, *comment = re.split(b"(#)", lines[index], maxsplit=1)
-        lines[index] = b"".join([value.replace(old, new), *comment])
-    return b"".join(lines)
+    return replace_item(content, memory.fields[key], format_id(old_id), format_id(new_id))
 
 
 def _restage(

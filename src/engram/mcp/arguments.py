@@ -73,8 +73,11 @@ class Search(Recent):
     ref: Ref = ""
 
 
-class Get(Arguments):
+class Log(Arguments):
     id: Id
+
+
+class Get(Log):
     ref: Ref = ""
     offset: int = Field(0, ge=0, description="Where to go on in a long body")
 
@@ -85,6 +88,12 @@ class Remember(Arguments):
     topics: Texts = Field([], validation_alias=AliasChoices("topics", "tags"))
     supersedes: Ids = Field([], description="Ids of the memories that this replaces")
     paths: Texts = Field([], description="Gitignore-style globs of the code that it governs")
+    status: Text = Field("accepted", description="Or proposed, rejected or retired")
+
+
+class Retire(Arguments):
+    id: Id
+    why: Text
 
 
 class ForPaths(Arguments):

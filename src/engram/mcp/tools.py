@@ -1,4 +1,4 @@
-"""The seven tools. Each calls the Python API, and bounds what it returns."""
+"""The tools. Each calls the Python API, and bounds what it returns."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 from engram.api import Engram
 from engram.base.text import shorten
 from engram.jobs.diff_report import as_text
+from engram.jobs.remember import Remembered
 from engram.jobs.status import embedder_state
 from engram.mcp import arguments
 from engram.memory.names import format_id
@@ -65,8 +66,31 @@ def _get(engram: Engram, given: arguments.Get) -> Reply:
 
 def _remember(engram: Engram, given: arguments.Remember) -> Reply:
     saved = engram.remember(
-        given.title, given.body, topics=given.topics, supersedes=given.supersedes, paths=given.paths
+        given.title,
+        given.body,
+        topics=given.topics,
+        supersedes=given.supersedes,
+        paths=given.paths,
+        status=given.status,
     )
+    return _saved(saved)
+
+
+def _retire(engram: Engram, given: arguments.Retire) -> Reply:
+    return _saved(engram.retire(given.id, given.why))
+
+
+def _log(engram: Engram, given: arguments.Log) -> Reply:
+    chain = [entry.to_json() for entry in engram.log(given.id)]
+    content: dict[str, Any] = {"results": chain[-_MAX_RESULTS:]}
+    if len(chain) > _MAX_RESULTS:
+        content["truncated"] = (
+            f"Only the newest {_MAX_RESULTS} are shown. Run `engram log` for all."
+        )
+    return json.dumps(content, ensure_ascii=False), content
+
+
+def _saved(saved: Remembered) -> Reply:
     verb = "Saved" if saved.created else "Already saved"
     steps = [*saved.warnings, f"Commit {saved.file_path} with the code that it belongs to."]
     if saved.superseded_by:
@@ -91,10 +115,12 @@ def _status(engram: Engram, given: arguments.Arguments) -> Reply:
 def _diff(engram: Engram, given: arguments.Between) -> Reply:
     diff = engram.diff(given.base or None, given.head or None)
     omitted, room = 0, _MAX_CHARACTERS // max(1, sum(map(bool, diff.groups().values())))
+    diff.files = {key: files[:_MAX_LISTED] for key, files in diff.files.items()}
     for group in diff.groups().values():
         for memory in group[:_MAX_RESULTS]:
             memory.topics = _trimmed_topics(memory.topics)
-        shown = _how_many_fit([memory.summary() for memory in group[:_MAX_RESULTS]], room)
+        summaries = [m.summary() | {"files": diff.files.get(m.id)} for m in group[:_MAX_RESULTS]]
+        shown = _how_many_fit(summaries, room)
         omitted += len(group) - shown
         del group[shown:]
     if not omitted:
@@ -149,6 +175,10 @@ TOOLS = {
         _remember,
         writes=True,
     ),
+    "retire": Tool(
+        "End a decision that no longer holds, and say why.", arguments.Retire, _retire, writes=True
+    ),
+    "memory_log": Tool("Tell how a decision came about, oldest first.", arguments.Log, _log),
     "memory_status": Tool("Count the memories on this branch.", arguments.Arguments, _status),
     "memories_for_paths": Tool(
         "List the decisions that govern some files. Use it before editing them.",

@@ -11,6 +11,7 @@ from engram.git.layout import MEMORIES
 from engram.memory import frontmatter, markdown, names, values
 from engram.memory.content import decode, read_regular_file
 from engram.memory.names import format_id
+from engram.memory.status import ACCEPTED, PROPOSED, REJECTED, read_status
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class MemoryFile:
         supersedes: Iterable[int] = (),
         paths: Iterable[str] = (),
         author: str | None = None,
+        status: str = ACCEPTED,
         slug: str | None = None,
         file_path: str | None = None,
     ) -> None:
@@ -47,6 +49,9 @@ class MemoryFile:
         self.supersedes = list(dict.fromkeys(supersedes))
         self.paths = list(filter(None, map(one_line, paths)))
         self.author = one_line(author or "") or None
+        self.status = status
+        self.source: str | None = None
+        """The record that it was imported from."""
         self.slug = names.slugify(self.title) if slug is None else slug
         self.file_path = file_path or names.path_for(id, self.slug)
         self.fields: dict[str, frontmatter.Field] = {}
@@ -95,6 +100,10 @@ class MemoryFile:
             file_path=path,
         )
         memory.fields = fields
+        if "status" in fields:
+            memory.status = read_status(values.read_text(fields["status"])) or ACCEPTED
+        if "source" in fields:
+            memory.source = values.read_text(fields["source"]) or None
         return memory
 
     def serialize(self, **other_keys: str) -> str:
@@ -102,10 +111,12 @@ class MemoryFile:
         lines = {
             "id": format_id(self.id),
             "title": values.write_text(self.title),
+            "status": self.status != ACCEPTED and self.status,
             "topics": values.write_list(self.topics),
             "supersedes": f"[{names.format_ids(self.supersedes)}]",
             "paths": self.paths and values.write_list(self.paths),
             "author": self.author and values.write_text(self.author),
+            "source": self.source and values.write_text(one_line(self.source)),
             **{key: values.write_text(one_line(value)) for key, value in other_keys.items()},
         }
         head = "".join(f"{key}: {value}\n" for key, value in lines.items() if value)
@@ -134,7 +145,13 @@ class MemoryFile:
     @property
     def content(self) -> tuple[object, ...]:
         """What the memory says, apart from where it stands."""
-        return (self.title, self.topics, self.supersedes, self.paths, self.author, self.body)
+        said = (self.title, self.topics, self.supersedes, self.paths, self.author, self.body)
+        return said if self.status == ACCEPTED else (*said, self.status)
+
+    @property
+    def replaces(self) -> list[int]:
+        """What it really supersedes: nothing, while it is only proposed or once it is rejected."""
+        return [] if self.status in (PROPOSED, REJECTED) else self.supersedes
 
     @property
     def content_hash(self) -> str:
@@ -146,7 +163,11 @@ class MemoryFile:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, MemoryFile):
             return NotImplemented
-        return (self.filename, self.content) == (other.filename, other.content)
+        return (self.filename, self.content, self.source) == (
+            other.filename,
+            other.content,
+            other.source,
+        )
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.id} {self.title!r}>"

@@ -24,6 +24,14 @@ class Finding(Record):
     line: int | None
     message: str
 
+    @classmethod
+    def about(cls, file_path: str, code: str, line: int, message: str) -> Finding:
+        """Line 0 is none. A file's name may hold a secret too."""
+        from engram.memory.secrets import mask_secrets
+
+        (file_path, _), (message, _) = mask_secrets(file_path), mask_secrets(message)
+        return cls(code=code, file_path=file_path, line=line or None, message=message)
+
     @property
     def level(self) -> str:
         return "error" if self.code in ERRORS else "warning"

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 
 from engram.base.record import Row
 from engram.memory.names import format_id, format_ids
@@ -10,7 +11,7 @@ from engram.memory.names import format_id, format_ids
 Graph = dict[int, list[int]]
 
 CODES = ("cycle", "dangling", "contested")
-_MOST_RIVALS = 20
+_MOST_RIVALS, _MOST_INHERITED = 20, 500
 
 
 class Verdict(Row):
@@ -25,8 +26,11 @@ class Fault(Row):
 
 
 class Lineage:
-    def __init__(self, supersedes: Graph, existing: set[int]) -> None:
+    def __init__(
+        self, supersedes: Graph, existing: set[int], retired: Collection[int] = ()
+    ) -> None:
         """`existing` holds those of the ids named in `supersedes` that are applied."""
+        self._retired = retired
         self.findings: list[Fault] = []
         self.successors: Graph = {}
         self.rivals: dict[int, set[int]] = {}
@@ -53,6 +57,19 @@ class Lineage:
             rival: Verdict(None, sorted(others)) for rival, others in self.rivals.items()
         }
 
+    def inherit(self, own: dict[int, list[str]]) -> dict[int, list[str]]:
+        """For each memory with no values of its own, those of the memories that it replaces."""
+        olders: Graph = {}
+        for older, newers in sorted(self.successors.items()):
+            for newer in newers:
+                if not own.get(newer):
+                    olders.setdefault(newer, []).append(older)
+        inherited: dict[int, list[str]] = {}
+        for node in _finish_order(olders, olders, set()):
+            values = (own.get(older) or inherited[older] for older in olders.get(node, ()))
+            inherited[node] = list(dict.fromkeys(chain.from_iterable(values)))[:_MOST_INHERITED]
+        return inherited
+
     def _find(self, memory_id: int, code: str, message: str) -> None:
         self.findings.append(Fault(memory_id, code, message))
 
@@ -61,7 +78,8 @@ class Lineage:
         heads: Graph = {}
         for node in _finish_order(self.successors, forks, set()):
             reached = {head for newer in self.successors.get(node, ()) for head in heads[newer]}
-            heads[node] = sorted(reached)[-_MOST_RIVALS:] or [node]
+            is_head = node not in self.successors and node not in self._retired
+            heads[node] = [node] if is_head else sorted(reached)[-_MOST_RIVALS:]
         for older in sorted(forks):
             for head in heads[older]:
                 if others := set(heads[older]) - {head} - self.rivals.get(head, set()):

@@ -6,7 +6,11 @@ from collections.abc import Iterator
 
 from engram.memory.file import SCAFFOLD, MemoryFile
 from engram.memory.frontmatter import KEYS
+from engram.memory.globs import TOO_MANY, has_too_many_alternatives
+from engram.memory.status import STATUSES, read_status
+from engram.memory.values import read_text
 
+_KEYS = (*KEYS, "status")
 _SYNONYMS = {
     **dict.fromkeys(("tag", "tags", "labels", "keywords", "categories"), "topics"),
     **dict.fromkeys(("replaces", "obsoletes"), "supersedes"),
@@ -17,8 +21,17 @@ _SYNONYMS = {
 def lint(memory: MemoryFile) -> Iterator[tuple[str, int, str]]:
     """The code, line and message of each."""
     for key, field in memory.fields.items():
-        if key not in KEYS and (meant := _meant_by(key)):
+        if key == "status" and (stated := read_text(field)) and not read_status(stated):
+            known = ", ".join(STATUSES)
+            yield (
+                "unknown-status",
+                field.line,
+                f"this status counts as accepted; use one of {known}",
+            )
+        elif key not in _KEYS and (meant := _meant_by(key)):
             yield "unknown-key", field.line, f"`{key}` is ignored; did you mean {meant}?"
+    if has_too_many_alternatives(memory.paths):
+        yield "too-many-globs", memory.fields["paths"].line, TOO_MANY
     if not memory.body or memory.body.split() == SCAFFOLD.split():
         yield "empty", 0, "the body is empty; write down the decision and why it was made"
 
@@ -28,5 +41,5 @@ def _meant_by(key: str) -> str | None:
 
     if key.endswith("by"):  # `superseded_by` is the opposite of the key that it resembles.
         return "`supersedes`, in the newer memory" if key.startswith("super") else None
-    meant = _SYNONYMS.get(key) or next(iter(get_close_matches(key, KEYS, 1, 0.8)), None)
+    meant = _SYNONYMS.get(key) or next(iter(get_close_matches(key, _KEYS, 1, 0.8)), None)
     return meant and f"`{meant}`"

@@ -34,7 +34,10 @@ def parse_id(value: int | str) -> int:
     if (found := id_in_name(text.rpartition("/")[2].encode(errors="replace"))) is not None:
         return found
     # The value is not echoed: in a new memory's `supersedes` it could be a secret.
-    raise EngramError("that is not a memory id, which has 14 digits; `engram recent` lists them")
+    raise EngramError(
+        "that is not a memory id, which has 14 digits, nor the path of a memory or of its"
+        " source; `engram recent` lists them"
+    )
 
 
 def id_in_name(name: bytes) -> int | None:

@@ -14,6 +14,8 @@ _KEY = (
     rf"[A-Z0-9 ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----(?:{_GAP}[A-Za-z0-9+/=]{{20,}}+)++"
     rf"(?:(?:{_GAP}[A-Za-z0-9+/=]++){{0,2}}{_GAP}-----END [A-Z0-9 ]{{0,50}}-----)?"
 )
+# A token begins a word, or follows an escape in a URL or a string.
+_BOUNDARY = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt]))"
 # The kind, its prefixes, and what follows one.
 _SHAPES = (
     ("private key", ("-----BEGIN ",), _KEY),
@@ -68,15 +70,17 @@ def refuse_secrets(text: str) -> None:
 
 def _begins_a_word(prefix: str, text: str) -> bool:
     """Words such as "task-" must not cost a hook the import of `re`."""
-    before = [piece[-1:] for piece in text.split(prefix)[:-1]]
-    return prefix[0] == "-" or not all(last.isascii() and last.isalnum() for last in before)
+    return prefix[0] == "-" or any(
+        not (before[-1:].isascii() and before[-1:].isalnum()) or {*before[-3:-1]} & {"%", "\\"}
+        for before in text.split(prefix)[:-1]
+    )
 
 
 def _mask_shape(prefix: str, text: str, found: dict[int, str]) -> str:
     import re
 
     kind, rest = _BY_PREFIX[prefix]
-    boundary = "(?<![A-Za-z0-9])" if prefix[0].isalnum() else ""
+    boundary = _BOUNDARY if prefix[0].isalnum() else ""
     allowed = {number for number, line in enumerate(text.split("\n"), 1) if _ALLOWED in line}
     number, counted_to = 1, 0
 

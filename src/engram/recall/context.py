@@ -15,6 +15,7 @@ from engram.memory.applied import Memory
 from engram.memory.findings import Answer
 from engram.memory.names import id_in_path
 from engram.memory.scope import Files
+from engram.memory.status import RETIRED
 from engram.recall.coverage import covering, files_at, without_memories
 from engram.search.hits import Hit
 
@@ -22,7 +23,7 @@ _OPENING = "Team decisions recorded on this branch (engram):"
 _NONE = "No team decisions are recorded on this branch (engram)."
 _NONE_READ = "This branch has files of team decisions, but none could be read (engram)."
 _MIN_BUDGET = 200
-_EXCERPT = {"paths": 800, "branch": 400, "recent": 200}
+_EXCERPT = {"paths": 800, "branch": 400}
 
 
 class Context(Record, Answer):
@@ -44,7 +45,7 @@ def context(repo: Repo, cache: Cache, paths: list[str], budget: int) -> Context:
     own = sorted({found for found in map(id_in_path, changed) if found is not None}, reverse=True)
 
     def compose(store: Store) -> Context:
-        active = store.counts()["active"]
+        active = store.counts()["active"] - store.count_retired()
         troubled = len(cache.findings)
         opening = _OPENING if active else _NONE_READ if troubled else _NONE
         if troubled:
@@ -53,7 +54,11 @@ def context(repo: Repo, cache: Cache, paths: list[str], budget: int) -> Context:
         room = budget - len(opening) - len(_closing(active)) - 1
         for reason, memory in _candidates(store, code, own):
             hit = Hit.of(memory)
-            hit.snippet = shorten(" ".join(memory.body[:4000].split()), _EXCERPT[reason])
+            hit.snippet = (
+                shorten(" ".join(memory.body[:4000].split()), _EXCERPT[reason])
+                if reason in _EXCERPT
+                else hit.gist
+            )
             hit.topics = [shorten(topic, 40) for topic in hit.topics[:10]]
             if (excess := len(str(hit)) + 2 - room) > 0:
                 if excess > len(hit.snippet) - 20:
@@ -78,7 +83,7 @@ def _candidates(store: Store, code: Files, own: list[int]) -> Iterator[tuple[str
     seen = set()
     for reason, memories in groups.items():
         for memory in memories:
-            if memory.superseded_by is None and memory.id not in seen:
+            if memory.superseded_by is None and memory.status != RETIRED and memory.id not in seen:
                 seen.add(memory.id)
                 yield reason, memory
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from engram.base.errors import EngramError
 from engram.cache.store import Store
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
 from engram.memory.applied import Memory
+from engram.memory.globs import keys_of_path
 from engram.memory.scope import Files
 
 
@@ -42,10 +44,14 @@ def files_at(repo: Repo, paths: Iterable[str]) -> Files:
 
 
 def covering(store: Store, files: Files) -> Iterator[Memory]:
-    """The active memories that govern one of the files, newest first."""
-    for memory in store.with_paths() if files else ():
-        if files.are_governed_by(memory.paths) and (whole := store.get(memory.id)):
-            yield whole
+    """The memories in force that govern one of the files: the narrowest first, then the newest."""
+    if files.folders:  # A glob may name something in one that does not exist yet.
+        candidates = store.with_paths()
+    else:
+        candidates = store.with_paths(set().union(*map(keys_of_path, files.paths)))
+    fit_of = cache(lambda globs: files.fit_of(list(globs)))
+    fits = {memory.id: fit for memory in candidates if (fit := fit_of(tuple(memory.paths)))}
+    return filter(None, map(store.get, sorted(fits, key=fits.__getitem__, reverse=True)))
 
 
 def without_memories(paths: list[str]) -> list[str]:

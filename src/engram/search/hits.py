@@ -6,24 +6,28 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from engram.base.errors import EngramError
-from engram.base.record import Record
+from engram.base.record import Record, Row
+from engram.memory.applied import Memory
 from engram.memory.names import format_id, format_ids
+from engram.memory.status import ACCEPTED
 from engram.search import snippets
 from engram.search.ranking import rank
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from engram.cache.store import Store
-    from engram.memory.applied import Memory
     from engram.search.embeddings.index import Similarities
     from engram.search.query import Query
 
+_NOT_ACCEPTED = 0.8
 _MAX_HIGHLIGHTED_TERMS, _LONGEST_HIGHLIGHTED = 64, 30_000
 
 
 class Hit(Record):
     id: int
     title: str
+    status: str
+    gist: str
     topics: list[str]
     snippet: str
     score: float
@@ -42,10 +46,12 @@ class Hit(Record):
         replaces: int | None = None,
         passage: tuple[str, list[str]] | None = None,
     ) -> Hit:
-        snippet, matched = passage or (snippets.opening(memory.body), [])
+        snippet, matched = passage or (memory.gist, [])
         return cls(
             id=memory.id,
             title=memory.title,
+            status=memory.status,
+            gist=memory.gist,
             topics=memory.topics,
             snippet=snippet,
             score=float(f"{score:.4g}"),
@@ -58,7 +64,8 @@ class Hit(Record):
 
     @property
     def marks(self) -> str:
-        marks = [f"[{', '.join(self.topics)}]"] if self.topics else []
+        marks = [f"({self.status})"] if self.status != ACCEPTED else []
+        marks += [f"[{', '.join(self.topics)}]"] if self.topics else []
         if self.superseded_by:
             marks.append(f"(superseded by {format_id(self.superseded_by)})")
         if self.replaces:
@@ -114,19 +121,43 @@ def search(
         scores = rank(store, query, similarities, top)
         # The sort is stable, so among equal scores the newest stays first.
         ranked = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
-        chosen = list(islice(_shown_for(store, ranked[:top], selection), selection.limit))
-        if top is None or len(ranked) < top or len(chosen) == selection.limit:
+        found = _accepted_first(_shown_for(store, ranked[:top], selection), scores)
+        chosen = list(islice(found, selection.limit))
+        if top is None or len(ranked) < top:
+            break
+        if len(chosen) == selection.limit and chosen[-1].score >= scores[ranked[top - 1]]:
             break
     expression = " OR ".join(islice(query.terms, _MAX_HIGHLIGHTED_TERMS))
     # FTS5 takes time quadratic in the matches to mark them, so long bodies are left to Python.
-    short = [memory.id for memory, _ in chosen if len(memory.body) < _LONGEST_HIGHLIGHTED]
+    short = [each.memory.id for each in chosen if len(each.memory.body) < _LONGEST_HIGHLIGHTED]
     pieces = store.index.split_bodies(expression, short) if expression else {}
     hits = []
-    for memory, matched_id in chosen:
-        passage = snippets.snippet(memory.body, pieces.get(memory.id, []), query.words)
+    for score, memory, matched_id in chosen:
+        passage, words = snippets.snippet(memory.body, pieces.get(memory.id, []), query.words)
         replaces = matched_id if matched_id != memory.id else None
-        hits.append(Hit.of(memory, scores[matched_id], replaces, passage))
+        hits.append(Hit.of(memory, score, replaces, (passage or memory.gist, words)))
     return hits
+
+
+class _Found(Row):
+    score: float
+    memory: Memory
+    matched_id: int
+
+
+def _accepted_first(
+    shown: Iterable[tuple[Memory, int]], scores: dict[int, float]
+) -> Iterator[_Found]:
+    """Still by score, once that of a memory which is not accepted has been lowered."""
+    lowered: list[_Found] = []
+    for memory, matched_id in shown:
+        while lowered and lowered[0].score > scores[matched_id]:
+            yield lowered.pop(0)
+        if memory.status == ACCEPTED:
+            yield _Found(scores[matched_id], memory, matched_id)
+        else:
+            lowered.append(_Found(scores[matched_id] * _NOT_ACCEPTED, memory, matched_id))
+    yield from lowered
 
 
 def _shown_for(

@@ -11,12 +11,11 @@ _LEAD = 40
 _MAX_MATCHES = 300
 
 
-def opening(body: str) -> str:
-    return _passage(body[_start_of_prose(body) :], 0)
-
-
 def snippet(body: str, pieces: list[str], words: list[str]) -> tuple[str, list[str]]:
-    """The passage and the matched words in it. In `pieces` of the body, every second matched."""
+    """The passage and the matched words in it. In `pieces` of the body, every second matched.
+
+    The passage is empty if nothing in the prose matched.
+    """
     matches, position = [], 0
     for index, piece in enumerate(pieces[: 2 * _MAX_MATCHES]):
         if index % 2:
@@ -38,7 +37,7 @@ def snippet(body: str, pieces: list[str], words: list[str]) -> tuple[str, list[s
             variety = len({word.lower() for _, word in matches[start:end]})
             if variety > best_variety:
                 best, best_variety = matches[start:end], variety
-    return _passage(body[prose:], best[0][0] if best else 0), words_matched
+    return _passage(body[prose:], best[0][0]) if best else "", words_matched
 
 
 def _start_of_prose(body: str) -> int:

@@ -5,7 +5,9 @@ examples:
   engram diff main HEAD --markdown
 """
 
+import os
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 
 from engram.cli.options import add_json
 from engram.cli.output import open_engram, print_json, report_problems, say
@@ -31,8 +33,19 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json(diff.to_json())
     elif options.markdown:
-        say(as_markdown(diff))
+        say(as_markdown(diff, _files_url()))
     else:
         for line in as_text(diff).split("\n"):
             say(line, _STYLES.get(line.partition(" ")[0], ""))
     report_problems(engram)
+
+
+def _files_url() -> str:
+    """In CI, where a relative link in a summary or a comment would lead nowhere."""
+    for form in (
+        "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/blob/{GITHUB_SHA}/",
+        "{CI_PROJECT_URL}/-/blob/{CI_COMMIT_SHA}/",
+    ):
+        with suppress(KeyError):
+            return form.format_map(os.environ)
+    return ""

@@ -1,6 +1,7 @@
 """Write a new memory, and print its path.
 
 With no --body it gets a Decision/Why/Rejected scaffold, and on a terminal git's editor opens.
+A scaffold that is left untouched there is removed.
 
 examples:
   engram new "Retry webhooks from a queue" --topics billing,queues --paths 'src/billing/**'
@@ -11,8 +12,10 @@ import os
 import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from engram.base.errors import EngramError, ParseError
+from engram.base.files import remove_file
 from engram.base.text import warn
 from engram.cli.output import complain, is_terminal, open_engram, report_problems, say
 from engram.git.layout import Repo, is_within
@@ -33,6 +36,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser.add_argument(
             name, type=split_commas, action="extend", default=[], metavar=metavar, help=about
         )
+    parser.add_argument(
+        "--status",
+        default="accepted",
+        metavar="S",
+        help="accepted (the default), proposed, rejected or retired",
+    )
     parser.add_argument("--body", metavar="TEXT", help="its markdown, or - to read stdin")
 
 
@@ -44,12 +53,15 @@ def run(options: Namespace) -> None:
         topics=options.topics,
         supersedes=options.supersedes,
         paths=[_from_here(engram.repo, glob) for glob in options.paths],
+        status=options.status,
         reuse=False,
     )
     path = os.path.join(engram.repo.root, saved.file_path)
-    say(os.path.relpath(path))
-    if options.body is None and is_terminal() and os.isatty(0):
+    is_edited = options.body is None and is_terminal() and os.isatty(0)
+    if is_edited:
         _edit(engram.repo, path)
+    say(os.path.relpath(path))
+    if is_edited:
         engram.recent(limit=1)  # Any read finds the problems in what was typed.
     report_problems(engram)
     complain(saved.warnings)
@@ -79,6 +91,11 @@ def _read_body(given: str | None) -> str:
 
 def _edit(repo: Repo, path: str) -> None:
     # As in git, the editor is a line of sh. The path goes in as an argument, never as code.
-    editor = Git(repo).program("EDITOR")
-    if editor and subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path]).returncode:
-        warn("the editor failed; finish the file another way, or delete it")
+    editor, scaffold = Git(repo).program("EDITOR"), Path(path).read_bytes()
+    if not editor:
+        return
+    failed = subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path]).returncode
+    if not os.path.exists(path) or Path(path).read_bytes() == scaffold:
+        remove_file(path)
+        cause = "the editor failed" if failed else "the scaffold was left as it was"
+        raise EngramError(f"{cause}, so no memory was written; --body needs no editor")

@@ -1,4 +1,4 @@
-"""Show one memory, with what it replaces and what replaces it.
+"""Show one memory, with what it replaces and what stands in its place today.
 
 examples:
   engram show 20260314093000
@@ -6,12 +6,12 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from engram.cli.options import add_json, add_ref
+from engram.cli.options import add_id, add_json, add_ref
 from engram.cli.output import is_terminal, open_engram, print_json, report_problems, say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="its 14 digits, or its file")
+    add_id(parser)
     add_ref(parser)
     add_json(parser)
 
@@ -23,8 +23,9 @@ def run(options: Namespace) -> None:
         print_json(memory.to_json())
     elif is_terminal():
         from engram.cli import terminal
+        from engram.git.plumbing import Git
 
-        terminal.show_memory(memory)
+        terminal.page(terminal.render_memory(memory), Git(engram.repo).program("PAGER"))
     else:
         say(memory)
     report_problems(engram)

@@ -40,6 +40,12 @@ def call(hook: str, *, nearby: bool) -> str:
     )
 
 
+def stand_in_for_lfs(hook: str) -> list[str]:
+    """git-lfs installs its pre-push only where there is none, and without it uploads nothing."""
+    uploads = '[ ! -d "${0%/*}/../lfs/objects" ] || git lfs pre-push "$@" <<ENGRAM_REFS || exit'
+    return [f"{uploads}\n$engram_refs\nENGRAM_REFS"] * (hook == "pre-push")
+
+
 def command(hook: str) -> str:
     """The same on one line for a hook manager's config, to be followed by the hook's arguments."""
     with_stdin = _run(hook, f'engram_hooks="{_ASK_GIT}"') + f" || {_otherwise(hook)}"

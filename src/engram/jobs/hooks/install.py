@@ -95,17 +95,18 @@ def _install_in_script(places: Places, hook: str) -> None:
     call = blocks.call(hook, nearby=places.folder == places.default)
     text = read_script(path)
     is_run = os.access(path, os.X_OK | os.R_OK) or places.is_husky
-    if blocks.MADE_BY_US in text:
-        text = text.replace("\r\n", "\n")
+    is_ours = blocks.MADE_BY_US in text or not os.path.lexists(path)
+    text = text.replace("\r\n", "\n") if is_ours else text
+    own_lines = [call, *blocks.stand_in_for_lfs(hook)] if is_ours else [call]
     if not os.path.lexists(path):
-        write_script(path, blocks.SHEBANG + blocks.block([call], whole_file=True), 0o755)
+        write_script(path, blocks.SHEBANG + blocks.block(own_lines, whole_file=True), 0o755)
     elif not os.path.islink(path) and (original := blocks.original_of(text)):
         lines = wrappers.lines_for(path, call, original)
         write_script(path, blocks.with_block_in_place(text, lines), 0o755)
     elif os.path.isfile(path) and not os.path.islink(path) and is_run and blocks.is_shell(text):
-        write_script(path, blocks.with_block(text, [call]))
-    elif blocks.MADE_BY_US in text and not os.path.islink(path):
-        write_script(path, blocks.with_block(text, [call]), 0o755)  # Ours, with its mode lost.
+        write_script(path, blocks.with_block(text, own_lines))
+    elif is_ours and not os.path.islink(path):
+        write_script(path, blocks.with_block(text, own_lines), 0o755)  # Ours, with its mode lost.
     elif places.is_in_worktree(path):
         raise EngramError("it is no plain, executable shell script, and may be tracked")
     else:

@@ -19,14 +19,20 @@ from engram.jobs.hooks.places import (
 )
 
 LOCAL_CONFIG = "lefthook-local.yml"
+_ANY_FILE = "git rev-parse --git-path HEAD"
 _REMEDY = "move that to your own commands, or install again with git 2.54 or later"
 
 
 def entry_for(hook: str) -> list[str]:
     arguments = "" if hook in ("pre-commit", "pre-merge-commit") else " {0}"
-    stdin = ["      use_stdin: true"] * (hook == "pre-push")
+    options = []
+    if hook == "pre-push":  # It skips a command where HEAD has nothing new, unless given files.
+        options, arguments = (
+            ["      use_stdin: true", f"      files: {_ANY_FILE}"],
+            " {0} # {files}",
+        )
     run = f"        {blocks.command(hook)}{arguments}"
-    return [f"{hook}:", "  commands:", "    engram:", *stdin, "      run: |", run]
+    return [f"{hook}:", "  commands:", "    engram:", *options, "      run: |", run]
 
 
 def why_unproven(places: Places, hook: str) -> str | None:

@@ -67,7 +67,7 @@ class Places:
         text = read_script(path)
         has_manager = os.path.isdir(f"{root}/.husky") or any(lefthook_configs(self.repo))
         attributes = "" if os.path.islink(file := f"{root}/.gitattributes") else read_script(file)
-        has_lfs = "git lfs" in text or "filter=lfs" in attributes
+        has_lfs = ("git lfs" in text and MADE_BY_US not in text) or "filter=lfs" in attributes
         is_ours = MADE_BY_US in text and not original_of(text)
         is_script = os.access(path, os.X_OK) and is_shell(text) and not original_of(text)
         return not (

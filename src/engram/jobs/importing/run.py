@@ -87,7 +87,8 @@ def import_records(
         new = sorted(drafts.keys() - report.present, key=_natural_order)
         for path in track(new, len(new), "Writing"):
             try:
-                text = drafts[path].serialize(source=sources[path])
+                drafts[path].source = sources[path]
+                text = drafts[path].serialize()
             except EngramError as error:
                 report.failed[path] = str(error)
                 continue

@@ -1,9 +1,10 @@
-"""Memories that may no longer fit the code which their `paths` name."""
+"""Finding the stale memories, and mending those whose files have only moved."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from functools import cache
 
 from engram.base.record import Record
 from engram.cache.freshness import Cache
@@ -11,12 +12,15 @@ from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.git.objects import SUBMODULE
 from engram.git.plumbing import Git
+from engram.jobs.stale.churn import Churn, Governed, churn, sample
+from engram.jobs.stale.moves import moved_glob, rewrite
+from engram.jobs.stale.timeline import Culprit, Timeline
 from engram.memory.applied import Memory
 from engram.memory.findings import Results
 from engram.memory.scope import Files
+from engram.memory.status import REJECTED
 
-_LARGEST_COMPARED = 1024 * 1024
-_MOST_FILES_COMPARED = 200
+_FEWEST_NEW_LINES = 20
 _SHALLOW = "this clone is shallow, so rewrites can go unseen; run `git fetch --unshallow`"
 
 
@@ -25,91 +29,149 @@ class Stale(Record):
     title: str
     file_path: str
     reason: str
+    lines_changed: int
+    commits: list[Culprit]
+    """Those that changed the most."""
+    fixed: bool
+    """Whether its globs have just been rewritten, and nothing else is amiss."""
 
 
-def stale(repo: Repo, cache: Cache) -> Results[Stale]:
-    memories = cache.read(Store.with_paths)
-    if not memories:
+def stale(repo: Repo, memories: Cache, *, fix: bool) -> Results[Stale]:
+    scoped = {each.id: each for each in memories.read(Store.with_paths) if each.status != REJECTED}
+    if not scoped:
         return Results()
-    git = Git(repo)
-    code = _Code(git, memories)
-    reasons = dict(code.rewritten(memories)) | dict(code.vanished(memories))
-    found = Results(
-        Stale(id=memory.id, title=memory.title, file_path=memory.file_path, reason=reason)
-        for memory in memories
-        if (reason := reasons.get(memory.id))
+    holders = memories.read(lambda store: {key: _holders(store, scoped[key]) for key in scoped})
+    code = _Code(Git(repo), holders)
+    churns = {each.id: each for each in code.churn(list(scoped.values()))}
+    lost = code.lost_globs(list(scoped.values()), with_any_moved=fix)
+    found = Results[Stale]()
+    for memory in scoped.values():
+        reasons, unfixed = [], 0
+        for glob, moves in lost.get(memory.id, {}).items():
+            new = moved_glob(glob.removeprefix("!"), moves, code.tracked) if fix else None
+            new = new and "!" * glob.startswith("!") + new
+            if new and sum(rewrite(repo, holder, glob, new) for holder in holders[memory.id]):
+                reasons.append(f"{glob} is now {new}")
+            elif not glob.startswith("!"):
+                hint = moves and f" ({min(moves)} was renamed to {moves[min(moves)]})"
+                reasons.append(f"{glob} matches no tracked file{hint or ''}")
+                unfixed += 1
+        change = churns.get(memory.id)
+        if reason := "; ".join(reasons) or (change and _describe(change)):
+            found.append(
+                Stale(
+                    id=memory.id,
+                    title=memory.title,
+                    file_path=memory.file_path,
+                    reason=reason,
+                    lines_changed=change.gone + change.new if change else 0,
+                    commits=[],
+                    fixed=bool(reasons) and not unfixed,
+                )
+            )
+    culprits = code.timeline.culprits(
+        {
+            each.id: (code.since[each.id], churns[each.id].files)
+            for each in found
+            if each.id in churns
+        }
     )
-    found.notice = _SHALLOW if git.is_shallow() else None
+    for each in found:
+        each.commits = culprits.get(each.id, [])
+    found.sort(key=lambda each: -each.lines_changed)
+    found.notice = _SHALLOW if code.git.is_shallow() else None
     return found
+
+
+def _describe(change: Churn) -> str:
+    if change.gone > change.then / 2:
+        share = f"{change.gone / change.then:.0%} of their lines are gone"
+        return f"its files were mostly rewritten since its last commit ({share})"
+    if change.new > max(change.now / 2, _FEWEST_NEW_LINES):
+        share = f"{change.new / change.now:.0%} of their lines are new"
+        return f"its files were mostly written after its last commit ({share})"
+    return ""
+
+
+def _holders(store: Store, memory: Memory) -> list[Memory]:
+    """It, and those that it has its paths from."""
+    holders = [memory]
+    for holder in holders:
+        if "paths" in holder.inherited:
+            known = {each.id for each in holders}
+            holders += filter(None, map(store.get, set(holder.supersedes) - known))
+    return holders
 
 
 class _Code:
     """The tracked files, now and as each memory last saw them."""
 
-    def __init__(self, git: Git, memories: list[Memory]) -> None:
-        self._git = git
-        from engram.jobs.stale.timeline import Timeline
-
+    def __init__(self, git: Git, holders: dict[int, list[Memory]]) -> None:
         listed = {os.fsdecode(entry.path): entry for entry in git.tracked()}
+        self.git, self.timeline, self.tracked = git, Timeline(git), Files.of(git.repo, listed)
         self._blobs = {path: entry.blob for path, entry in listed.items() if entry.is_regular}
         self._submodules = tuple(f"{p}/" for p, entry in listed.items() if entry.mode == SUBMODULE)
-        self._tracked = Files.of(git.repo, listed)
-        self._history = Timeline(git, [memory.file_path for memory in memories])
-        self._gone = Files.of(git.repo, set(self._history.paths()) - listed.keys())
+        self._gone = Files.of(git.repo, self.timeline.last_commit.keys() - listed.keys())
+        age = {path: position for position, path in enumerate(self.timeline.last_commit)}
+        self.since = {
+            key: self.timeline.last_commit[min(files, key=age.__getitem__)]
+            for key, memories in holders.items()
+            if memories[0].file_path in age
+            and (files := [each.file_path for each in memories if each.file_path in age])
+        }
+        """The last commit to each memory, or to one that it has its paths from."""
 
-    def vanished(self, memories: list[Memory]) -> Iterator[tuple[int, str]]:
-        lost = {memory.id: globs for memory in memories if (globs := self._lost_globs(memory))}
-        former = {path for globs in lost.values() for g in globs for path in self._gone.matching(g)}
-        renames = self._history.renames(former, set(self._blobs))
-        for memory_id, globs in lost.items():
-            reasons = []
-            for glob in globs:
-                moved = min(self._gone.matching(glob) & renames.keys(), default=None)
-                hint = f" ({moved} was renamed to {renames[moved]})" if moved else ""
-                reasons.append(f"{glob} matches no tracked file{hint}")
-            yield memory_id, "; ".join(reasons)
+    def churn(self, memories: list[Memory]) -> Iterator[Churn]:
+        @cache
+        def files_of(*globs: str) -> list[str]:
+            return sample(self.tracked.covered_by([*globs]) | self._gone.covered_by([*globs]))
 
-    def rewritten(self, memories: list[Memory]) -> Iterator[tuple[int, str]]:
-        committed = (memory for memory in memories if self._history.has_commit(memory.file_path))
-        versions = {memory.id: self._versions(memory) for memory in committed}
-        changed = {key: (then, now) for key, (then, now) in versions.items() if then - now}
-        wanted = sorted({blob for then, now in changed.values() for blob in then | now})
-        contents = self._git.blobs(wanted, _LARGEST_COMPARED)
-        lines = dict(zip(wanted, map(_distinct_lines, contents), strict=True))
-        for memory_id, (then, now) in changed.items():
-            total = sum(len(lines[blob]) for blob in then)
-            # Against all that is new, so that lines which moved to another file are not lost.
-            written = set().union(*(lines[blob] for blob in now - then))
-            lost = sum(len(lines[blob] - written) for blob in then - now)
-            if lost > total / 2:
-                share = f"{lost / total:.0%} of their lines are gone"
-                yield memory_id, f"its files were mostly rewritten since its last commit ({share})"
-
-    def _lost_globs(self, memory: Memory) -> list[str]:
-        """All the globs if none matches; else those whose files went after the last commit."""
-        globs = [glob for glob in memory.paths if not glob.startswith(("!", *self._submodules))]
-        unmatched = [glob for glob in globs if not self._tracked.matching(glob)]
-        if unmatched == globs:
-            return unmatched
-        if not self._history.has_commit(memory.file_path):
-            return []
-        return [
-            glob
-            for glob in unmatched
-            if any(self._history.blob_then(memory.file_path, p) for p in self._gone.matching(glob))
+        committed = (each for each in memories if each.id in self.since)
+        governed = [
+            Governed(each.id, self.since[each.id], files_of(*each.paths)) for each in committed
         ]
+        return churn(self.git, governed, self._blobs)
 
-    def _versions(self, memory: Memory) -> tuple[set[str], set[str]]:
-        """The blobs of the covered files, or of an even sample of them: then, and now."""
-        paths = sorted(self._tracked.covered_by(memory.paths) | self._gone.covered_by(memory.paths))
-        then, now = set(), set()
-        for path in paths[:: len(paths) // _MOST_FILES_COMPARED + 1]:
-            current = self._blobs.get(path, "")
-            earlier = self._history.blob_then(memory.file_path, path)
-            then.add(current if earlier is None else earlier)
-            now.add(current)
-        return then - {""}, now - {""}
+    def lost_globs(
+        self, memories: list[Memory], *, with_any_moved: bool
+    ) -> dict[int, dict[str, dict[str, str]]]:
+        """By memory and glob, where the files went.
 
+        All its globs are lost if none matches; else those whose files went after its last commit.
+        """
+        unmatched = {memory.id: self._unmatched(memory) for memory in memories}
+        former = {
+            glob: self._gone.matching(glob.removeprefix("!"))
+            for each in unmatched.values()
+            for glob in each
+        }
+        renames = self.timeline.renames(set[str]().union(*former.values()), self._blobs)
+        moves = {
+            glob: {p: renames[p] for p in paths if p in renames} for glob, paths in former.items()
+        }
+        places = [
+            (memory.id, glob, commit, path)
+            for memory in memories
+            if (commit := self.since.get(memory.id))
+            for glob in unmatched[memory.id]
+            for path in sample(former[glob])
+        ]
+        blobs = (
+            self.git.blobs_at([(commit, path) for _, _, commit, path in places]) if places else []
+        )
+        had_files = {
+            (key, glob) for (key, glob, _, _), blob in zip(places, blobs, strict=True) if blob
+        }
+        lost = {}
+        for memory in memories:
+            is_all = all(glob in unmatched[memory.id] for glob in memory.paths if glob[0] != "!")
+            lost[memory.id] = {
+                glob: moves[glob]
+                for glob in unmatched[memory.id]
+                if is_all or (memory.id, glob) in had_files or (with_any_moved and moves[glob])
+            }
+        return lost
 
-def _distinct_lines(content: bytes | None) -> set[bytes]:
-    return set(map(bytes.strip, (content or b"").split(b"\n"))) - {b""}
+    def _unmatched(self, memory: Memory) -> list[str]:
+        globs = (glob for glob in memory.paths if not glob.startswith(self._submodules))
+        return [glob for glob in globs if not self.tracked.matching(glob.removeprefix("!"))]

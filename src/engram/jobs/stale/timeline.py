@@ -1,60 +1,47 @@
-"""How each file changed after each memory's last commit, from one walk through the history."""
+"""What `stale` needs from history, each from one walk that keeps no more than a line a file."""
 
 from __future__ import annotations
 
-from engram.base.record import Row
+from collections import Counter
+from collections.abc import Collection
+
+from engram.base.record import Record
 from engram.git.history import History
 from engram.git.objects import Change
 from engram.git.plumbing import Git
+from engram.memory.secrets import mask_secrets
 
-_STAGED = "staged"
 _MAX_RENAMES_IN_A_ROW = 5
+_MOST_CULPRITS = 3
+_MOST_PATHSPECS = 300
 
 
-class _Edit(Row):
+class Culprit(Record):
     commit: str
-    old_blob: str
-    known_to: int
-    """A bit for each memory whose last commit already had this edit behind it."""
+    subject: str
+    lines: int
 
 
 class Timeline:
-    def __init__(self, git: Git, memory_paths: list[str]) -> None:
+    def __init__(self, git: Git) -> None:
         self._git, self._history = git, History(git)
-        self._changes: dict[str, list[_Edit]] = {}
-        """By path, newest first."""
-        self._bits: dict[str, int] = {}
+        self.last_commit: dict[str, str] = {}
+        """For every path that there has been, the last commit that changed it. Newest first."""
+        self._staged: set[str] = set()
         if git.find_commit("HEAD"):
-            for change in git.staged_changes():
-                self._changes[change.path] = [_Edit(_STAGED, change.old_blob, 0)]
-            self._walk(set(memory_paths))
+            self._staged = {change.path for change in git.staged_changes()}
+            for commit in self._history.walk("HEAD"):
+                for change in commit.changes:
+                    self.last_commit.setdefault(change.path, commit.id)
 
-    def paths(self) -> list[str]:
-        return list(self._changes)
-
-    def has_commit(self, memory_path: str) -> bool:
-        return memory_path in self._bits
-
-    def blob_then(self, memory_path: str, path: str) -> str | None:
-        """The file's blob as of the memory's last commit: empty if absent, None if unchanged."""
-        bit = self._bits[memory_path]
-        later = [
-            blob for _, blob, known_to in self._changes.get(path, ()) if not known_to >> bit & 1
-        ]
-        if not later:
-            return None
-        return later[-1]
-
-    def renames(self, gone: set[str], tracked: set[str]) -> dict[str, str]:
+    def renames(self, gone: set[str], tracked: Collection[str]) -> dict[str, str]:
         """Where git sees each of the files that are gone, if it sees them anywhere."""
         moves: dict[str, str] = {}
         wanted = gone
         for _ in range(_MAX_RENAMES_IN_A_ROW):
-            found = self._renames_in(
-                {self._changes[p][0].commit for p in wanted if p in self._changes}
-            )
+            found = self._renames_of(wanted)
             moves.update(step := {path: found[path] for path in wanted if path in found})
-            if not (wanted := set(step.values()) - tracked - moves.keys()):
+            if not (wanted := {end for end in step.values() if end not in tracked} - moves.keys()):
                 break
         ends = {}
         for path in gone:
@@ -65,22 +52,50 @@ class Timeline:
                 ends[path] = end
         return ends
 
-    def _renames_in(self, commits: set[str]) -> dict[str, str]:
-        changes: list[Change] = self._git.staged_changes(renames=True) if _STAGED in commits else []
-        for commit in self._history.with_renames(commits - {_STAGED}):
+    def culprits(self, changed: dict[int, tuple[str, list[str]]]) -> dict[int, list[Culprit]]:
+        """For each key, the commits after the given one that did most to the given files."""
+        waiting: dict[str, list[int]] = {}
+        for key, (commit_id, _) in changed.items():
+            waiting.setdefault(commit_id, []).append(key)
+        paths = {path for _, files in changed.values() for path in files}
+        largest: dict[str, list[Culprit]] = {path: [] for path in paths}
+        found: dict[int, list[Culprit]] = {}
+        late: list[int] = []  # The change came by a merge, from a commit that is older by date.
+        for commit in self._history.with_line_counts(_pathspecs(paths)) if changed else ():
+            passed = waiting.pop(commit.id, [])
+            found.update((key, _top([largest[p] for p in changed[key][1]])) for key in passed)
+            for path in paths.intersection(commit.line_counts):
+                subject, lines = mask_secrets(commit.subject)[0], commit.line_counts[path]
+                edit = Culprit(commit=commit.id, subject=subject, lines=lines)
+                largest[path] = _top([largest[path], [edit]])
+                found.update((key, [edit]) for key in late if path in changed[key][1])
+            if passed or commit.line_counts:
+                late = [key for key in (*late, *passed) if not found[key]]
+            if not waiting and not late:
+                break
+        return found
+
+    def _renames_of(self, paths: set[str]) -> dict[str, str]:
+        changes: list[Change] = (
+            self._git.staged_changes(renames=True) if paths & self._staged else []
+        )
+        commits = {self.last_commit[path] for path in paths if path in self.last_commit}
+        for commit in self._history.with_renames(commits):
             changes += commit.changes
         return {each.old_path: each.path for each in changes if each.old_path != each.path}
 
-    def _walk(self, unseen: set[str]) -> None:
-        """Children come before parents, so each commit hands its descendants' bits on."""
-        inherited: dict[str, int] = {}
-        for commit in self._history.walk("HEAD"):
-            known_to = inherited.pop(commit.id, 0)
-            for path in unseen.intersection(change.path for change in commit.changes):
-                unseen.remove(path)
-                known_to |= 1 << self._bits.setdefault(path, len(self._bits))
-            for change in commit.changes:
-                edit = _Edit(commit.id, change.old_blob, known_to)
-                self._changes.setdefault(change.path, []).append(edit)
-            for parent in commit.parents:
-                inherited[parent] = inherited.get(parent, 0) | known_to
+
+def _top(by_file: list[list[Culprit]]) -> list[Culprit]:
+    lines, subjects = Counter[str](), {}
+    for edit in (edit for edits in by_file for edit in edits):
+        lines[edit.commit] += edit.lines
+        subjects[edit.commit] = edit.subject
+    most = lines.most_common(_MOST_CULPRITS)
+    return [Culprit(commit=commit, subject=subjects[commit], lines=count) for commit, count in most]
+
+
+def _pathspecs(paths: set[str]) -> set[str]:
+    """Their folders where they are many, since git tries each pathspec on each file."""
+    while len(paths) > _MOST_PATHSPECS:
+        paths = {path.rpartition("/")[0] or "." for path in paths}
+    return paths

@@ -1,0 +1,96 @@
+"""The whole chain of decisions that one belongs to, with the commit that added each."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
+from typing import Any
+
+from engram.base.record import Record
+from engram.cache.freshness import Cache
+from engram.cache.relinking import claims_around
+from engram.cache.store import Store
+from engram.git.layout import MEMORIES, Repo
+from engram.git.objects import Commit
+from engram.git.plumbing import Git
+from engram.jobs.lookup import look_up
+from engram.memory.applied import Memory
+from engram.memory.findings import Results
+from engram.memory.names import ID_DIGITS
+from engram.memory.secrets import mask_secrets
+
+_SHALLOW = "this clone is shallow, so the commits may be too late; run `git fetch --unshallow`"
+
+
+class LogEntry(Record):
+    id: int
+    title: str
+    status: str
+    gist: str
+    commit: str | None
+    """The one that added it. This and the next three are None if none has."""
+    author: str | None
+    date: str | None
+    subject: str | None
+    successors: list[int]
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in super().to_json().items() if key != "successors"}
+
+
+def log(repo: Repo, cache: Cache, given: int | str) -> Results[LogEntry]:
+    chain, git = cache.read(lambda store: _chain(store, look_up(repo, store, given).id)), Git(repo)
+    added: dict[str, Commit] = {}
+    if git.find_commit("HEAD"):
+        from engram.git.history import History
+
+        added = History(git).first_commits(MEMORIES, is_same=_is_one_memory)
+    entries = Results(_entry(memory, added.get(memory.file_path)) for memory in chain)
+    entries.notice = _SHALLOW if git.is_shallow() else None
+    return entries
+
+
+def _chain(store: Store, start: int) -> list[Memory]:
+    """Oldest first, and never one before a memory that it replaces."""
+    neighbours: dict[int, set[int]] = {start: set()}
+    links = store.ledger.links.rows(older={c.older for c in claims_around(store.ledger, {start})})
+    for older, newer in links:
+        neighbours.setdefault(older, set()).add(newer)
+        neighbours.setdefault(newer, set()).add(older)
+    members, pending = {start}, [start]
+    while pending:
+        pending += (found := neighbours[pending.pop()] - members)
+        members |= found
+    order = TopologicalSorter[int]({start: ()})
+    for older, newer in links:
+        if older in members:
+            order.add(newer, older)
+    order.prepare()
+    ordered, ready = [], list[int]()
+    while order.is_active():
+        for member in order.get_ready():
+            heappush(ready, member)
+        ordered.append(heappop(ready))
+        order.done(ordered[-1])
+    return list(filter(None, map(store.get, ordered)))
+
+
+def _is_one_memory(old_path: str, new_path: str) -> bool:
+    """Short memories look like each other to git, so a rename must keep the id or the slug."""
+    cut = len(MEMORIES) + 1 + ID_DIGITS
+    return old_path[:cut] == new_path[:cut] or old_path[cut:] == new_path[cut:]
+
+
+def _entry(memory: Memory, commit: Commit | None) -> LogEntry:
+    return LogEntry(
+        id=memory.id,
+        title=memory.title,
+        status=memory.status,
+        gist=memory.gist,
+        commit=commit.id if commit else None,
+        author=commit.author if commit else None,
+        date=f"{datetime.fromtimestamp(commit.time, UTC):%Y-%m-%dT%H:%M:%SZ}" if commit else None,
+        subject=mask_secrets(commit.subject)[0] if commit else None,
+        successors=memory.successors,
+    )

@@ -1,0 +1,56 @@
+"""Following a glob to where git says that its files went."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+
+from engram.base.files import refuse_symlinks, replace_file
+from engram.cache.source import Entry
+from engram.cache.worktree import WorkingTree
+from engram.git.layout import MEMORIES, Repo
+from engram.memory.applied import Memory
+from engram.memory.editing import replace_item
+from engram.memory.scope import Files
+from engram.memory.values import write_text
+
+
+def moved_glob(glob: str, moves: dict[str, str], tracked: Files) -> str | None:
+    """The glob for the new place, if most of its files went to one that is mostly theirs."""
+    targets = set(moves.values())
+    for candidate, _ in Counter(_follow(glob, *move) for move in moves.items()).most_common(3):
+        found = tracked.matching(candidate) if candidate else set()
+        if len(found & targets) > len(targets) / 2 and len(found) <= 4 * len(targets) + 4:
+            return candidate
+    return None
+
+
+def _follow(glob: str, old: str, new: str) -> str:
+    """Swap the start and the end in which the two paths differ, where the glob spells them out."""
+    bare = glob.removeprefix("./").lstrip("/")
+    if bare in (old, old.rpartition("/")[2]):
+        return new if "/" in new or "/" not in glob else f"/{new}"
+    before, after = old.split("/"), new.split("/")
+    while len(before) > 1 and after and before[-1] == after[-1]:
+        del before[-1], after[-1]
+    was, now = "/".join(before), "/".join(after)
+    if f"{bare}/".startswith(f"{was}/"):
+        return glob.removesuffix(bare) + (now + bare[len(was) :]).lstrip("/")
+    return ""
+
+
+def rewrite(repo: Repo, memory: Memory, old: str, new: str) -> bool:
+    """In that memory's own file, if the result reads back as the same but for the glob."""
+    tree = WorkingTree(refuse_symlinks(repo.root, MEMORIES))
+    name, signature, content = entry = next(tree.read([memory.filename.encode()]))
+    if not (wanted := entry.memory()) or not isinstance(content, bytes):
+        return False
+    if old not in wanted.paths:  # It may have been rewritten for another heir.
+        return new in wanted.paths
+    wanted.paths = [new if glob == old else glob for glob in wanted.paths]
+    for spelling in (new, write_text(new)):
+        edited = replace_item(content, wanted.fields["paths"], old, spelling)
+        if Entry(name, signature, edited).memory() == wanted:
+            replace_file(os.path.join(repo.root, memory.file_path), edited)
+            return True
+    return False

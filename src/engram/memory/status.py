@@ -1,0 +1,54 @@
+"""Where a decision stands, from the words that people use for it."""
+
+from __future__ import annotations
+
+ACCEPTED, PROPOSED, REJECTED, RETIRED = STATUSES = ("accepted", "proposed", "rejected", "retired")
+
+_WORDS = {
+    ACCEPTED: """
+        accepted, active, adopted, agreed, amended, approved, complete,
+        completed, current, decided, done, final, implementable, implemented,
+        in effect, in force, in progress, live, merged, partially, partly,
+        ratified, released, shipped, stable, accepté, acceptée, adopté,
+        adoptée, validé, validée, akzeptiert, angenommen, aceptado, aceptada,
+        aceito, aceita, accettato, принято, 承認, 採用, 採択, 已接受, 已采纳, 승인, 채택
+    """,
+    PROPOSED: """
+        proposed, proposal, deferred, discussion, draft, drafting, idea,
+        in discussion, in review, on hold, open, pending, postponed,
+        provisional, review, rfc, under consideration, under discussion,
+        under review, wip, work in progress, proposé, proposée, brouillon,
+        en cours, en attente, vorgeschlagen, entwurf, propuesto, propuesta,
+        borrador, proposto, proposta, rascunho, bozza, предложено, черновик,
+        提案, 下書き, 検討中, 草案, 提议, 제안, 초안
+    """,
+    REJECTED: """
+        rejected, declined, denied, not accepted, not adopted, refused,
+        wontfix, won t fix, won t do, rejeté, rejetée, refusé, refusée,
+        abgelehnt, rechazado, rechazada, rejeitado, rejeitada, rifiutato,
+        отклонено, 却下, 不採用, 已拒绝, 거부, 반려
+    """,
+    RETIRED: """
+        retired, abandoned, archived, canceled, cancelled, deprecated,
+        dropped, expired, inactive, obsolete, obsoleted, outdated, removed,
+        replaced, rescinded, reversed, reverted, revoked, superceded,
+        superseded, superseeded, withdrawn, déprécié, dépréciée, obsolète,
+        remplacé, remplacée, abandonné, abandonnée, veraltet, ersetzt,
+        obsoleto, obsoleta, reemplazado, sustituido, substituído, устарело,
+        заменено, 廃止, 非推奨, 置換, 撤回, 已废弃, 已弃用, 已取代, 폐기, 대체
+    """,
+}
+
+
+def read_status(text: str) -> str | None:
+    """By how the text begins, since what follows is often an aside. None for an unknown word."""
+    if text in STATUSES:
+        return text
+    words = "".join(c if c.isalpha() else " " for c in text[:100].lower()).split()
+    start = " ".join(words) + " "
+    for status, listed in _WORDS.items():
+        for phrase in map(str.strip, listed.split(",")):
+            # In scripts without spaces, endings are attached.
+            if start.startswith(phrase if phrase >= "\u3000" else f"{phrase} "):
+                return status
+    return None
