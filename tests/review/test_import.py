@@ -51,6 +51,9 @@ def test_the_ways_to_say_superseded(project, older):
         f"Superseded by {LINK} (partially)",
         f"Amended by {LINK}",
         "Superseded by: N/A",
+        f"Accepted (the retry rule superseded by {LINK})",
+        f"Accepted\n\nExtended by 7, which zips. Superseded by\n{LINK}, which changes the codec.",
+        "Proposed | Accepted | Superseded",
         "Replaces 2 cron jobs with a worker.",
         f"Rejected\n\nSupersedes {LINK}",
         f"Accepted\n\nSuperseded by:\n\nSupersedes: none\n\n## Context\n\nIt was superseded by {LINK}.",
@@ -62,6 +65,7 @@ def test_what_does_not_supersede(project, status):
     older = f"# Use MySQL\n\n## Status\n\n{status}\n"
     memories, _ = imported(project, {"0001-use-mysql.md": older, "0002-use-postgres.md": NEWER})
     assert [memory.supersedes for memory in memories.values()] == [[], []]
+    assert memories["Use MySQL"].status != "retired"
 
 
 def test_a_mixed_folder(project):
@@ -74,7 +78,7 @@ def test_a_mixed_folder(project):
         "0008-use-a-template.md": "# Use a template\n\nDate: 2018-01-02",
         "README.md": "# Index",
         "0000-template.md": "# Title",
-        "3-untitled.md": "## Context\n\nNo title.",
+        "3-empty.md": "",
         "4-latin.md": "# Café".encode("cp1252"),
         "5-secret.md": "# Key\n\nghp_" + "a1" * 18,
     }
@@ -96,7 +100,7 @@ def test_a_mixed_folder(project):
     assert memories["Record 2"].topics == ["a", "b"]
     assert all(name in report for name in list(records)[-5:]) and project.codes() == []
     before = snapshot(project.folder)
-    imported(project, {"2-r.md": "# Record 2, edited since"}, status=1)
+    imported(project, {}, status=1)
     assert snapshot(project.folder) == before
 
 
@@ -135,7 +139,7 @@ def test_a_record_is_known_again_in_another_worktree_and_after_a_move(project):
     assert snapshot(project.folder) == snapshot(second.folder)
     project.git("mv", "docs/adr", "adr")
     project.put("adr/0002-a.md", NEWER + "Edited.")
-    assert "0 imported, 1 already here" in project.engram("import", "adr").stdout
+    assert "0 imported, 0 already here, 1 updated" in project.engram("import", "adr").stdout
 
 
 def test_a_branchs_symlink_is_not_followed(project, tmp_path):

@@ -55,8 +55,8 @@ def hook(data):
 
 def record(data):
     with suppress(EngramError):
-        parsed = parse_record(data.decode(errors="replace"))
-        Links({"1-a.md": parsed, "sub/2-b.md": parsed}).find()
+        parsed = parse_record(data.decode(errors="replace"), "1-a.md")
+        Links({"a": parsed, "b": parsed}, {"a": "1-a.md", "b": "sub/2-b.md"})
 
 
 SEEDS = {

@@ -19,6 +19,7 @@ from engram.memory.names import id_in_name, path_of
 from engram.memory.secrets import mask_file
 
 Lint = Callable[[MemoryFile], Iterable[tuple[str, int, str]]]
+_ADOPT = f"{NAME_RULE}, or run `engram import .agents/memories`"
 
 
 class Changes:
@@ -144,7 +145,7 @@ class Changes:
             reason = "subfolders are not read; move its memories up into .agents/memories"
             self._note(entry, "misnamed", 0, reason)
         else:
-            self._note(entry, "misnamed", 0, f"it is not read as a memory; {NAME_RULE}")
+            self._note(entry, "misnamed", 0, f"it is not read as a memory; {_ADOPT}")
 
     def _note(self, entry: Entry, code: str, line: int, message: str) -> None:
         self._findings.add(Noted(entry.name, code, line, message))

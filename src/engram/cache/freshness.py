@@ -63,6 +63,7 @@ class Cache:
 
         def answer(store: Store) -> T:
             self.findings = store.findings((*ERRORS, *UNREAD))
+            store.origins = self._source.origins()
             return query(store)
 
         def answer_if_fresh(store: Store) -> list[T]:

@@ -31,6 +31,7 @@ class Standing(Row):
     """What the lineage needs to know of an applied memory, and what it last made of it."""
 
     status: str
+    split_into: str
     paths: str
     topics: str
     superseded_by: int | None
@@ -120,7 +121,7 @@ class Ledger:
 
     def set_standing(self, memory_id: int, standing: Standing) -> None:
         # Only the lineage's own columns, since naming an indexed one would index the row again.
-        _, _, _, *derived = standing
+        _, _, _, _, *derived = standing
         columns = "superseded_by, contested_with, inherited_paths, inherited_topics"
         statement = f"UPDATE memories SET ({columns}) = (?, ?, ?, ?) WHERE id = ?"
         self._database.run(statement, *derived, memory_id)

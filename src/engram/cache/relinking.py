@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from engram.cache.ledger import Claim, Ledger, Link, Noted, Standing
-from engram.cache.schema import lines_in
+from engram.cache.schema import ids_in, lines_in
 from engram.memory.lineage import CODES, Graph, Lineage, Verdict
 from engram.memory.names import id_in_name
 from engram.memory.status import RETIRED
@@ -41,7 +41,8 @@ def relink(ledger: Ledger, changed: set[int], lapsed: set[Claim]) -> tuple[list[
         if older not in graph.setdefault(newer, []):
             graph[newer].append(older)
     retired = {each for each, standing in standings.items() if standing.status == RETIRED}
-    lineage = Lineage(graph, set(standings), retired)
+    joint = {each: ids_in(own.split_into) for each, own in standings.items() if own.split_into}
+    lineage = Lineage(graph, set(standings), retired, joint)
 
     links = {Link(older, newer) for older, newers in lineage.successors.items() for newer in newers}
     ledger.links.replace(ledger.links.rows(older=ids), links)
@@ -62,7 +63,13 @@ def _store_standings(
         successor, rivals = verdicts.get(each, Verdict(None, []))
         inherited = ("\n".join(scopes.get(each, ())) or None for scopes in (paths, topics))
         new = Standing(
-            old.status, old.paths, old.topics, successor, "\n".join(map(str, rivals)), *inherited
+            old.status,
+            old.split_into,
+            old.paths,
+            old.topics,
+            successor,
+            "\n".join(map(str, rivals)),
+            *inherited,
         )
         if new != old:
             ledger.set_standing(each, new)

@@ -15,7 +15,8 @@ TABLES = [
     # Lists are stored one item a line. Long columns come last, so that others are read cheaply.
     """CREATE TABLE memories (
         id INTEGER PRIMARY KEY, superseded_by INTEGER, contested_with TEXT NOT NULL DEFAULT '',
-        inherited_paths TEXT, inherited_topics TEXT, status TEXT, source TEXT,
+        inherited_paths TEXT, inherited_topics TEXT, status TEXT, split_into TEXT,
+        source TEXT, source_part TEXT, imported TEXT,
         name BLOB, signature, slug TEXT, file_path TEXT, applied_at TEXT, title TEXT, topics TEXT,
         supersedes TEXT, paths TEXT, author TEXT, title_terms TEXT, body TEXT, terms TEXT)""",
     "CREATE INDEX memories_by_name ON memories (name, signature)",

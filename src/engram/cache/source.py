@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from engram.base.errors import ParseError
 from engram.base.record import Row
 from engram.memory.file import MemoryFile
 from engram.memory.names import path_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from engram.memory.origin import Origins
 
 Signature = int
 Listing = dict[bytes, Signature]
@@ -37,6 +41,10 @@ class Entry(Row):
 
 
 class Source:
+    def origins(self) -> Callable[[], Origins] | None:
+        """A way to the records that its memories were imported from, good for one answer."""
+        return None
+
     def signatures(self, names: Collection[bytes] | None = None) -> Listing:
         """Every name, or those of `names` that exist, with a value that changes with the content.
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from engram.base.errors import DuplicateIdError, MemoryNotFoundError, only_engram_errors
 from engram.cache import schema
@@ -26,6 +26,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Self
 
+    from engram.memory.origin import Origins
+
 Values = dict[str, object]
 """A memory's row, by column."""
 
@@ -35,13 +37,16 @@ _TEXTS = (
     "status",
     "author",
     "source",
+    "source_part",
+    "imported",
     "slug",
     "file_path",
     "applied_at",
     "superseded_by",
 )
 _READ = f"""{", ".join(_TEXTS)}, topics, inherited_topics, paths, inherited_paths, supersedes,
-    contested_with, (SELECT group_concat(newer, char(10)) FROM links WHERE older = id)"""
+    split_into, contested_with,
+    (SELECT group_concat(newer, char(10)) FROM links WHERE older = id)"""
 _TOPICS = "ifnull(inherited_topics, topics)"
 
 
@@ -62,6 +67,8 @@ class Store:
         One that is not `indexed` can't be searched, and fills several times faster.
         """
         self._indexed = indexed
+        self.origins: Callable[[], Origins] | None = None
+        """Where the sources of imported memories are looked at, if anywhere."""
         statements = schema.TABLES + schema.INDEX if indexed else schema.TABLES
         version = schema.VERSION if indexed else -schema.VERSION
         self.database = Database(
@@ -116,8 +123,15 @@ class Store:
             if keys is None
             else self.database.rows_among(with_heirs, keys)
         )
-        found = {memory.id: memory for memory in map(_memory_from, rows) if memory.paths}
+        found = {
+            memory.id: memory
+            for memory in map(partial(_memory_from, self.origins), rows)
+            if memory.paths
+        }
         return [found[memory_id] for memory_id in sorted(found, reverse=True)]
+
+    def imported(self) -> Iterator[Memory]:
+        return self._select("WHERE source IS NOT NULL")
 
     def imported_from(self, source: str) -> list[Memory]:
         return list(self._select("WHERE source = ? ORDER BY id", source))
@@ -218,6 +232,9 @@ class Store:
             "title": memory.title,
             "status": memory.status,
             "source": memory.source,
+            "source_part": memory.source_part,
+            "imported": memory.imported,
+            "split_into": "\n".join(map(str, memory.split_into)),
             "topics": topics,
             "supersedes": "\n".join(map(str, memory.supersedes)),
             "paths": paths,
@@ -229,7 +246,7 @@ class Store:
 
     def _select(self, clause: str, *parameters: object) -> Iterator[Memory]:
         query = f"SELECT {_READ}, body FROM memories {clause}"
-        return map(_memory_from, self.database.stream(query, *parameters))
+        return map(partial(_memory_from, self.origins), self.database.stream(query, *parameters))
 
 
 @lru_cache(maxsize=1)
@@ -237,7 +254,7 @@ def _format_time(seconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
-def _memory_from(row: tuple[Any, ...]) -> Memory:
+def _memory_from(origins: Callable[[], Origins] | None, row: tuple[Any, ...]) -> Memory:
     memory = Memory.__new__(Memory)  # The row was cleaned when it was parsed.
     (
         *texts,
@@ -246,6 +263,7 @@ def _memory_from(row: tuple[Any, ...]) -> Memory:
         paths,
         inherited_paths,
         supersedes,
+        split,
         rivals,
         successors,
         body,
@@ -255,7 +273,10 @@ def _memory_from(row: tuple[Any, ...]) -> Memory:
         lines_in(topics or inherited_topics),
         lines_in(paths or inherited_paths),
     )
+    memory.split_into = ids_in(split)
     memory.inherited = ["paths"] * bool(inherited_paths) + ["topics"] * bool(inherited_topics)
     memory.supersedes, memory.contested_with = ids_in(supersedes), ids_in(rivals)
     memory.successors, memory.body, memory.fields = sorted(ids_in(successors)), body or "", {}
+    is_checked = origins and memory.source and body is not None
+    memory.outdated = origins().why_outdated(memory) if origins and is_checked else None
     return memory

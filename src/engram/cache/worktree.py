@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from operator import attrgetter
 from stat import S_ISDIR
 
@@ -12,6 +13,10 @@ from engram.base.errors import ParseError
 from engram.cache.source import FOLDER_ITSELF, LINKED_FOLDER, UNTRUSTED, Entry, Listing, Source
 from engram.git.layout import MEMORIES, Repo
 from engram.memory.content import read_regular_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from engram.memory.origin import Origins
 
 # No program can set ctime back, so it shows an edit whose mtime was restored.
 _STAMP = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
@@ -42,6 +47,15 @@ class _Checkout(Source):
         self._repo, self._disk = repo, WorkingTree(repo.memories_dir)
         self._index: Source | None = None
         self._off_disk: set[bytes] = set()
+
+    def origins(self) -> Callable[[], Origins]:
+        @cache
+        def when_first_needed() -> Origins:
+            from engram.memory.origin import Origins
+
+            return Origins(self._repo, self._repo.is_on("sparsecheckout"))
+
+        return when_first_needed
 
     def signatures(self, names: Collection[bytes] | None = None) -> Listing:
         on_disk, self._index = self._disk.signatures(names), None

@@ -40,12 +40,21 @@ def check(
         findings = findings_in(repo, source)
     else:
         source = source if ref is None else Snapshot.of_commit(git, ref)
-        findings = Cache(source, indexed=False, lint=lint, track=track).read(Store.findings)
+        findings = Cache(source, indexed=False, lint=lint, track=track).read(_with_outdated)
     if against is not None:
         from engram.jobs.merging import faults_of_merging
 
         findings += faults_of_merging(git, source, ref or "HEAD", against)
     return sorted(findings, key=lambda found: (found.level, found.file_path, found.line or 0))
+
+
+def _with_outdated(store: Store) -> list[Finding]:
+    remedy = "run `engram import`, or drop the memory's `source` line to stop following it"
+    return store.findings() + [
+        Finding.about(memory.file_path, "outdated", 0, f"{memory.outdated}; {remedy}")
+        for memory in store.imported()
+        if memory.outdated
+    ]
 
 
 def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:

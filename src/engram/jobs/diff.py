@@ -64,6 +64,7 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         before = _get_all(store, {found for found in map(id_in_name, names) if found is not None})
         links_before = store.ledger.links.rows()
         result = Sync(new, store).apply(among=names)
+        store.origins = new.origins()
         code = Files.of(repo, without_memories(paths))
         touched = list(covering(store, code))
         return Diff(

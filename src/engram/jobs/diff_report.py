@@ -32,7 +32,7 @@ def as_markdown(diff: Diff, files_url: str = "") -> str:
 
     def row(kind: str, memory: Memory) -> str:
         link = f"[{_cell(memory.title)}]({files_url}{quote(memory.file_path)})"
-        notes = filter(None, [_remark(memory), *map(_cell, _details(diff, kind, memory))])
+        notes = filter(None, map(_cell, [_remark(memory), *_details(diff, kind, memory)]))
         cell = link if kind != "removed" else _cell(memory.title)
         return f"| {kind} | {format_id(memory.id)} | {cell} | {'<br>'.join(notes)} |"
 
@@ -50,6 +50,7 @@ def as_markdown(diff: Diff, files_url: str = "") -> str:
 def _remark(memory: Memory) -> str:
     remarks = [
         memory.status != ACCEPTED and f"({memory.status})",
+        memory.outdated and f"(outdated: {one_line(memory.outdated)})",
         memory.superseded_by and f"(superseded by {format_id(memory.superseded_by)})",
         memory.contested_with and f"(contested by {format_ids(memory.contested_with)})",
     ]

@@ -67,6 +67,7 @@ def _cache(repo: Repo) -> Iterator[tuple[Verdict, str]]:
     def is_sound(store: Store) -> bool:
         with Store(IN_MEMORY, indexed=False) as afresh:
             Sync(files, afresh).apply()
+            afresh.origins = store.origins
             rows = zip_longest(store.newest(), afresh.newest())
             return store.database.is_intact() and all(str(kept) == str(read) for kept, read in rows)
 

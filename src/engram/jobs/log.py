@@ -34,9 +34,11 @@ class LogEntry(Record):
     date: str | None
     subject: str | None
     successors: list[int]
+    outdated: str | None
 
     def to_json(self) -> dict[str, Any]:
-        return {key: value for key, value in super().to_json().items() if key != "successors"}
+        left_out = ("successors",) if self.outdated else ("successors", "outdated")
+        return {key: value for key, value in super().to_json().items() if key not in left_out}
 
 
 def log(repo: Repo, cache: Cache, given: int | str) -> Results[LogEntry]:
@@ -92,5 +94,6 @@ def _entry(memory: Memory, commit: Commit | None) -> LogEntry:
         author=commit.author if commit else None,
         date=f"{datetime.fromtimestamp(commit.time, UTC):%Y-%m-%dT%H:%M:%SZ}" if commit else None,
         subject=mask_secrets(commit.subject)[0] if commit else None,
+        outdated=memory.outdated,
         successors=memory.successors,
     )

@@ -24,6 +24,9 @@ class Memory(MemoryFile, Answer):
     """The memories that stand in its place today. Only `Engram.get` fills in this and `titles`."""
     titles: dict[int, str] = {}  # noqa: RUF012
 
+    outdated: str | None
+    """How its source has gone its own way since the import, if it has."""
+
     @cached_property
     def gist(self) -> str:
         from engram.memory.gist import gist
@@ -40,18 +43,21 @@ class Memory(MemoryFile, Answer):
         return (title, topics, supersedes, paths, *rest)
 
     def summary(self) -> dict[str, object]:
-        return self._json("id title status gist topics file_path superseded_by contested_with")
+        return self._json(
+            "id title status gist outdated topics file_path superseded_by contested_with"
+        )
 
     def to_json(self) -> dict[str, object]:
         return self._json(
             "id slug title status gist topics author body supersedes superseded_by successors"
-            " current contested_with paths inherited source file_path applied_at"
+            " current contested_with paths inherited source outdated file_path applied_at"
         )
 
     def details(self) -> dict[str, str]:
         """What is shown above the body, by label."""
         lines = {
             "status": self.status * (self.status != ACCEPTED),
+            "outdated": self.outdated,
             "topics": ", ".join(self.topics) + " (inherited)" * ("topics" in self.inherited),
             "paths": ", ".join(self.paths) + " (inherited)" * ("paths" in self.inherited),
             "author": self.author,

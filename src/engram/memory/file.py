@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 MAX_TITLE = 500
 SCAFFOLD = "**Decision:**\n\n**Why:**\n\n**Rejected:**"
 NAME_RULE = "name it <14 digits>_<slug>.md, directly in .agents/memories"
+_ORIGIN_KEYS = ("source", "source-part", "imported")
 _NO_IDS = ("null", "none", "~")
 
 
@@ -52,6 +53,12 @@ class MemoryFile:
         self.status = status
         self.source: str | None = None
         """The record that it was imported from."""
+        self.source_part: str | None = None
+        """The first line of its entry, if that record became several memories."""
+        self.imported: str | None = None
+        """The digests of that source and of this memory, as of the import."""
+        self.split_into: list[int] = []
+        """Successors that replace it together, and so are no rivals."""
         self.slug = names.slugify(self.title) if slug is None else slug
         self.file_path = file_path or names.path_for(id, self.slug)
         self.fields: dict[str, frontmatter.Field] = {}
@@ -103,11 +110,16 @@ class MemoryFile:
         if "status" in fields:
             memory.status = read_status(values.read_text(fields["status"])) or ACCEPTED
         if "source" in fields:
-            memory.source = values.read_text(fields["source"]) or None
+            texts = (values.read_text(fields[key]) if key in fields else "" for key in _ORIGIN_KEYS)
+            memory.source, memory.source_part, memory.imported = (text or None for text in texts)
+        if "split-into" in fields:
+            listed = values.read_text(fields["split-into"]).strip("[]")
+            memory.split_into = list(map(int, filter(names.is_id, values.split_commas(listed))))
         return memory
 
     def serialize(self, **other_keys: str) -> str:
         """The file's text, which is parsed back first so that it is sure to be readable."""
+        texts = dict(zip(_ORIGIN_KEYS, self._origin, strict=True)) | other_keys
         lines = {
             "id": format_id(self.id),
             "title": values.write_text(self.title),
@@ -116,8 +128,8 @@ class MemoryFile:
             "supersedes": f"[{names.format_ids(self.supersedes)}]",
             "paths": self.paths and values.write_list(self.paths),
             "author": self.author and values.write_text(self.author),
-            "source": self.source and values.write_text(one_line(self.source)),
-            **{key: values.write_text(one_line(value)) for key, value in other_keys.items()},
+            "split-into": self.split_into and f"[{names.format_ids(self.split_into)}]",
+            **{key: text and values.write_text(one_line(text)) for key, text in texts.items()},
         }
         head = "".join(f"{key}: {value}\n" for key, value in lines.items() if value)
         text = f"---\n{head}---\n" + (self.body and f"\n{self.body}\n")
@@ -160,14 +172,18 @@ class MemoryFile:
 
         return hashlib.sha256(json.dumps(self.content).encode()).hexdigest()
 
+    @property
+    def _origin(self) -> tuple[str | None, ...]:
+        return (self.source, self.source_part, self.imported)
+
+    @property
+    def _whole(self) -> tuple[object, ...]:
+        return (self.filename, self.content, self._origin, self.split_into)
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, MemoryFile):
             return NotImplemented
-        return (self.filename, self.content, self.source) == (
-            other.filename,
-            other.content,
-            other.source,
-        )
+        return self._whole == other._whole
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.id} {self.title!r}>"

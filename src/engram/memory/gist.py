@@ -17,11 +17,12 @@ _LABELS = (
     "resolution, outcome, solution, proposed solution, proposal, tl;dr, summary, abstract",
 )
 _RANKS = {label: rank for rank, labels in enumerate(_LABELS) for label in labels.split(", ")}
-_ABOUT_THE_RECORD = (
-    "status", "statut", "state", "date", "author", "decider", "tag", "changelog", "contribut",
-    "table of contents", "contents", "supersede", "feature name", "start date", "rfc pr",
-    "technical story", "creation date", "last update", "ステータス", "日付",
-)  # fmt: skip
+_ABOUT_THE_RECORD = {
+    "status", "statut", "state", "date", "author", "authors", "deciders", "decision-makers", "tags",
+    "changelog", "contributors", "contributeurs", "table of contents", "contents", "supersedes",
+    "superseded by", "feature name", "start date", "rfc pr", "rust issue", "technical story",
+    "creation date", "last update", "last updated", "metadata", "ステータス", "日付",
+}  # fmt: skip
 _ABBREVIATIONS = ("e.g", "i.e", "etc", "vs", "cf", "ie", "eg", "approx", "no")
 
 
@@ -29,7 +30,7 @@ def gist(body: str) -> str:
     best_rank, best = len(_LABELS) + 1, ""
     for label, text in _sections(body[:_SEARCHED]):
         rank = _RANKS.get(label, len(_LABELS))
-        if rank < best_rank and not label.startswith(_ABOUT_THE_RECORD) and (plain := _plain(text)):
+        if rank < best_rank and label not in _ABOUT_THE_RECORD and (plain := _plain(text)):
             best_rank, best = rank, plain
             if rank == 0:
                 break
@@ -72,7 +73,7 @@ def _labelled(line: str) -> tuple[str, str]:
     label, colon, text = line[:2000].replace("：", ":").partition(":")
     name = _name(label) if len(label) < 30 else ""
     is_bold = label.lstrip("-* ") != label.lstrip("- ") and (text[:2] == "**" or label[-2:] == "**")
-    if colon and name != "chosen option" and (name in _RANKS or name.startswith(_ABOUT_THE_RECORD)):
+    if colon and name != "chosen option" and (name in _RANKS or name in _ABOUT_THE_RECORD):
         return name, text.lstrip("*_ ")
     if line.startswith("**") and line.endswith("**") and _name(line) in _RANKS:
         return _name(line), ""

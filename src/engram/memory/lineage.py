@@ -27,10 +27,17 @@ class Fault(Row):
 
 class Lineage:
     def __init__(
-        self, supersedes: Graph, existing: set[int], retired: Collection[int] = ()
+        self,
+        supersedes: Graph,
+        existing: set[int],
+        retired: Collection[int] = (),
+        joint: Graph | None = None,
     ) -> None:
-        """`existing` holds those of the ids named in `supersedes` that are applied."""
-        self._retired = retired
+        """`existing` holds those of the ids named in `supersedes` that are applied.
+
+        `joint` holds, for a memory that says so, the successors that replace it together.
+        """
+        self._retired, self._joint = retired, joint or {}
         self.findings: list[Fault] = []
         self.successors: Graph = {}
         self.rivals: dict[int, set[int]] = {}
@@ -81,8 +88,15 @@ class Lineage:
             is_head = node not in self.successors and node not in self._retired
             heads[node] = [node] if is_head else sorted(reached)[-_MOST_RIVALS:]
         for older in sorted(forks):
+            # The ends of one line are no rivals here. Joint successors count as one line.
+            together = self._joint.get(older, [])
+            lines = [{*heads[newer]} for newer in self.successors[older] if newer not in together]
+            lines.append(
+                {h for newer in self.successors[older] if newer in together for h in heads[newer]}
+            )
             for head in heads[older]:
-                if others := set(heads[older]) - {head} - self.rivals.get(head, set()):
+                allies = set().union(*(line for line in lines if head in line))
+                if others := set(heads[older]) - allies - self.rivals.get(head, set()):
                     self.rivals.setdefault(head, set()).update(others)
                     listed = format_ids(sorted(others))
                     reason = f"it replaces {format_id(older)}, and so does {listed}"

@@ -34,6 +34,7 @@ class Hit(Record):
     file_path: str
     superseded_by: int | None
     contested_with: list[int]
+    outdated: str | None
     replaces: int | None
     """The superseded memory that matched, if this one is shown in its place."""
     matched: list[str]
@@ -58,6 +59,7 @@ class Hit(Record):
             file_path=memory.file_path,
             superseded_by=memory.superseded_by,
             contested_with=memory.contested_with,
+            outdated=memory.outdated,
             replaces=replaces,
             matched=matched,
         )
@@ -66,6 +68,8 @@ class Hit(Record):
     def marks(self) -> str:
         marks = [f"({self.status})"] if self.status != ACCEPTED else []
         marks += [f"[{', '.join(self.topics)}]"] if self.topics else []
+        if self.outdated:
+            marks.append(f"(outdated: {self.outdated})")
         if self.superseded_by:
             marks.append(f"(superseded by {format_id(self.superseded_by)})")
         if self.replaces:

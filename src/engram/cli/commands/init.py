@@ -8,17 +8,19 @@ examples:
 """
 
 import os
+import shlex
 from argparse import ArgumentParser, Namespace
 
 from engram.base.files import refuse_symlinks
+from engram.base.text import one_line
 from engram.cli.commands import hook
 from engram.cli.output import complain, open_engram, report_problems, say
 from engram.git.layout import MEMORIES
+from engram.jobs.importing.finding import usual_places
 from engram.jobs.tracking import tracking_warnings
 
 _NEXT = """Next:
   engram new "A decision you made"    write a memory, then commit it
-  engram import docs/adr              bring in decision records
   engram setup claude                 connect an agent (`--help` lists the others)"""
 
 
@@ -37,6 +39,13 @@ def run(options: Namespace) -> None:
     if not options.no_hooks:
         hook.install(engram.repo)
     say(engram.sync())
+    records, rules = usual_places(engram.repo)
+    if records:
+        found = one_line(", ".join(records))
+        say(f"Found decision records in {found}. Bring them in with:\n  engram import")
+    if rules:
+        places = shlex.join(os.path.relpath(os.path.join(engram.repo.root, each)) for each in rules)
+        say(f"Found agents' rules. Bring them in with:\n  engram import {one_line(places)}")
     say(_NEXT)
     report_problems(engram)
     complain(tracking_warnings(engram.repo))

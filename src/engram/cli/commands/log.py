@@ -36,6 +36,7 @@ def run(options: Namespace) -> None:
 def _lines(entry: LogEntry) -> list[str]:
     marks = f"  ({entry.status})" * (entry.status != ACCEPTED)
     marks += f"  (superseded by {format_ids(entry.successors)})" * bool(entry.successors)
+    marks += f"  (outdated: {entry.outdated})" * bool(entry.outdated)
     added = "not committed"
     if entry.commit and entry.date:
         added = one_line(f"{entry.commit[:10]}  {entry.date[:10]}  {entry.author}: {entry.subject}")

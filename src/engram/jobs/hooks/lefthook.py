@@ -48,7 +48,7 @@ def why_unproven(places: Places, hook: str) -> str | None:
     for name, config in configs.items():
         for key in ("skip", "only", "exclude_tags", "files", "glob", "exclude", "root"):
             if any(
-                table.get(key, False) not in (False, "false")
+                table.get(key, False) not in (False, "false", _ANY_FILE)
                 for table in (sections[name], ours[name])
             ):
                 return f"`{key}` under {hook} in {name} applies to engram too; {_REMEDY}"

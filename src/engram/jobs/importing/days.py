@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from datetime import UTC, date, datetime
 
 from engram.base.errors import SurroundingsError
@@ -10,49 +11,57 @@ from engram.base.text import counted
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.jobs.importing import written_dates as dates
-from engram.jobs.importing.record import DecisionRecord
+from engram.jobs.importing.documents import Document
 
 
-def days_of(folder: str, records: dict[str, DecisionRecord], notes: list[str]) -> dict[str, date]:
-    """Its labelled date, else the one in its name, a loose one, its first commit or its mtime."""
-    day_first = dates.day_comes_first([r.date or r.loose_date for r in records.values()])
+def days_of(documents: list[Document], among: list[Document], notes: list[str]) -> dict[str, date]:
+    """By name: its labelled date, else the one in its name, a loose one, its first commit or mtime.
+
+    `among` are all the records, whose dates may show whether the day or the month comes first.
+    """
+    day_first = dates.day_comes_first(
+        [each.record.date or each.record.loose_date for each in among]
+    )
     days = {}
-    for path, record in records.items():
+    for document in documents:
+        name, record = document.name, document.record
         written = record.date or record.loose_date
-        stated, named = dates.readings(written), dates.readings(os.path.basename(path))
+        stated, named = dates.readings(written), dates.readings(os.path.basename(document.path))
         if len(stated) == 2 and day_first is not None:
             stated = [stated[not day_first]]
         if len(named) == 1 and not (record.date and len(stated) == 1):
-            days[path] = named[0]
+            days[name] = named[0]
             if stated and named[0] not in stated:
-                notes.append(f"{path}: the date in its name is used, though it says {written!r}")
+                notes.append(f"{name}: the date in its name is used, though it says {written!r}")
         elif len(stated) == 1:
-            days[path] = stated[0]
+            days[name] = stated[0]
         elif stated:
             notes.append(
-                f"{path}: the date {written!r} can be read in two ways, so the file's own"
+                f"{name}: the date {written!r} can be read in two ways, so the file's own"
                 " date is used; write it as YYYY-MM-DD"
             )
-    if undated := [path for path in records if path not in days]:
-        committed = _first_commits(folder)
-        if uncommitted := sum(path not in committed for path in undated):
-            records_are = counted(uncommitted, "record has", "records have")
-            notes.append(f"{records_are} no date and no commit, so the file's own time is used")
-        for path in undated:
-            seconds = committed.get(path) or os.stat(os.path.join(folder, path)).st_mtime
-            days[path] = datetime.fromtimestamp(seconds, UTC).date()
+    undated = [document for document in documents if document.name not in days]
+    committed = _first_commits({os.path.dirname(document.path) for document in undated})
+    if uncommitted := sum(document.path not in committed for document in undated):
+        records_are = counted(uncommitted, "record has", "records have")
+        notes.append(f"{records_are} no date and no commit, so the file's own time is used")
+    for document in undated:
+        seconds = committed.get(document.path) or os.stat(document.path).st_mtime
+        days[document.name] = datetime.fromtimestamp(seconds, UTC).date()
     return days
 
 
-def _first_commits(folder: str) -> dict[str, int]:
-    """When each file in `folder` was first committed, followed through renames."""
-    repo = Repo.find(folder)
-    if repo is None:
-        return {}
-    from engram.git.history import History
+def _first_commits(folders: set[str]) -> dict[str, int]:
+    """When each file in the folders was first committed, followed through renames."""
+    by_root: dict[str, tuple[Repo, list[str]]] = {}
+    for folder in folders:
+        if repo := Repo.find(folder):
+            by_root.setdefault(repo.root, (repo, []))[1].append(os.path.relpath(folder, repo.root))
+    times = {}
+    for repo, inside in by_root.values():
+        from engram.git.history import History
 
-    try:
-        first = History(Git(repo)).first_commits(os.path.relpath(folder, repo.root))
-    except SurroundingsError:  # It has no commit, or is a stranger's.
-        return {}
-    return {os.path.relpath(os.path.join(repo.root, p), folder): c.time for p, c in first.items()}
+        with suppress(SurroundingsError):  # It has no commit, or is a stranger's.
+            first = History(Git(repo)).first_commits(*(inside if len(inside) < 100 else ["."]))
+            times.update({os.path.join(repo.root, path): each.time for path, each in first.items()})
+    return times

@@ -1,45 +1,129 @@
-"""Knowing a record that was imported before."""
+"""Knowing a record that was imported before, and whether its memory has been edited since."""
 
 from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 
+from engram.base.errors import EngramError
 from engram.cache.source import Entry
 from engram.cache.worktree import files_of
 from engram.git.layout import Repo
+from engram.git.plumbing import Git
+from engram.jobs.importing.documents import Document
+from engram.memory.content import MAX_BYTES, decode
 from engram.memory.file import MemoryFile
-from engram.memory.values import read_text
+from engram.memory.names import path_of
+from engram.memory.origin import OUTSIDE, Origins, digest, digest_of_text
+from engram.memory.status import ACCEPTED
 
-ONE_DAY = 10**6
-"""In an id's digits."""
+_KEYS_OF_0_2_0 = {"id", "title", "topics", "supersedes", "source"}
+_KEYS = {*_KEYS_OF_0_2_0, "status", "paths", "split-into", "source-part", "imported"}
 
 
 class EarlierImports:
     def __init__(self, repo: Repo) -> None:
-        self._ids: dict[object, int] = {}
-        self._by_name: dict[tuple[str, str], list[MemoryFile]] = {}
-        tree = files_of(repo)
-        for memory in filter(None, map(Entry.memory, tree.read(sorted(tree.signatures())))):
-            self._ids[memory.title, memory.body] = memory.id
-            if field := memory.fields.get("source"):
-                source = read_text(field)
-                if os.path.lexists(os.path.join(repo.root, source.replace("\0", ""))):
-                    self._ids[source] = memory.id
-                else:  # It has moved, or lies outside the repository.
-                    name = os.path.basename(source)
-                    self._by_name.setdefault((name, memory.title), []).append(memory)
+        self._repo, self._origins, tree = repo, Origins(repo, may_be_sparse=False), files_of(repo)
+        self.by_source: dict[str, list[MemoryFile]] = {}
+        self.unreadable: dict[str, str] = {}
+        """By source, the memory file that names it and is broken."""
+        self._by_body: dict[str, list[MemoryFile]] = {}
+        self._by_file_name: dict[str, list[MemoryFile]] = {}
+        self._commented: set[int] = set()
+        for entry in tree.read(sorted(tree.signatures())):
+            if isinstance(entry.content, bytes):
+                self._take(entry, entry.content)
 
-    def find(self, draft: MemoryFile, source: str, is_inside: bool) -> int | None:
-        known = (is_inside and self._ids.get(source)) or self._ids.get((draft.title, draft.body))
-        namesakes = self._by_name.get((os.path.basename(source), draft.title), [])
-        return known or next((old.id for old in namesakes if _says_the_same(old, draft)), None)
+    def match(self, documents: list[Document]) -> dict[str, MemoryFile]:
+        """By name, the memory of each that has one. The surest signs are tried first, for all."""
+        matched: dict[str, MemoryFile] = {}
+        taken: set[int] = set()
+        for candidates in (self._in_place, self._with_its_text, self._moved_or_retitled):
+            for document in (each for each in documents if each.name not in matched):
+                if memory := next((m for m in candidates(document) if m.id not in taken), None):
+                    matched[document.name] = memory
+                    taken.add(memory.id)
+        return matched
+
+    def is_here(self, memory: MemoryFile) -> bool:
+        path = memory.source and self._origins.path_of(memory.source)
+        return bool(path and os.path.isfile(path)) and not (memory.imported or "").startswith(
+            OUTSIDE
+        )
+
+    def is_edited(self, memory: MemoryFile, document: Document) -> bool:
+        if memory.id in self._commented or memory.fields.keys() - _KEYS:
+            return True
+        if memory.imported:
+            return memory.imported.partition(" ")[2] != digest_of_memory(memory)
+        # Version 0.2.0 kept no digest. It wrote few keys, and took all else from the text.
+        text = " ".join(re.sub(r"\]\([^()]*\)|[\[\]]", "", memory.body).lower().split())
+        said = (re.sub(r"[\[\]…]", "", each).lower() for each in (memory.title, *memory.topics))
+        has_more = memory.fields.keys() - _KEYS_OF_0_2_0 or memory.status != ACCEPTED
+        if has_more or not all(each in text for each in said):
+            return True
+        return memory.body.split() != document.text.split() and not self._was_a_version(memory)
+
+    def has_changed(self, memory: MemoryFile, document: Document) -> bool:
+        if document.digest == OUTSIDE:
+            return memory.body.split() != document.text.split()
+        return self._origins.why_outdated(memory) is not None
+
+    def _take(self, entry: Entry, content: bytes) -> None:
+        if not (memory := entry.memory()):
+            if named := re.search(rb'(?m)^source: "?([^"\r\n]*)', content):
+                self.unreadable[named[1].decode(errors="replace")] = path_of(entry.name)
+            return
+        self._by_body.setdefault(digest_of_text(memory.body, ""), []).append(memory)
+        if memory.source:
+            self.by_source.setdefault(memory.source, []).append(memory)
+            self._by_file_name.setdefault(os.path.basename(memory.source), []).append(memory)
+            head = re.sub(r'"(?:\\.|[^"\\])*"', "", decode(content).partition("\n---")[0])
+            self._commented.update([memory.id] * ("#" in head))
+
+    def _in_place(self, document: Document) -> list[MemoryFile]:
+        same = self.by_source.get(document.source, []) if document.digest != OUTSIDE else []
+        return [each for each in same if each.source_part == document.part and self.is_here(each)]
+
+    def _with_its_text(self, document: Document) -> list[MemoryFile]:
+        alike = self._by_body.get(digest_of_text(document.text, ""), [])
+        return [
+            each
+            for each in alike
+            if each.body.split() == document.text.split()
+            and (each.source == document.source or not self.is_here(each))
+        ]
+
+    def _moved_or_retitled(self, document: Document) -> list[MemoryFile]:
+        return [
+            each
+            for each in self._by_file_name.get(os.path.basename(document.source), [])
+            if (each.source == document.source and bool(each.source_part) and bool(document.part))
+            or (not self.is_here(each) and each.title == document.record.title)
+            if _says_the_same(each.body, document.text)
+        ]
+
+    def _was_a_version(self, memory: MemoryFile) -> bool:
+        """Whether the source has ever been committed with just the memory's text."""
+        from engram.git.history import History
+
+        git = Git(self._repo)
+        with suppress(EngramError):
+            blobs = History(git).versions_of(memory.source or "")
+            texts = (decode(content or b"") for content in git.blobs(blobs, MAX_BYTES))
+            return any(text.split() == memory.body.split() for text in texts)
+        return False
 
 
-def _says_the_same(one: MemoryFile, other: MemoryFile) -> bool:
+def digest_of_memory(memory: MemoryFile) -> str:
+    lists = (memory.topics, memory.supersedes, memory.paths, memory.split_into)
+    return digest(memory.title, memory.status, *lists, *memory.body.split())
+
+
+def _says_the_same(one: str, other: str) -> bool:
     """Whether half their prose is shared. Headings and labels are alike in any two records."""
     first, second = (
-        set(re.sub(r"(?m)^(?:#|\W*[\w ]{1,20}:).*", "", memory.body).split())
-        for memory in (one, other)
+        set(re.sub(r"(?m)^(?:#|\W*[\w ]{1,20}:).*", "", each).split()) for each in (one, other)
     )
     return 2 * len(first & second) >= len(first | second)

@@ -7,12 +7,15 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from engram.base.record import Row
 from engram.jobs.importing.record import DecisionRecord
+from engram.memory.status import ACCEPTED, PROPOSED, REJECTED
 
 _LINK = re.compile(r"\[(?P<text>[^\[\]]*)\](?:\((?P<link>[^()]*)\))?")
 _CLAIM = re.compile(
-    r"(?:(?P<by>super[sc]e+ded|replaced|obsoleted|remplacée?)"
-    r"(?:\W+on\W+[\d/.-]+)?[^\w\[]*(?:by|par|see|(?=\[))|super[sc]e+des|replaces|remplace\b)",
+    r"(?:(?P<by>super[sc]e+ded|replaced|obsoleted|retired|deprecated|reverted|remplacée?)"
+    r"(?:\W+on\W+[\d/.-]+| \([^()]*\))?[^\w\[]*(?:by|par|see|in favou?r of|(?=\[))"
+    r"|super[sc]e+des|replaces|remplace\b)",
     re.IGNORECASE,
 )
 # What follows a claim, one record at a time. A bare number counts only if no prose follows it.
@@ -28,56 +31,80 @@ _HEDGE_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _HEDGE_AFTER = re.compile(rf"\W*{_PARTLY}", re.IGNORECASE)
+_WITHDRAWN = re.compile(r"\W*(?:withdrawn|abandoned|reverted|cancel)", re.IGNORECASE)
 _NUMBER = re.compile(r"(?:(?:M?A)?DR[-_ #]*|#)?(\d+)", re.IGNORECASE)
 
 
-class Links:
-    def __init__(self, records: dict[str, DecisionRecord]) -> None:
-        """`records` are by their path within the imported folder."""
-        self._records = records
-        self._known_as: dict[object, list[str]] = {}
-        for path, record in records.items():
-            stem = _stem(path)
-            number = _NUMBER.match(stem)
-            for alias in {stem, record.title.lower(), int(number[1]) if number else stem}:
-                self._known_as.setdefault(alias, []).append(path)
+class Link(Row):
+    newer: str
+    older: str
 
-    def find(self) -> tuple[list[tuple[str, str]], list[str]]:
-        """The pairs of newer and older, and the records whose successor was not found."""
-        pairs: list[tuple[str, str]] = []
-        unresolved = []
-        for path, record in self._records.items():
-            for is_replaced, targets, rest in _claims(record.statements):
-                others = [self._resolve(path, target) for target in targets]
-                others = others or [self._only(path, rest.strip("\"'*_.: ").lower())]
-                if is_replaced and targets and not any(others):
-                    unresolved.append(path)
-                if is_replaced or record.is_in_force:
-                    found = filter(None, others)
-                    pairs += ((other, path) if is_replaced else (path, other) for other in found)
-        return list(dict.fromkeys(pairs)), unresolved
+
+class Links:
+    def __init__(self, records: dict[str, DecisionRecord], sources: dict[str, str]) -> None:
+        """Both are by one key for each record. A log's entries share their source."""
+        self._records, self._sources = records, sources
+        self._known_as: dict[object, list[str]] = {}
+        for key, record in records.items():
+            for alias in {sources[key], _stem(sources[key]), record.title.lower(), record.number}:
+                self._known_as.setdefault(alias, []).append(key)
+        self._known_as.pop(None, None)
+        self.sure: dict[Link, None] = {}
+        self.doubted: dict[Link, None] = {}
+        """Said, but hedged or against the older record's own status, and so not followed."""
+        self.named_together: dict[str, set[str]] = {}
+        self.unresolved: list[str] = []
+        """The records whose successor is not among them."""
+        for key in records:
+            self._read_claims(key)
+
+    def _read_claims(self, key: str) -> None:
+        record = self._records[key]
+        for is_replaced, targets, rest, is_hedged in _claims(record.statements):
+            named = [self._resolve(key, target) for target in targets]
+            others = list(filter(None, named or [self._only(key, rest.strip("\"'*_.: ").lower())]))
+            if is_replaced and targets and not others and not is_hedged:
+                self.unresolved.append(key)
+            if is_replaced and not is_hedged:
+                self.named_together.setdefault(key, set()).update(others)
+            never_held = record.status in (PROPOSED, REJECTED) or _WITHDRAWN.match(
+                record.stated_status
+            )
+            for other in others if is_replaced or not never_held else ():
+                link = Link(other, key) if is_replaced else Link(key, other)
+                is_doubted = is_hedged or self._records[link.older].status == ACCEPTED
+                (self.doubted if is_doubted else self.sure)[link] = None
 
     def _resolve(self, origin: str, target: re.Match[str]) -> str | None:
         if link := unquote(target["link"] or target["file"] or "").partition("#")[0].strip("<> /"):
-            beside = posixpath.normpath(posixpath.join(posixpath.dirname(origin), link))
-            if found := beside if beside in self._records else self._only(origin, _stem(link)):
-                return found if found != origin else None
+            beside = posixpath.normpath(
+                posixpath.join(posixpath.dirname(self._sources[origin]), link)
+            )
+            if found := self._only(origin, beside) or self._only(origin, _stem(link)):
+                return found
             if "://" in link:
                 return None
         text = (target["text"] or target["number"] or _stem(link)).strip()
         number = _NUMBER.match(text)
-        return self._only(origin, text.lower()) or self._only(origin, number and int(number[1]))
+        return self._only(origin, text.lower()) or self._only(origin, number and int(number[1][:9]))
 
     def _only(self, origin: str, alias: object) -> str | None:
-        """The one record known by `alias`; of several, the one in the same folder."""
-        found = [path for path in self._known_as.get(alias, []) if path != origin]
-        if len(found) > 1:
-            found = [path for path in found if posixpath.dirname(path) == posixpath.dirname(origin)]
-        return found[0] if len(found) == 1 else None
+        """The one record known by `alias`; of several, the nearest. A number counts only nearby."""
+        found = [key for key in self._known_as.get(alias, []) if key != origin]
+        home = self._sources[origin].split("/")
+        for depth in (len(home), len(home) - 1, len(home) - 2, 0):
+            near = [
+                key
+                for key in found
+                if self._sources[key].split("/")[: max(0, depth)] == home[: max(0, depth)]
+            ]
+            if near or (isinstance(alias, int) and depth == len(home) - 2):
+                return near[0] if len(near) == 1 else None
+        return None
 
 
-def _claims(statements: list[str]) -> Iterator[tuple[bool, list[re.Match[str]], str]]:
-    """Whether the record is the replaced one, the others named, and the text after them."""
+def _claims(statements: list[str]) -> Iterator[tuple[bool, list[re.Match[str]], str, bool]]:
+    """Whether the record is the replaced one, the others named, what follows, and any hedge."""
     for index, line in enumerate(statements):
         # A link's text is another record's title, whose words claim nothing here.
         masked = _LINK.sub(lambda link: "[" * len(link[0]), line)
@@ -90,8 +117,9 @@ def _claims(statements: list[str]) -> Iterator[tuple[bool, list[re.Match[str]], 
                 targets.append(target)
                 rest = rest[target.end() :]
             before = masked[max(0, claim.start() - 80) : claim.start()]
-            if not _HEDGE_BEFORE.search(before) and not _HEDGE_AFTER.match(rest):
-                yield bool(claim["by"]), targets, rest
+            is_hedged = _HEDGE_BEFORE.search(before) or _HEDGE_AFTER.match(rest)
+            is_hedged = is_hedged or re.search(_PARTLY, claim[0], re.IGNORECASE)
+            yield bool(claim["by"]), targets, rest, bool(is_hedged)
 
 
 def _stem(path: str) -> str:

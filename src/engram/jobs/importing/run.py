@@ -1,149 +1,91 @@
-"""Importing a folder of decision records."""
+"""Importing records and rules, and bringing earlier imports in line with their sources."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
-from engram.base.progress import untracked
-from engram.base.text import shorten
-from engram.git.layout import Repo, is_within, list_folder
-from engram.jobs.importing.days import days_of
-from engram.jobs.importing.earlier import ONE_DAY, EarlierImports
-from engram.jobs.importing.links import Links
-from engram.jobs.importing.record import DecisionRecord, parse_record
+from engram.base.progress import Track, untracked
+from engram.git.layout import Repo, is_within
+from engram.jobs.importing import forms
+from engram.jobs.importing.documents import Document, documents_in
+from engram.jobs.importing.earlier import EarlierImports
+from engram.jobs.importing.finding import files_in, usual_places
+from engram.jobs.importing.report import ImportReport
+from engram.jobs.importing.writing import Writer
 from engram.memory.claims import Claims
-from engram.memory.content import decode, read_regular_file
-from engram.memory.file import MAX_TITLE, MemoryFile
-from engram.memory.names import format_id, id_in_name
-from engram.memory.secrets import refuse_secrets
-
-if TYPE_CHECKING:
-    from engram.base.progress import Track
-
-_NO_RECORD = re.compile(
-    r"(?:readme|_?index|toc|summary|contributing|changelog|licen[cs]e|(?:decision|adr)[-_]log)(?:\.\w\w)?"
-    r"|(?:[\W_0xn]|adr|madr|decision|record|yyyy|mm|dd)*template"
-    r"(?:[-_.](?:m?adr|nygard|bare|minimal|short|long|full|\w\w))*"
-)
-_NUMBERED = re.compile(r"(?:adr[-_]?)?\d", re.IGNORECASE)
-_OTHER_FORMATS = (".rst", ".adoc", ".asciidoc", ".txt", ".org")
-
-
-@dataclass
-class ImportReport:
-    imported: dict[str, MemoryFile] = field(default_factory=dict)
-    present: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    failed: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+from engram.memory.names import id_in_name
 
 
 def import_records(
-    repo: Repo, folder: str, *, dry_run: bool = False, track: Track = untracked
+    repo: Repo,
+    places: list[str],
+    *,
+    split: bool = False,
+    dry_run: bool = False,
+    track: Track = untracked,
 ) -> ImportReport:
-    if is_within(typed := os.path.abspath(folder), repo.root):
-        refuse_symlinks(repo.root, os.path.relpath(typed, repo.root))
-    folder = os.path.realpath(folder)
-    if not os.path.isdir(folder) or is_within(folder, repo.memories_dir):
-        raise EngramError(
-            f"{folder} is not a folder of decision records; name one, such as docs/adr"
-        )
+    """With no places: the usual ones for records, and the sources of earlier imports."""
     report = ImportReport()
-    records, drafts = {}, {}
-    paths = sorted(_candidates(folder, report), key=_natural_order)
-    for path in track(paths, len(paths), "Reading"):
-        try:
-            records[path], drafts[path] = _read(os.path.join(folder, path))
-        except (EngramError, OSError) as error:
-            report.failed[path] = getattr(error, "strerror", None) or str(error)
-    days = days_of(folder, records, report.notes)
-    # Outside the repository, the folder's own name stands in for a path of this machine.
-    base = repo.root if is_within(folder, repo.root) else os.path.dirname(folder)
-    sources = {path: os.path.relpath(os.path.join(folder, path), base) for path in records}
     with Claims(repo.memories_dir) as claims:
-        here = EarlierImports(repo)
-        siblings = [EarlierImports(other) for other in repo.worktrees() if other.root != repo.root]
-        used = {id_in_name(os.fsencode(name)) for name in list_folder(repo.memories_dir)}
-        for path, draft in drafts.items():
-            day = int(f"{days[path]:%Y%m%d}")
-            if memory_id := here.find(draft, sources[path], base == repo.root):
-                report.present.append(path)
-            else:
-                # The id that another worktree gave the same record lets the two merge as one.
-                theirs = (
-                    sibling.find(draft, sources[path], base == repo.root) for sibling in siblings
-                )
-                free = (each for each in theirs if each and each not in used)
-                memory_id = next(free, None) or claims.claim(day * ONE_DAY)
-            used.add(memory_id)
-            drafts[path] = draft.with_id(memory_id)
-        _link(records, drafts, report)
-        new = sorted(drafts.keys() - report.present, key=_natural_order)
-        for path in track(new, len(new), "Writing"):
+        earlier = EarlierImports(repo)
+        followed = [
+            source for source, each in earlier.by_source.items() if any(map(earlier.is_here, each))
+        ]
+        named = places or [os.path.join(repo.root, each) for each in usual_places(repo)[0]]
+        files = {path: source for place in named for path, source in _files_at(repo, place, report)}
+        # Records replace each other, so those imported from the same folders are read along.
+        folders = {os.path.dirname(source) for source in files.values()}
+        along = {
+            os.path.join(repo.root, source): source
+            for source in followed
+            if not places or (os.path.dirname(source) in folders and os.path.dirname(source))
+        }
+        documents: list[Document] = []
+        everything = sorted((along | files).items(), key=lambda each: _natural_order(each[0]))
+        for path, source in track(everything, len(everything), "Reading"):
+            is_inside = is_within(path, repo.root)
+            parts = [
+                memory.source_part for memory in earlier.by_source.get(source, []) if is_inside
+            ]
             try:
-                drafts[path].source = sources[path]
-                text = drafts[path].serialize()
-            except EngramError as error:
-                report.failed[path] = str(error)
-                continue
-            if not dry_run:  # Not flushed to disk one by one: the sources are still there.
-                claims.publish(drafts[path].filename, text.encode(), durable=False)
-            report.imported[path] = drafts[path]
+                if source in earlier.unreadable:
+                    raise EngramError(
+                        f"its memory {earlier.unreadable[source]} is broken; mend that first"
+                    )
+                documents += documents_in(
+                    path, source, is_inside=is_inside, split=split and path in files, earlier=parts
+                )
+            except (EngramError, OSError) as error:
+                report.failed[source] = getattr(error, "strerror", None) or str(error)
+        known = earlier.match(documents)
+        asked = [
+            each for each in documents if each.path in files or not places or each.name in known
+        ]
+        Writer(repo, claims, earlier, report, dry_run=dry_run).write(asked, known, track)
     return report
 
 
-def _candidates(folder: str, report: ImportReport) -> Iterator[str]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
-        # A numbered folder with no numbered file in it is one record, named README or index.
-        is_own_folder = parent != folder and bool(_NUMBERED.match(os.path.basename(parent)))
-        is_own_folder &= not any(map(_NUMBERED.match, files))
-        for name in sorted(files):
-            path = os.path.relpath(os.path.join(parent, name), folder)
-            stem, extension = os.path.splitext(name.lower())
-            if extension in _OTHER_FORMATS and _NUMBERED.match(name):
-                report.failed[path] = "it is not markdown; convert it, with pandoc for one"
-            elif extension not in (".md", ".markdown", ".mdx") or name[0] == ".":
-                continue
-            elif is_own_folder and stem in ("readme", "index"):
-                yield path
-            elif _NO_RECORD.fullmatch(stem) or re.search(r"(^|/)_?templates?/", path):
-                report.skipped.append(path)
-            else:
-                yield path
+def _files_at(repo: Repo, place: str, report: ImportReport) -> Iterator[tuple[str, str]]:
+    """Each file with its source. Outside the repository, no path of this machine goes into that."""
+    if is_within(typed := os.path.abspath(place), repo.root):
+        refuse_symlinks(repo.root, os.path.relpath(typed, repo.root))
+    if not os.path.exists(place := os.path.realpath(place)):
+        raise EngramError(f"{place} does not exist; name a record or a folder, such as docs/adr")
+    is_folder, ending = os.path.isdir(place), os.path.splitext(place.lower())[1]
+    base = repo.root if is_within(place, repo.root) else os.path.dirname(place)
+    if not is_folder and not place.lower().endswith((*forms.MARKDOWN, ".txt")) and ending:
+        remedy = forms.OTHER_DOCUMENTS.get(ending, "only markdown is read")
+        report.not_taken.setdefault((f"{ending} file", remedy), []).append(os.path.relpath(place))
+        return
+    for path in files_in(place, report) if is_folder else [place]:
+        folder, name = os.path.split(path)
+        if folder != repo.memories_dir or id_in_name(os.fsencode(name)) is None:
+            yield path, os.path.relpath(path, base).replace(os.sep, "/")
 
 
 def _natural_order(path: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"([0-9]+)", path)]
-
-
-def _read(path: str) -> tuple[DecisionRecord, MemoryFile]:
-    text = decode(read_regular_file(path, os.lstat(path)))
-    refuse_secrets(text)
-    record = parse_record(text)
-    return record, MemoryFile(0, shorten(record.title, MAX_TITLE), text, topics=record.tags)
-
-
-def _link(
-    records: dict[str, DecisionRecord], drafts: dict[str, MemoryFile], report: ImportReport
-) -> None:
-    pairs, unresolved = Links(records).find()
-    present, claimed = set(report.present), set(pairs)
-    for newer, older in pairs:
-        if (older, newer) in claimed:
-            report.notes.append(f"{newer}: it and {older} each claim to replace the other")
-        elif newer in present and older not in present:
-            missing = format_id(drafts[older].id)
-            report.notes.append(
-                f"{older}: add {missing} to `supersedes` in {drafts[newer].file_path}"
-            )
-        else:
-            drafts[newer].supersedes.append(drafts[older].id)
-    for path in unresolved:
-        report.notes.append(f"{path}: its successor is not among the records, so it stays active")

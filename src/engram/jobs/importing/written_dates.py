@@ -6,6 +6,13 @@ import re
 from datetime import date
 from functools import lru_cache
 
+WRITTEN_DATE = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
+    r"|(?:\d\d? )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
+    r" (?:\d\d?\w*,? )?\d{4}"
+)
+"""The look of one, for taking it out of a text."""
+
 _YEAR_FIRST = re.compile(r"(?<!\d)((?:19|20)\d\d)([-/._]?)(\d\d?)\2(\d\d?)(?!\d)")
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.])(\d\d?)\2((?:19|20)\d\d)(?!\d)")
 _ORDINAL, _YEAR = r"(?<!\d)(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?", r"(?P<year>(?:19|20)\d\d)"
@@ -40,7 +47,8 @@ december décembre dezember diciembre dezembro dicembre desember grudzień grudn
 def readings(text: str) -> list[date]:
     """What the text's date can mean: nothing, one date, or day first and then month first."""
     if (found := _YEAR_FIRST.search(text)) and (found[2] or len(found[0]) == 8):
-        return _valid((int(found[1]), int(found[3]), int(found[4])))
+        year, second, third = int(found[1]), int(found[3]), int(found[4])
+        return _valid((year, second, third)) or _valid((year, third, second)) * bool(found[2])
     if found := _YEAR_LAST.search(text):
         first, second, year = int(found[1]), int(found[3]), int(found[4])
         if found[2] == ".":  # Those who write dots put the day first.

@@ -1,0 +1,168 @@
+"""From documents to memory files: their ids, their links, and which may be written."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from engram.base.errors import EngramError
+from engram.base.files import replace_file
+from engram.base.progress import Track
+from engram.base.text import shorten
+from engram.git.layout import Repo, is_within, list_folder
+from engram.jobs.importing.adopting import adopted, stated_id
+from engram.jobs.importing.days import days_of
+from engram.jobs.importing.documents import Document
+from engram.jobs.importing.earlier import EarlierImports, digest_of_memory
+from engram.jobs.importing.links import Link, Links
+from engram.jobs.importing.report import ImportReport
+from engram.memory.claims import Claims
+from engram.memory.file import MAX_TITLE, MemoryFile
+from engram.memory.names import format_id, id_in_name
+from engram.memory.status import ACCEPTED
+
+_ONE_DAY = 10**6
+"""In an id's digits."""
+
+
+class Writer:
+    def __init__(
+        self,
+        repo: Repo,
+        claims: Claims,
+        earlier: EarlierImports,
+        report: ImportReport,
+        *,
+        dry_run: bool,
+    ) -> None:
+        self._repo, self._claims, self._earlier = repo, claims, earlier
+        self._report, self._dry_run = report, dry_run
+
+    def write(self, documents: list[Document], known: dict[str, MemoryFile], track: Track) -> None:
+        """`known` holds, by name, the memories that they have become before."""
+        ids = {name: memory.id for name, memory in known.items()}
+        ids |= self._new_ids([each for each in documents if each.name not in known], documents)
+        drafts = {
+            each.name: self._draft(each, ids[each.name], known.get(each.name)) for each in documents
+        }
+        self._link(documents, drafts, known)
+        for document in track(documents, len(documents), "Writing"):
+            try:
+                self._save(document, drafts[document.name], known.get(document.name))
+            except EngramError as error:
+                self._report.failed[document.name] = str(error)
+
+    def _new_ids(self, new: list[Document], documents: list[Document]) -> dict[str, int]:
+        days, ids = days_of(new, documents, self._report.notes), {}
+        used = {id_in_name(os.fsencode(name)) for name in list_folder(self._repo.memories_dir)}
+        # The id that another worktree gave the same record lets the two merge as one.
+        others = (each for each in self._repo.worktrees() if new and each.root != self._repo.root)
+        elsewhere = [EarlierImports(other).match(new) for other in others]
+        for document in new:
+            wanted = [found[document.name].id for found in elsewhere if document.name in found]
+            if self._is_a_note(document) and (stated := stated_id(document)):
+                wanted.insert(0, stated)
+            free = next((each for each in wanted if each not in used), None)
+            start = int(f"{days[document.name]:%Y%m%d}") * _ONE_DAY
+            ids[document.name] = free or self._claims.claim(start)
+            used.add(ids[document.name])
+            self._claims.taken.add(ids[document.name])
+        return ids
+
+    def _draft(self, document: Document, memory_id: int, old: MemoryFile | None) -> MemoryFile:
+        record = document.record
+        if record.stated_status and not record.status and not old:
+            stated = shorten(record.stated_status, 40)
+            self._report.notes.append(f"{document.name}: its status {stated!r} counts as accepted")
+        draft = MemoryFile(
+            memory_id,
+            shorten(record.title, MAX_TITLE),
+            document.text,
+            topics=record.tags,
+            paths=record.paths,
+            status=record.status or ACCEPTED,
+            file_path=old.file_path if old else None,
+        )
+        if not self._is_a_note(document):
+            draft.source, draft.source_part = document.source, document.part
+        return draft
+
+    def _link(
+        self, documents: list[Document], drafts: dict[str, MemoryFile], known: dict[str, MemoryFile]
+    ) -> None:
+        notes = self._report.notes
+        links = Links({d.name: d.record for d in documents}, {d.name: d.source for d in documents})
+        for newer, older in links.sure:
+            if Link(older, newer) in links.sure:
+                notes.append(f"{newer}: it and {older} each claim to replace the other")
+            else:
+                drafts[newer].supersedes.append(drafts[older].id)
+        for older, newers in links.named_together.items():
+            if (
+                len(
+                    joint := [drafts[each].id for each in newers if Link(each, older) in links.sure]
+                )
+                > 1
+            ):
+                drafts[older].split_into = sorted(joint)
+        for newer, older in (link for link in links.doubted if link not in links.sure):
+            notes.append(
+                f"{older}: it stays in force, though {newer} may replace all or part of it;"
+                " if all, say so in its own status"
+            )
+        for name in links.unresolved:
+            notes.append(
+                f"{name}: its successor is not among the records; it is {drafts[name].status}"
+            )
+        # What the records no longer say is dropped, but only where this run has read both ends.
+        names = {draft.id: name for name, draft in drafts.items()}
+        for name, old in known.items():
+            for kept in old.supersedes:
+                is_ours = kept in names and (
+                    old.imported or Link(name, names[kept]) in links.doubted
+                )
+                if not is_ours and kept not in drafts[name].supersedes:
+                    drafts[name].supersedes.append(kept)
+
+    def _save(self, document: Document, draft: MemoryFile, old: MemoryFile | None) -> None:
+        report, name = self._report, document.name
+        if draft.source:
+            draft.supersedes.sort()
+            draft.imported = f"{document.digest} {digest_of_memory(draft)}"
+        if old is None:
+            is_note = self._is_a_note(document)
+            content = (
+                adopted(document, draft)
+                if is_note and not document.part
+                else draft.serialize().encode()
+            )
+            if (
+                not self._dry_run
+            ):  # Records are not flushed to disk one by one: they are still there.
+                self._claims.publish(draft.filename, content, durable=is_note)
+                if is_note and not document.part:
+                    os.unlink(document.path)
+                    with suppress(OSError):  # A subfolder that is now empty.
+                        os.removedirs(os.path.dirname(document.path))
+            report.imported[name] = draft.file_path
+        elif draft == old or not old.source:
+            report.present.append(name)
+        elif not self._earlier.is_edited(old, document):
+            content = draft.serialize().encode()
+            if not self._dry_run:
+                replace_file(os.path.join(self._repo.root, old.file_path), content)
+            report.updated[name] = old.file_path
+        elif self._earlier.has_changed(old, document):
+            raise EngramError(
+                f"it has changed, and {old.file_path} has been edited too, so that is kept; move"
+                " the edit into the source, then delete the memory and import again"
+            )
+        else:
+            report.present.append(name)
+            for older in set(draft.supersedes) - set(old.supersedes):
+                report.notes.append(
+                    f"{name}: add {format_id(older)} to `supersedes` in {old.file_path}"
+                )
+
+    def _is_a_note(self, document: Document) -> bool:
+        return is_within(document.path, self._repo.memories_dir)

@@ -1,0 +1,142 @@
+"""The record that a memory was imported from, and whether it still says the same."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from zlib import crc32
+
+from engram.base.errors import EngramError
+from engram.base.files import refuse_symlinks
+from engram.git.layout import MEMORIES, Repo
+from engram.memory.content import MAX_BYTES, decode, read_regular_file
+from engram.memory.file import MemoryFile
+from engram.memory.markdown import prose_lines, trim_blank_lines
+
+OUTSIDE = "outside"
+"""In place of a digest, for a source that is not in the worktree."""
+
+SIDECAR_ENDINGS = (".yaml", ".yml", ".json")
+FOLDER_FILES = ("readme", "index")
+_SIDECAR_NAMES = ("kep", "meta", "metadata", "adr", "decision")
+
+
+def digest(*texts: object) -> str:
+    return f"{crc32(' '.join(map(str, texts)).encode(errors='replace')):08x}"
+
+
+def digest_of_text(text: str, sidecar: str) -> str:
+    return digest(*text.split(), *sidecar.split())
+
+
+def read_text(path: str) -> str:
+    return decode(read_regular_file(path, os.lstat(path)))
+
+
+def sidecar_of(path: str) -> str | None:
+    """The file beside a record that holds its facts: its namesake, or its folder's."""
+    start = os.path.splitext(path)[0]
+    folder, stem = os.path.split(start)
+    others = _SIDECAR_NAMES if stem.lower() in FOLDER_FILES else ()
+    names = (
+        os.path.join(folder, name) + end for name in (stem, *others) for end in SIDECAR_ENDINGS
+    )
+    return next((name for name in names if os.path.isfile(name) and not os.path.islink(name)), None)
+
+
+def cut(text: str, mark: str) -> list[str]:
+    """What comes before the first entry, then each entry. `mark` begins one: `##`, or a bullet."""
+    lines, starts = text.split("\n"), [0]
+    for number, line in prose_lines(text):
+        word = line.partition(" ")[0]
+        if word == mark or (
+            word and not word.strip("#") and (len(word) < len(mark) or mark[0] != "#")
+        ):
+            starts += [number - 1] * (word == mark or len(starts) > 1)
+    ends = [*starts[1:], len(lines)]
+    return [trim_blank_lines("\n".join(lines[a:b])) for a, b in zip(starts, ends, strict=True)]
+
+
+def number_in(source: str) -> int | None:
+    """The number by which people cite a record, from its path."""
+    folder, name = os.path.split(os.path.splitext(source)[0].lower())
+    name = os.path.basename(folder) if name in FOLDER_FILES else name
+    words = name.replace("_", "-").replace(".", "-").replace(" ", "-").split("-")
+    if (
+        len(words) > 3
+        and len(words[0]) == 4
+        and "".join(words[:3]).isdecimal()
+        and len(words[1]) == 2
+    ):
+        del words[:3]  # A date.
+    if len(words) > 1 and words[0].isalpha() and len(words[0]) <= 8:
+        del words[0]  # Such as "adr" or "rfc".
+    digits = words[0].lstrip("adrfcmk")
+    return int(digits) if digits.isdecimal() and len(digits) <= 5 else None
+
+
+class Origins:
+    """The sources in one worktree, as they are for the length of one answer."""
+
+    def __init__(self, repo: Repo, may_be_sparse: bool) -> None:
+        self._repo, self._may_be_sparse = repo, may_be_sparse
+        self._digests: dict[tuple[str, str], set[str]] = {}
+        self._added_by: dict[str, str] | None = None
+
+    def path_of(self, source: str) -> str | None:
+        """None if it would lead out of the worktree, into git's directory or through a link."""
+        parts = source.replace("\\", "/").lower().split("/")
+        if "\0" not in source and ":" not in parts[0] and not {"", ".", "..", ".git"} & {*parts}:
+            with suppress(EngramError):
+                return refuse_symlinks(self._repo.root, source)
+        return None
+
+    def why_outdated(self, memory: MemoryFile) -> str | None:
+        source, recorded = memory.source, (memory.imported or "").partition(" ")[0]
+        if not source or recorded == OUTSIDE:
+            return None
+        now = self._digests_of(source, (memory.source_part or "").partition(" ")[0])
+        if (recorded or _without_sidecar(memory.body)) in now:
+            return None
+        if not recorded and self.path_of(source) is None:
+            return None
+        if not recorded:  # Version 0.2.0 kept no digest, so history must tell.
+            then = self._text_at_import(source, memory.file_path)
+            if _without_sidecar(then) in now if then is not None else not now:
+                return None
+        if now:
+            return f"{source} has changed since it was imported"
+        return None if self._may_be_sparse else f"{source} is gone"
+
+    def _digests_of(self, source: str, mark: str) -> set[str]:
+        if (source, mark) not in self._digests:
+            digests = self._digests[source, mark] = set()
+            with suppress(OSError, EngramError):
+                if path := self.path_of(source):
+                    text, sidecar = read_text(path), sidecar_of(path)
+                    digests.update(
+                        digest_of_text(each, "") for each in (cut(text, mark) if mark else [])
+                    )
+                    digests.add(digest_of_text(text, read_text(sidecar) if sidecar else ""))
+                    digests.add(_without_sidecar(text))
+        return self._digests[source, mark]
+
+    def _text_at_import(self, source: str, memory_path: str) -> str | None:
+        from engram.git.history import History
+        from engram.git.plumbing import Git
+
+        git = Git(self._repo, offline=True)
+        with suppress(EngramError):
+            if self._added_by is None:
+                self._added_by = {}
+                first = History(git).first_commits(MEMORIES)
+                self._added_by = {path: commit.id for path, commit in first.items()}
+            for blob in filter(
+                None, git.blobs_at([(self._added_by.get(memory_path, "HEAD"), source)])
+            ):
+                return decode(next(git.blobs([blob], MAX_BYTES)) or b"")
+        return None
+
+
+def _without_sidecar(text: str) -> str:
+    return f"text {digest_of_text(text, '')}"
