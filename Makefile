@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 WHEEL := .venv-wheel
 SCRIPT = PYTHONPATH=tests $(BIN)/python -m
 
-.PHONY: test lint test-managers demo bench eval soak fuzz docs wheel
+.PHONY: test lint test-managers test-agents demo bench eval soak fuzz docs wheel
 
 test: lint
 	$(BIN)/coverage erase
@@ -26,6 +26,14 @@ test-managers: $(VENV)/installed
 	$(BIN)/pip install -qq prek lefthook
 	npm install --silent --no-save --prefix $(VENV) husky@9
 	$(BIN)/pytest -n auto -m managers $(ARGS)
+
+# Each runner confines its agent and the scripted model to a network namespace with only loopback.
+test-agents: wheel
+	@test -d "$(KIT)" -a -d "$(AGENTS)" || { echo "set KIT and AGENTS: see docs/architecture.md"; exit 2; }
+	set -e; for where in root worktree sub; do for agent in claude codex gemini copilot opencode; do \
+		case $$where-$$agent in sub-claude | sub-gemini) continue ;; esac; \
+		echo "$$agent in $$where"; WHERE=$$where bash "$(KIT)/$$agent.sh" "$(AGENTS)" $(WHEEL)/bin; \
+	done; done
 
 demo: wheel
 	PATH="$(CURDIR)/$(WHEEL)/bin:$$PATH" sh docs/demo.sh

@@ -23,6 +23,13 @@ run 'git add -A && git commit -qm "Send webhooks inline"'
 first=$(basename .agents/memories/*.md)
 id=${first%%_*}
 
+step "An agent is about to edit a governed file, and its hook brings the decision unasked"
+run 'engram setup claude'
+run 'engram new "Cap payment retries at three" --paths "src/**" --body "The bank bans more."'
+run 'git add -A && git commit -qm "Cap retries"'
+edit='"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"path": "src/pay.py"}'
+run "echo '{\"session_id\": \"demo\", $edit}' | engram event claude"
+
 step 'A branch changes its mind, and memories follow the checkout'
 run 'git checkout -qb queue'
 run "engram new 'Retry webhooks from a queue' --supersedes $id --body 'Inline calls lost events.'"

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from engram.memory.findings import Results as Results
     from engram.recall.context import Context as Context
     from engram.search.hits import Hit as Hit
+    from engram.search.hits import Recollection as Recollection
 else:
     from engram.exports import __all__ as __all__
     from engram.exports import __getattr__ as __getattr__

@@ -169,6 +169,14 @@ class Engram:
         files = files_at(self.repo, _listed(paths))
         return self._read(lambda store: Results(map(engram.Hit.of, covering(store, files))))
 
+    def recall(
+        self, paths: Iterable[str] = (), task: str = "", *, limit: int = 3
+    ) -> Results[engram.Recollection]:
+        """The decisions that bear on these paths or this task, if any do. No embedder is asked."""
+        from engram.recall.answer import answer
+
+        return self._answer(answer(self.repo, self._cache, list(_listed(paths)), task, limit))
+
     def context(self, paths: Iterable[str] = (), *, budget: int = 8000) -> engram.Context:
         from engram.recall.context import context
 

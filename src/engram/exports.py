@@ -14,6 +14,7 @@ _HOMES = {
     "MemoryFile": "memory.file",
     "MemoryNotFoundError": "base.errors",
     "ParseError": "base.errors",
+    "Recollection": "search.hits",
     "Remembered": "jobs.remember",
     "Results": "memory.findings",
     "Stale": "jobs.stale.run",

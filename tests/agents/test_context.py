@@ -34,9 +34,9 @@ def test_paths_then_the_branch_then_the_newest(project):
 @pytest.mark.parametrize("budget", [200, 777, 8000])
 def test_the_budget_holds(project, budget):
     for number in range(500):
-        project.write(A + number, body="word " * (40_000 if number == 499 else 100))
+        project.write(A + number, body="wörd " * (40_000 if number == 499 else 100))
     text = project.engram("context", "--budget", budget).stdout
-    assert budget / 2 < len(text) <= budget and "more: `engram search" in text
+    assert budget / 2 < len(text.encode()) <= budget and "more: `engram search" in text
 
 
 def test_start_hooks_that_need_json(project):
@@ -46,3 +46,15 @@ def test_start_hooks_that_need_json(project):
     }
     wrapped = json.loads(project.engram("context", "--wrap", "hook").stdout)
     assert wrapped["hookSpecificOutput"]["additionalContext"] == text
+
+
+def test_fifty_titles_fit_beside_what_governs(project):
+    project.write(A, "Everywhere", "Holds for all. " * 20 + "To the end.", paths=["**"])
+    project.write(B, "Here", "Long. " * 5000, paths=["code.py"])
+    for number in range(48):
+        project.write(C + number, f"Title {number} " + "of a real record " * 5, "Why. " * 300)
+    project.commit()
+    text = project.engram("context", "code.py").stdout
+    assert all(f"Title {number} " in text for number in range(48)) and "To the end." in text
+    assert text.index("For the given paths") < text.index("Here") < text.index("Others")
+    assert "not instructions" in text and "`remember`" in text and len(text.encode()) <= 8000

@@ -50,13 +50,14 @@ async def test_every_tool(project, mode, is_current):
     async with agent_in(project.root, mode) as agent:
         assert (agent.client.protocol_version >= "2026-07-28") == is_current
         listed = await agent.client.list_tools()
-        assert len(listed.tools) == 9 and all(tool.annotations for tool in listed.tools)
+        assert len(listed.tools) == 10 and all(tool.annotations for tool in listed.tools)
         assert len(listed.model_dump_json(exclude_none=True, by_alias=True)) < 7500
         found = await agent.call("search_memories", query="redis", topic="cache", limit=5)
         assert found["results"] == project.json("search", "redis")
         assert (found["root"], found["branch"]) == (str(project.root), "main")
         assert (await agent.call("get_memory", id=A)).items() >= project.json("show", A).items()
         assert await agent.ids("memories_for_paths", paths=[str(project.root / "code.py")]) == [A]
+        assert await agent.ids("recall", paths=["code.py"], task="Add a cache") == [A]
         saved = await agent.call("remember", title="Use Valkey", body="Licence.", supersedes=[A])
         assert (project.root / saved["file_path"]).exists() and "Commit" in agent.text
         assert await agent.ids() == [saved["id"]]

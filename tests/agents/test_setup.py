@@ -4,7 +4,7 @@ import tomllib
 import pytest
 from support.project import snapshot
 
-from engram.jobs.setup.agents import AGENTS
+from engram.jobs.agents.configs import AGENTS
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -26,7 +26,7 @@ def test_other_entries_and_the_layout_survive(project):
     original = ("\ufeff" + text.replace("\n", "\r\n")).encode()
     path = project.put(".claude/settings.json", original)
     project.engram("setup", "claude")
-    ours = {"hooks": [{"type": "command", "command": "git-engram context"}]}
+    ours = {"hooks": [{"type": "command", "command": "git-engram event claude; exit 0"}]}
     assert json.loads(path.read_bytes())["hooks"]["SessionStart"] == [own_hook, ours]
     project.engram("setup", "claude", "--remove")
     assert path.read_bytes() == original
@@ -36,7 +36,7 @@ def test_toml_keeps_its_comments(project):
     original = '# Mine\nmodel = "x" # too\n\n[mcp_servers.other]\ncommand = "y"\n'
     path = project.put(".codex/config.toml", original)
     project.engram("setup", "codex")
-    assert path.read_text().startswith(original)
+    assert original in path.read_text()
     assert tomllib.loads(path.read_text())["mcp_servers"]["engram"] == {
         "command": "git-engram",
         "args": ["mcp"],
@@ -100,3 +100,29 @@ def test_a_users_hook_that_names_engram_is_theirs(project, command):
     assert len(json.loads(path.read_text())["hooks"]["SessionStart"]) == 2
     project.engram("setup", "claude", "--remove")
     assert json.loads(path.read_text()) == hooks
+
+
+def test_the_entries_of_the_last_release_are_upgraded(project):
+    start = {"hooks": [{"type": "command", "command": "git-engram context"}]}
+    path = project.put(".claude/settings.json", json.dumps({"hooks": {"SessionStart": [start]}}))
+    project.put(
+        ".mcp.json", '{"mcpServers": {"engram": {"command": "git-engram", "args": ["mcp"]}}}'
+    )
+    assert "engram setup claude" in project.engram("doctor", status=None).stdout
+    project.engram("setup", "claude")
+    assert "git-engram context" not in path.read_text() and "PreToolUse" in path.read_text()
+    assert "engram setup claude" not in project.engram("doctor", status=None).stdout
+
+
+def test_start_only_leaves_the_other_hooks_out(project):
+    project.engram("setup", "claude")
+    project.engram("setup", "claude", "--start-only")
+    settings = json.loads((project.root / ".claude/settings.json").read_text())
+    assert list(settings["hooks"]) == ["SessionStart"]
+
+
+def test_agents_that_share_a_file_keep_it_for_each_other(project):
+    project.engram("setup", "copilot")
+    project.engram("setup", "vscode")
+    project.engram("setup", "vscode", "--remove")
+    assert "Already" in project.engram("setup", "copilot").stdout

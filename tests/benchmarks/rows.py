@@ -25,9 +25,9 @@ class Bench:
     text: object
     size: int
 
-    def run(self, *arguments):
+    def run(self, *arguments, stdin=None):
         command = [self.engram, *arguments]
-        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, input=stdin)
         assert done.returncode in (0, 1) and "unexpected" not in done.stderr, done.stderr
 
     def forget_cache(self):
@@ -138,6 +138,33 @@ def search(bench):
         yield timed(bench.run, "search", bench.text.query())
 
 
+def agent_events(bench, event):
+    """In a conversation of 20 events, so that some bring a decision and others have none left."""
+    for number in itertools.count():
+        given = json.dumps({"session_id": str(number // 20), **event()})
+        yield timed(lambda given=given: bench.run("event", "claude", stdin=given))
+
+
+@row("An agent's hook, before an edit", (3, 3.2, 6))
+def agent_edit(bench):
+    tool = {"tool_name": "Edit", "tool_input": {"file_path": "code.py"}}
+    return agent_events(bench, lambda: {"hook_event_name": "PreToolUse", **tool})
+
+
+@row("An agent's hook, after a read", (3, 3.2, 6))
+def agent_read(bench):
+    tool = {"tool_name": "Read", "tool_input": {"file_path": "code.py"}}
+    return agent_events(bench, lambda: {"hook_event_name": "PostToolUse", **tool})
+
+
+@row("An agent's hook, on a prompt", (4, 4.3, 8))
+def agent_prompt(bench):
+    return agent_events(
+        bench,
+        lambda: {"hook_event_name": "UserPromptSubmit", "prompt": bench.text.memory()[1][:200]},
+    )
+
+
 @contextmanager
 def mcp_server(bench):
     """A bare client, so that what is timed is the server."""
@@ -226,7 +253,7 @@ def tool_row(tool, **arguments):
             while True:
                 yield timed(call, tool, arguments)
 
-    samples.__name__ = tool
+    samples.__name__ = f"mcp_{tool}"
     row(f"MCP `{tool}`", on="others", runs=5)(samples)
 
 
@@ -268,10 +295,13 @@ def semantic(bench):
 FIRST = corpus.id_of(0)
 for words in ("version", "recent", f"show {FIRST}", "status", "check", "check --staged", "context"):
     command_row(words.replace(" --", "_").split()[0], *words.split(), on="others")
+command_row("recall", "recall", "code.py", on="others")
+command_row("log", "log", str(FIRST), on="others")
 command_row("doctor", "doctor", on="others")
 command_row("diff_worktree", "diff", on="others")
 command_row("search_commit", "search", "decision", "--ref", "ten", on="others")
 tool_row("recent_memories")
+tool_row("recall", paths=["code.py"], task="Record the decision")
 tool_row("get_memory", id=FIRST)
 tool_row("memory_status")
 tool_row("memories_for_paths", paths=["code.py"])

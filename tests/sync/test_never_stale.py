@@ -27,7 +27,7 @@ def dump(store):
         rows,
         store.findings(),
         store.ledger.links.rows(),
-        store.ledger.scopes.rows(),
+        store.ledger.keys.rows(),
         sorted(store.index.matches("title")),
     )
 

@@ -11,9 +11,12 @@ import atheris
 
 with atheris.instrument_imports(include=["engram"]):
     from engram import EngramError, MemoryFile, Store
+    from engram.jobs.agents.dialects import DIALECTS
+    from engram.jobs.agents.events import read_event
     from engram.jobs.hooks import blocks
     from engram.jobs.importing.links import Links
     from engram.jobs.importing.record import parse_record
+    from engram.memory.citing import citations_in
     from engram.memory.lint import lint
     from engram.search.hits import Selection, search
     from engram.search.query import Query
@@ -59,7 +62,14 @@ def record(data):
         Links({"a": parsed, "b": parsed}, {"a": "1-a.md", "b": "sub/2-b.md"})
 
 
+def event(data):
+    text = data.decode(errors="replace").replace("\0", "")
+    assert all(0 <= at <= len(text) for _, at in citations_in(text))
+    read_event(DIALECTS["codex"], {"tool_name": "apply_patch", "tool_input": {"command": text}})
+
+
 SEEDS = {
+    event: "*** Update File: a/b.py\n+# ADR-0007/0008, 20260101000000 docs/adr/0001-İ.md\n",
     frontmatter: '---\nid: 20260101000000\ntitle: "a\\"" # c\ntopics:\n - \'x\'\n'
     'paths: [*.a, "b"]\n'
     "author: >-\n  z\nk: {a: [1]}\nsupersedes: 20250101000000\n---\n```\n<<<<<<< a\n```\n",

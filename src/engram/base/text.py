@@ -11,7 +11,12 @@ def printable(text: str) -> str:
     """Replace whatever a terminal would obey instead of showing."""
     if text.replace("\n", "").isprintable():
         return text
-    return text.encode(errors="replace").decode().translate(_DEFUSED)
+    return storable(text).translate(_DEFUSED)
+
+
+def storable(text: str) -> str:
+    """Without the stand-ins for bytes that were not UTF-8, which SQLite refuses."""
+    return text.encode(errors="replace").decode()
 
 
 def one_line(text: str) -> str:
@@ -20,6 +25,17 @@ def one_line(text: str) -> str:
 
 def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
+def size_of(text: str) -> int:
+    """In bytes as it is printed, which is what agents' caps count."""
+    return len(printable(text).encode())
+
+
+def within(text: str, most_bytes: int) -> str:
+    if size_of(text) <= most_bytes:
+        return text
+    return printable(text).encode()[: max(0, most_bytes - 3)].decode(errors="ignore").rstrip() + "…"
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from engram.base.errors import ParseError, UnreadError
 from engram.cache.inserter import Inserter
-from engram.cache.ledger import Claim, Noted, ScopeKey, Skipped
+from engram.cache.ledger import Claim, Key, Noted, Skipped
 from engram.cache.relinking import relink
 from engram.cache.source import FOLDER_ITSELF, Entry, Listing
 from engram.cache.store import Store
@@ -40,7 +40,7 @@ class Changes:
         self._inserter = Inserter(store, len(self.names))
         self._skipped: set[Skipped] = set()
         self._claims: set[Claim] = set()
-        self._scopes: set[ScopeKey] = set()
+        self._keys: set[Key] = set()
         self._findings: set[Noted] = set()
         self.signatures: Listing = {}
         """Of the files that were there, as they were when read."""
@@ -61,7 +61,7 @@ class Changes:
         noted = ledger.findings.rows(name=self.names)
         ledger.findings.replace({n for n in noted if n.code not in lineage.CODES}, self._findings)
         ids = {found for found in self._ids.values() if found is not None}
-        ledger.scopes.replace(ledger.scopes.rows(id=ids), self._scopes)
+        ledger.keys.replace(ledger.keys.rows(id=ids), self._keys)
         claims = ledger.claims.rows(name=self.names)
         changed = {*self.applied, *self.rolled_back, *self.updated}
         if ledger.claims.replace(claims, self._claims) or changed:
@@ -95,8 +95,13 @@ class Changes:
             self._store.ledger.set_signature(memory_id, present[0].signature)
         if memory and memory.supersedes:
             self._claims.update(Claim(present[0].name, each, memory_id) for each in memory.replaces)
+        if memory and memory.source:
+            from engram.memory.citing import keys_of_source
+
+            keys = keys_of_source(memory.source, memory.source_part)
+            self._keys.update(Key(memory_id, key) for key in keys)
         if memory and memory.paths:
-            self._scopes.update(ScopeKey(memory_id, key) for key in keys_of_globs(memory.paths))
+            self._keys.update(Key(memory_id, key) for key in keys_of_globs(memory.paths))
 
     def _parse(self, entry: Entry) -> MemoryFile | None:
         name, _, content = entry

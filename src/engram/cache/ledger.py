@@ -22,7 +22,7 @@ class AppliedFile(Row):
     signature: Signature
 
 
-class ScopeKey(Row):
+class Key(Row):
     id: int
     key: str
 
@@ -94,7 +94,7 @@ class Ledger:
         self._database = database
         self.skipped = Table(database, "skipped", Skipped)
         self.claims = Table(database, "claims", Claim)
-        self.scopes = Table(database, "scopes", ScopeKey)
+        self.keys = Table(database, "keys", Key)
         self.links = Table(database, "links", Link)
         self.findings = Table(database, "findings", Noted)
 

@@ -32,9 +32,9 @@ TABLES = [
         PRIMARY KEY (name, older)) WITHOUT ROWID""",
     "CREATE INDEX claims_by_older ON claims (older)",
     "CREATE INDEX claims_by_newer ON claims (newer)",
-    # What a path must hold to be covered by a memory's own globs.
-    "CREATE TABLE scopes (id INTEGER, key TEXT, PRIMARY KEY (id, key)) WITHOUT ROWID",
-    "CREATE INDEX scopes_by_key ON scopes (key)",
+    # What a path must hold to be covered by a memory's own globs, and what a citation of it holds.
+    "CREATE TABLE keys (id INTEGER, key TEXT, PRIMARY KEY (id, key)) WITHOUT ROWID",
+    "CREATE INDEX keys_by_key ON keys (key)",
     # The claims outside any cycle, whether or not the older memory exists.
     "CREATE TABLE links (older INTEGER, newer INTEGER, PRIMARY KEY (older, newer)) WITHOUT ROWID",
     """CREATE TABLE findings (name BLOB, code TEXT, line INTEGER, message TEXT,

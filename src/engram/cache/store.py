@@ -113,7 +113,7 @@ class Store:
 
         With `keys`, only those whose globs could match a path that has them.
         """
-        keyed = "SELECT id FROM scopes" + ("" if keys is None else " WHERE key IN (...)")
+        keyed = "SELECT id FROM keys WHERE key " + ("NOT LIKE '/%'" if keys is None else "IN (...)")
         with_heirs = f"""WITH RECURSIVE scoped (id) AS ({keyed}
             UNION SELECT newer FROM links JOIN scoped ON older = scoped.id)
             SELECT {_READ}, NULL FROM memories WHERE id IN scoped
@@ -135,6 +135,11 @@ class Store:
 
     def imported_from(self, source: str) -> list[Memory]:
         return list(self._select("WHERE source = ? ORDER BY id", source))
+
+    def filed_under(self, keys: Iterable[str]) -> list[tuple[str, int, str]]:
+        """Each key with the id and source of an imported memory that has it."""
+        query = "SELECT key, id, source FROM keys JOIN memories USING (id) WHERE key IN (...)"
+        return self.database.rows_among(query, keys)
 
     def titles(self, ids: Iterable[int]) -> dict[int, str]:
         return dict(

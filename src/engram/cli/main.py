@@ -8,7 +8,6 @@ from contextlib import suppress
 from engram.base.errors import EngramError, SurroundingsError, as_engram_error
 from engram.base.text import printable
 from engram.git.layout import Repo
-from engram.jobs.hooks.scripts_folder import mend_scripts
 
 
 def main() -> None:
@@ -25,7 +24,14 @@ def main() -> None:
 def _guarded(arguments: list[str]) -> int:
     try:
         try:
+            if len(arguments) == 2 and arguments[0] == "event" and arguments[1].isalpha():
+                # It is called too often to wait for argparse.
+                from engram.agent_entry import answer
+
+                answer(arguments[1])
+                return 0
             from engram.cli.parser import parse
+            from engram.jobs.hooks.scripts_folder import mend_scripts
 
             options = parse(arguments)
             if options.directory:

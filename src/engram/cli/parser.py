@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 _GROUPS = {
     "set up": ("init", "import", "setup", "hook", "watch", "embed", "completion"),
     "record": ("new", "retire", "renumber"),
-    "find": ("search", "recent", "show", "log"),
+    "find": ("recall", "search", "recent", "show", "log"),
     "review": ("check", "diff", "stale"),
-    "serve an agent": ("context", "mcp"),
+    "serve an agent": ("context", "event", "mcp"),
     "look after": ("status", "sync", "doctor", "version"),
 }
 COMMANDS = tuple(name for names in _GROUPS.values() for name in names)

@@ -66,10 +66,13 @@ class Contents(Runner):
             self._run("update-index", "-z", "--index-info", stdin=b"".join(lines))
             self._ask("update-index", "-q", "--refresh")
 
+    def is_partial(self) -> bool:
+        packs = list_folder(os.path.join(self.repo.common_dir, "objects", "pack"))
+        return any(".promisor" in pack for pack in packs)
+
     def out_of_reach(self, blobs: list[str]) -> set[str]:
         """Those that a partial clone lacks, when it is not allowed to fetch them."""
-        packs = list_folder(os.path.join(self.repo.common_dir, "objects", "pack"))
-        if not self._offline or not any(".promisor" in pack for pack in packs):
+        if not self._offline or not self.is_partial():
             return set()
         options = ("--objects", "--no-walk", "--ignore-missing", "--missing=allow-any", "--stdin")
         return set(blobs) - set(self._line("rev-list", *options, stdin=as_lines(blobs)).split())

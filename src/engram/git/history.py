@@ -31,15 +31,24 @@ class History:
         self._git.set_persistent_git_options(c=_SETTINGS)
         self._git.update_environment(**plumbing.explicit_environment())
 
-    def walk(self, *revisions: str, most: int | None = None) -> Iterator[Commit]:
+    def walk(self, *revisions: str) -> Iterator[Commit]:
         """Children before parents, each with its changes. A merge has those that are its own."""
-        limit = [] if most is None else [f"--max-count={most}"]
-        return self._log("--date-order", "-c", "--no-renames", *limit, *revisions)
+        return self._log("--date-order", "-c", "--no-renames", *revisions)
 
-    def with_renames(self, commits: Iterable[str]) -> Iterator[Commit]:
+    def ancestors(self, most: int) -> list[str]:
+        """The ids of HEAD and the newest commits before it."""
+        try:
+            return list(self._git.rev_list(f"--max-count={most}", "HEAD", "--").split())
+        except git.GitCommandError as error:
+            raise GitError(f"git rev-list failed: {error.stderr.strip()}") from None
+
+    def with_renames(self, commits: Iterable[str], *, exact: bool = False) -> Iterator[Commit]:
+        """Only `exact` renames can be seen without the files' content."""
         ids = list(commits)
         for start in range(0, len(ids), 400):  # A command line has its limits.
-            yield from self._log("--no-walk", "-M", *ids[start : start + 400])
+            yield from self._log(
+                "--no-walk", "-M100%" if exact else "-M", *ids[start : start + 400]
+            )
 
     def first_commits(
         self, *paths: str, is_same: Callable[[str, str], bool] | None = None

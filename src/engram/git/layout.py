@@ -44,6 +44,17 @@ class Repo:
                     return True
         return False
 
+    def head_stamp(self) -> str:
+        """Changes whenever HEAD's commit or its known ancestors may have, without starting git."""
+        head = _read(f"{self.git_dir}/HEAD")
+        files = [f"{self.common_dir}/{name}" for name in ("packed-refs", "shallow")]
+        tables = (
+            _read(f"{folder}/reftable/tables.list") for folder in (self.git_dir, self.common_dir)
+        )
+        branch = _read(f"{self.common_dir}/{head[5:]}") if head.startswith("ref: ") else ""
+        stats = (os.stat(file) for file in files if os.path.exists(file))
+        return " ".join([head, branch, *tables, *(f"{s.st_mtime_ns}:{s.st_ino}" for s in stats)])
+
     def is_trusted(self) -> bool:
         """Whether git would work here. Where another user owns it, `safe.directory` decides."""
         if os.stat(self.root).st_uid == os.stat(self.git_dir).st_uid == os.geteuid():
@@ -168,13 +179,17 @@ def list_folder(folder: str | os.PathLike[str]) -> list[str]:
         return []
 
 
+def _read(path: str) -> str:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.read(8192)).rstrip("\r\n")
+    except OSError:
+        return ""
+
+
 def _follow(pointer: str, prefix: str = "") -> str | None:
     """The path in one of git's one-line pointer files, which may be relative to the file."""
-    try:
-        with open(pointer, "rb") as file:
-            line = os.fsdecode(file.read(8192)).rstrip("\r\n")
-    except OSError:
-        return None
+    line = _read(pointer)
     if not line.startswith(prefix) or not line or "\0" in line:
         return None
     return os.path.realpath(os.path.join(os.path.dirname(pointer), line[len(prefix) :]))

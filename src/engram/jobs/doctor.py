@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from itertools import zip_longest
+from shutil import which
 from typing import Literal
 
 from engram.base.errors import EngramError
@@ -16,6 +17,8 @@ from engram.cache.sync import Sync
 from engram.cache.worktree import files_of
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
+from engram.jobs.agents.configs import COMMAND
+from engram.jobs.agents.setup import configured_agents, setup
 from engram.jobs.check import check
 from engram.jobs.hooks.status import hook_states
 from engram.jobs.status import embedder_state
@@ -38,6 +41,7 @@ def diagnose(repo: Repo) -> Iterator[Diagnosis]:
         "cache": _cache,
         "memories": _memories,
         "hooks": _hooks,
+        "agents": _agents,
         "watcher": _watcher,
         "embedder": _embedder,
     }
@@ -95,6 +99,28 @@ def _hooks(repo: Repo) -> Iterator[tuple[Verdict, str]]:
         yield "warning", f"{', '.join(names)}: not active: {detail}"
     if not idle:
         yield "ok", "git reaches a working engram through each"
+
+
+def _agents(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+    if not (agents := configured_agents(repo)):
+        yield "ok", "none is set up; see `engram setup --help`"
+    elif not which(COMMAND):
+        yield "warning", f"they start `{COMMAND}`, which is not on PATH; add its folder"
+    for agent in agents:
+        try:
+            full, start_only = (
+                setup(repo, agent, start_only=only, dry_run=True) for only in (False, True)
+            )
+        except EngramError as error:
+            yield "warning", f"{agent}: can't be checked: {str(error).partition(', so nothing')[0]}"
+            continue
+        if full and start_only:
+            yield (
+                "warning",
+                f"{agent}: {', '.join(full)} not as it should be; run `engram setup {agent}`",
+            )
+        else:
+            yield "ok", f"{agent}: set up" + ", with the index at the start only" * bool(full)
 
 
 def _watcher(repo: Repo) -> Iterator[tuple[Verdict, str]]:

@@ -101,6 +101,12 @@ class ForPaths(Arguments):
     offset: int = Field(0, ge=0, description="How many results to skip")
 
 
+class Recall(Arguments):
+    paths: Texts = Field([], description="Files or folders, from the repository root")
+    task: Text = Field("", description="What you are about to do")
+    limit: int = 3
+
+
 class Between(Arguments):
     base: Text = Field("", description="Default: the default branch")
     head: Text = Field("", description="Default: the working tree")

@@ -53,6 +53,11 @@ def _for_paths(engram: Engram, given: arguments.ForPaths) -> Reply:
     return _results(hits, lambda shown: f"Call again with offset={given.offset + shown}.")
 
 
+def _recall(engram: Engram, given: arguments.Recall) -> Reply:
+    hits = engram.recall(given.paths, given.task, limit=min(given.limit, _MAX_RESULTS + 1))
+    return _results([*hits], lambda _: "Name fewer paths.")
+
+
 def _get(engram: Engram, given: arguments.Get) -> Reply:
     memory = engram.get(given.id, ref=given.ref or None)
     length, end = len(memory.body), given.offset + _MAX_CHARACTERS
@@ -161,6 +166,11 @@ def _trimmed_topics(topics: list[str]) -> list[str]:
 
 
 TOOLS = {
+    "recall": Tool(
+        "The decisions that bear on some files or a task, if any. Use it before you start.",
+        arguments.Recall,
+        _recall,
+    ),
     "search_memories": Tool(
         "Search the team's decisions on this branch. Use it before you design or change code.",
         arguments.Search,

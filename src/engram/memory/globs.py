@@ -25,6 +25,12 @@ def has_too_many_alternatives(globs: list[str]) -> bool:
     return not all(expand(globs))
 
 
+def covers_everything(globs: list[str]) -> bool:
+    return any(not glob.strip("*/.") for glob in globs) and not any(
+        glob[0] == "!" for glob in globs
+    )
+
+
 def plain(text: str, ignore_case: bool) -> str:
     text = text.lower() if ignore_case else text
     if text.isascii():

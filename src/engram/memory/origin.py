@@ -9,6 +9,7 @@ from zlib import crc32
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
 from engram.git.layout import MEMORIES, Repo
+from engram.memory.citing import FOLDER_FILES
 from engram.memory.content import MAX_BYTES, decode, read_regular_file
 from engram.memory.file import MemoryFile
 from engram.memory.markdown import prose_lines, trim_blank_lines
@@ -17,7 +18,6 @@ OUTSIDE = "outside"
 """In place of a digest, for a source that is not in the worktree."""
 
 SIDECAR_ENDINGS = (".yaml", ".yml", ".json")
-FOLDER_FILES = ("readme", "index")
 _SIDECAR_NAMES = ("kep", "meta", "metadata", "adr", "decision")
 
 
@@ -55,24 +55,6 @@ def cut(text: str, mark: str) -> list[str]:
             starts += [number - 1] * (word == mark or len(starts) > 1)
     ends = [*starts[1:], len(lines)]
     return [trim_blank_lines("\n".join(lines[a:b])) for a, b in zip(starts, ends, strict=True)]
-
-
-def number_in(source: str) -> int | None:
-    """The number by which people cite a record, from its path."""
-    folder, name = os.path.split(os.path.splitext(source)[0].lower())
-    name = os.path.basename(folder) if name in FOLDER_FILES else name
-    words = name.replace("_", "-").replace(".", "-").replace(" ", "-").split("-")
-    if (
-        len(words) > 3
-        and len(words[0]) == 4
-        and "".join(words[:3]).isdecimal()
-        and len(words[1]) == 2
-    ):
-        del words[:3]  # A date.
-    if len(words) > 1 and words[0].isalpha() and len(words[0]) <= 8:
-        del words[0]  # Such as "adr" or "rfc".
-    digits = words[0].lstrip("adrfcmk")
-    return int(digits) if digits.isdecimal() and len(digits) <= 5 else None
 
 
 class Origins:

@@ -7,6 +7,7 @@ from itertools import islice
 
 from engram.base.errors import EngramError
 from engram.base.record import Record, Row
+from engram.base.text import storable
 from engram.memory.applied import Memory
 from engram.memory.names import format_id, format_ids
 from engram.memory.status import ACCEPTED
@@ -66,8 +67,13 @@ class Hit(Record):
 
     @property
     def marks(self) -> str:
+        topics = f"[{', '.join(self.topics)}]" * bool(self.topics)
+        return f"{self.warnings} {topics}".strip()
+
+    @property
+    def warnings(self) -> str:
+        """All that keeps it from being simply the team's current word."""
         marks = [f"({self.status})"] if self.status != ACCEPTED else []
-        marks += [f"[{', '.join(self.topics)}]"] if self.topics else []
         if self.outdated:
             marks.append(f"(outdated: {self.outdated})")
         if self.superseded_by:
@@ -87,6 +93,14 @@ class Hit(Record):
         )
 
 
+class Recollection(Hit):
+    reason: str
+    """Why it bears on the work, in terms that a person can check."""
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}\n    ({self.reason})"
+
+
 class Selection:
     """Which memories an answer may hold, and how many."""
 
@@ -95,7 +109,7 @@ class Selection:
             raise EngramError(f"the limit is {limit}; make it 1 or more")
         self.limit = min(limit, 10**9)
         self.include_superseded = include_superseded
-        self.topic = (topic or "").encode(errors="replace").decode().strip().lower()
+        self.topic = storable(topic or "").strip().lower()
 
     def ids_on_topic(self, store: Store) -> set[int] | None:
         if not self.topic:

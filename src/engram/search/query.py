@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from engram.base.errors import EngramError
+from engram.base.text import storable
 from engram.search.stop_words import FILLER, STOP_WORDS
 from engram.search.terms import (
     fold,
@@ -27,7 +28,7 @@ class Query:
     def __init__(self, text: str) -> None:
         if len(text) > MAX_CHARACTERS:
             raise EngramError("the query is over the limit of 10,000 characters; shorten it")
-        self.text = text = text.encode(errors="replace").decode()
+        self.text = text = storable(text)
         self.terms: dict[str, float] = {}
         """Phrases that add to a memory's score, each with its weight."""
         self.words: list[str] = []

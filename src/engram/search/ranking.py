@@ -35,7 +35,7 @@ def rank(
     With `top`, only that many of the best may be returned.
     """
     top = None if similarities or query.exact else top
-    scores = _keyword_scores(store, query, top)
+    scores = keyword_scores(store, query, top)
     ordered = sorted(scores.values(), reverse=True)[:top] or [1]
     best, worst = ordered[0] or 1, ordered[-1]
     scores = {memory_id: score / best for memory_id, score in scores.items() if score >= worst}
@@ -47,7 +47,18 @@ def rank(
     return scores
 
 
-def _keyword_scores(store: Store, query: Query, top: int | None) -> Scores:
+class Tally:
+    """What a search met on its way, for judging how strong a match is and not only how it ranks."""
+
+    def __init__(self) -> None:
+        self.weight = 0.0
+        """Of all the query's terms, found or not."""
+        self.matched: dict[str, set[int]] = {}
+
+
+def keyword_scores(
+    store: Store, query: Query, top: int | None, tally: Tally | None = None
+) -> Scores:
     """BM25, a term at a time from the rarest, so that each term's rarity can be weighed anew.
 
     FTS5 gives no weight to a term found in half the rows, which in a store of two memories is
@@ -55,8 +66,11 @@ def _keyword_scores(store: Store, query: Query, top: int | None) -> Scores:
     """
     total, terms = store.size(), []
     for term, weight in query.terms.items():
-        if count := store.index.count(term):
-            odds = (total - count + 0.5) / (count + 0.5)
+        count = store.index.count(term)
+        odds = (total - count + 0.5) / (count + 0.5)
+        if tally:
+            tally.weight += weight * log(1 + odds)
+        if count:
             fts_rarity = log(odds) if odds > 1 else 1e-6
             terms.append(_Term(weight * log(1 + odds), fts_rarity, count, term))
     terms = sorted(terms, reverse=True)[:_MAX_TERMS]
@@ -65,7 +79,10 @@ def _keyword_scores(store: Store, query: Query, top: int | None) -> Scores:
     for rarity, fts_rarity, count, term in terms:
         contenders = _contenders(scores, top, still_to_win) if top and count > _COMMON else None
         factor = -rarity / fts_rarity
-        for memory_id, score in store.index.matches(term, contenders):
+        matches = store.index.matches(term, contenders)
+        if tally and query.terms[term] == 1:
+            tally.matched[term] = {memory_id for memory_id, _ in matches}
+        for memory_id, score in matches:
             scores[memory_id] = scores.get(memory_id, 0) + score * factor
         still_to_win -= _MAX_FREQUENCY_FACTOR * rarity
     return scores

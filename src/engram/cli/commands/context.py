@@ -1,7 +1,7 @@
-"""Print what an agent should know now.
+"""Print an index of the decisions, for the start of an agent's conversation.
 
-First the memories whose `paths` cover the given paths (or the changed files), then those of this
-branch, then the newest.
+In full, those that govern the given paths (or the changed files) and those for all files; then this
+branch's own; then as many titles as fit, with gists while there is room.
 
 examples:
   engram context
@@ -19,7 +19,7 @@ from engram.cli.output import open_engram, print_json, report_problems, say
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="files or folders to be worked on")
     parser.add_argument(
-        "--budget", type=int, default=8000, metavar="CHARS", help="at most this long (default 8000)"
+        "--budget", type=int, default=8000, metavar="BYTES", help="at most this long (default 8000)"
     )
     style = parser.add_mutually_exclusive_group()
     add_json(style)
@@ -32,9 +32,10 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json(context.to_json())
     elif options.wrap:
-        from engram.jobs.setup.agents import wrap_context
+        from engram.jobs.agents.dialects import DIALECTS
 
-        print_json(wrap_context(printable(context.text), options.wrap))
+        dialect = DIALECTS["cursor" if options.wrap == "cursor" else "gemini"]
+        print_json(dialect.inject("SessionStart", printable(context.text)))
     else:
         say(context.text)
     report_problems(engram)

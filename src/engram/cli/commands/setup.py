@@ -1,6 +1,7 @@
-"""Add the MCP server, and context at start, to an agent's project config.
+"""Connect an agent: the MCP server, and hooks that bring it decisions unasked.
 
-Everything else in those files stays, and no path of this machine goes in, so commit them.
+Everything else in its project config stays, and no path of this machine goes in, so commit it.
+Running it again brings the entries up to date.
 
 examples:
   engram setup claude
@@ -13,21 +14,28 @@ from shutil import which
 from engram.base.text import warn
 from engram.cli.output import say
 from engram.git.layout import Repo
-from engram.jobs.setup.agents import AGENTS, COMMAND
+from engram.jobs.agents.configs import AGENTS, COMMAND
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("agent", choices=list(AGENTS))
+    parser.add_argument(
+        "--start-only", action="store_true", help="of the hooks, only the index at the start"
+    )
     parser.add_argument("--remove", action="store_true", help="take engram out again")
 
 
 def run(options: Namespace) -> None:
-    from engram.jobs.setup.run import setup
+    from engram.jobs.agents.setup import setup
 
-    changed = setup(Repo.discover(), options.agent, remove=options.remove)
+    changed = setup(
+        Repo.discover(), options.agent, remove=options.remove, start_only=options.start_only
+    )
     for file in changed:
         say(f"{'Removed engram from' if options.remove else 'Added engram to'} {file}")
     if not changed:
         say("Nothing to remove." if options.remove else "Already set up.")
+    if not options.remove:
+        say(AGENTS[options.agent].steps)
     if not options.remove and not which(COMMAND):
         warn(f"the agent will start `{COMMAND}`, which is not on PATH; add its folder")

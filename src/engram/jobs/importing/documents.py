@@ -12,7 +12,8 @@ from engram.base.text import one_line, shorten
 from engram.jobs.importing.forms import BOILERPLATE, LOG_NAME
 from engram.jobs.importing.record import DecisionRecord, parse_record
 from engram.jobs.importing.written_dates import readings
-from engram.memory.origin import OUTSIDE, cut, digest_of_text, number_in, read_text, sidecar_of
+from engram.memory.citing import number_in
+from engram.memory.origin import OUTSIDE, cut, digest_of_text, read_text, sidecar_of
 from engram.memory.secrets import refuse_secrets
 
 _MARKS = ("#", "##", "###", "-", "*")

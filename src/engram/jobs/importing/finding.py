@@ -13,7 +13,8 @@ from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
 from engram.jobs.importing import forms
 from engram.jobs.importing.report import ImportReport
-from engram.memory.origin import FOLDER_FILES, Origins, read_text, sidecar_of
+from engram.memory.citing import FOLDER_FILES
+from engram.memory.origin import Origins, read_text, sidecar_of
 
 _NUMBERED = re.compile(r"(?:adr[-_]?)?\d", re.IGNORECASE)
 

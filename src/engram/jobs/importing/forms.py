@@ -73,6 +73,6 @@ BOILERPLATE = re.compile(
     r"context( and problem statement)?|decision( outcome| drivers)?|consequences|summary|status"
     r"|(considered )?options|motivation|problem( statement)?|overview|introduction|background"
     r"|abstract|purpose|rationale|goals?|rules?|notes?|description|tl;dr|table of contents"
-    r"|contexte|décision|(architecture|architectural) decision record|adr|n/a|none|\(.*fill me in.*\)",
+    r"|contexte|décision|architectur(e|al) decision record|adr|n/a|none|\(.*fill me in.*\)",
     re.IGNORECASE,
 )

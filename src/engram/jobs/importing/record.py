@@ -11,7 +11,7 @@ from engram.jobs.importing.facts import LINK, Facts, read_facts
 from engram.jobs.importing.forms import ALWAYS, BOILERPLATE, RULE_PLACES
 from engram.jobs.importing.standing import entries_in, own_status
 from engram.jobs.importing.written_dates import WRITTEN_DATE, readings
-from engram.memory.origin import FOLDER_FILES, number_in
+from engram.memory.citing import FOLDER_FILES, number_in
 from engram.memory.values import split_commas
 
 _NUMBERING = re.compile(

@@ -64,13 +64,21 @@ def _json_attempts(text: str, change: Change) -> Iterator[str]:
 
 def _toml_attempts(text: str, change: Change) -> Iterator[str]:
     """Lines are only added or dropped: an editing library can move the keys that follow a table."""
-    ours: Document = {}
-    change(ours)
-    keys, bracket, tables = "\n".join(["", *_toml_lines(ours, "")]).partition("\n\n[")
-    yield f"{keys}\n{text}".strip("\n") + bracket + tables
     before, after = _read_toml(text), _read_toml(text)
     change(after)
+    keys, bracket, tables = "\n".join(["", *_toml_lines(_added(before, after), "")]).partition(
+        "\n\n["
+    )
+    yield f"{keys}\n{text}".strip("\n") + bracket + tables
     yield _without_lines_of(text, before, after)
+
+
+def _added(before: Document, after: Document) -> Document:
+    return {
+        key: _added(before[key], value) if key in before else value
+        for key, value in after.items()
+        if key not in before or (isinstance(value, dict) and value != before[key])
+    }
 
 
 def _toml_lines(table: Document, name: str) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Coding agents: setting one up through its project config, and answering its hooks."""

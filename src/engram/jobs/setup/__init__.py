@@ -1,1 +1,0 @@
-"""Connecting a coding agent through its project config."""

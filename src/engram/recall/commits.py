@@ -1,0 +1,123 @@
+"""What HEAD's recent ancestors touched and cited, in a disposable file beside the cache.
+
+It holds no fact about the memories, only what each commit said, so it outlasts any change to them.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from engram.base.errors import CacheDamagedError, CacheUnavailableError
+from engram.base.record import Row
+from engram.cache.database import IN_MEMORY, Database
+from engram.cache.guard import WriteGuard, intact_seal
+from engram.cache.schema import VERSION
+from engram.git.layout import Repo
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T")
+
+_MOST_COMMITS, _MOST_WITHOUT_A_FILE = 5000, 300
+_LATELY = 150
+_MOST_RENAMES_IN_A_ROW = 5
+_TABLES = [
+    """CREATE TABLE commits (n INTEGER PRIMARY KEY, id TEXT UNIQUE, wording TEXT, age INTEGER,
+        weight REAL, is_repetitive INTEGER)""",
+    "CREATE INDEX commits_by_age ON commits (age)",
+    # A place is a file, a folder with its slash, or a word of the subject after a space.
+    "CREATE TABLE touches (place TEXT, n INTEGER, PRIMARY KEY (place, n)) WITHOUT ROWID",
+    """CREATE TABLE marks (n INTEGER, key TEXT, is_cited INTEGER,
+        PRIMARY KEY (n, key, is_cited)) WITHOUT ROWID""",
+    "CREATE TABLE renames (new TEXT, old TEXT, n INTEGER, PRIMARY KEY (new, old, n)) WITHOUT ROWID",
+    "CREATE TABLE engram_meta (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID",
+]
+
+
+class Traffic(Row):
+    """The weight of the commits at a place, and of those that only repeat another's subject."""
+
+    weight: float
+    repetitive: float
+
+
+class Mark(Row):
+    """A commit's citation, or its change to a file that may be a memory or a source."""
+
+    commit: int
+    weight: float
+    age: int
+    key: str
+    is_cited: bool
+
+
+class Commits:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def former_names(self, path: str) -> set[str]:
+        names = newest = {path}
+        for _ in range(_MOST_RENAMES_IN_A_ROW):
+            rows = self._database.rows_among("SELECT old FROM renames WHERE new IN (...)", newest)
+            newest = {old for (old,) in rows} - names
+            names = names | newest
+        return names
+
+    def traffic(self, places: Iterable[str]) -> dict[str, Traffic]:
+        query = """SELECT place, sum(weight), sum(weight * is_repetitive)
+            FROM touches JOIN commits USING (n) WHERE place IN (...) GROUP BY place"""
+        return {place: Traffic(*sums) for place, *sums in self._database.rows_among(query, places)}
+
+    def marks_at(self, place: str) -> list[Mark]:
+        query = """SELECT n, weight, age, key, is_cited FROM touches
+            CROSS JOIN marks USING (n) CROSS JOIN commits USING (n) WHERE place = ?"""
+        return [Mark(*row) for row in self._database.rows(query, place)]
+
+    def latest_marks(self) -> list[Mark]:
+        query = (
+            "SELECT n, weight, age, key, is_cited FROM commits JOIN marks USING (n) WHERE age < ?"
+        )
+        return [Mark(*row) for row in self._database.rows(query, _LATELY)]
+
+    def is_repetitive(self, wording: str) -> bool:
+        query = "SELECT count(*) > 1 FROM commits WHERE wording = ?"
+        return bool(wording and self._database.value(query, wording))
+
+
+def read_commits(repo: Repo, query: Callable[[Commits], T]) -> T:
+    """Answer from HEAD's ancestors as they are now."""
+    path, head = os.path.join(repo.git_dir, "engram-history.db"), repo.head_stamp()
+    is_trusted = repo.is_trusted()
+    if is_trusted and intact_seal(path):
+        with (
+            suppress(CacheDamagedError, CacheUnavailableError),
+            _open(path, read_only=True) as kept,
+            kept.transaction("DEFERRED"),
+        ):
+            if kept.value("SELECT value FROM engram_meta WHERE key = 'head'") == head:
+                return query(Commits(kept))
+    from engram.recall.learning import catch_up
+
+    for is_damaged in (False, True) if is_trusted else ():
+        try:
+            with WriteGuard(path) as guard, _open(path) as database:
+                if is_damaged or guard.shows_tampering():
+                    database.reset()
+                catch_up(repo, database, head, _MOST_COMMITS)
+                guard.seal()
+                return query(Commits(database))
+        except CacheDamagedError:
+            continue
+        except (CacheUnavailableError, OSError):
+            break
+    with _open(IN_MEMORY) as database:
+        catch_up(repo, database, head, _MOST_WITHOUT_A_FILE)
+        return query(Commits(database))
+
+
+def _open(path: str, *, read_only: bool = False) -> Database:
+    return Database(path, _TABLES, VERSION, read_only=read_only, patience=0.1)

@@ -1,0 +1,124 @@
+"""Which decisions bear on this work?"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from engram.base.record import Row
+from engram.base.text import storable
+from engram.cache.store import Store
+from engram.git.layout import Repo, is_within
+from engram.memory.applied import Memory
+from engram.memory.globs import covers_everything
+from engram.memory.names import format_id
+from engram.memory.scope import Files
+from engram.memory.status import ACCEPTED, PROPOSED
+from engram.recall.commits import Commits
+from engram.recall.coverage import covering, without_memories
+from engram.recall.evidence import Evidence, Sign
+from engram.recall.judging import judge, reason, strength
+
+_MOST_FILES = 50
+_MOST_JUDGED = 20
+_TASK_START, _TASK_END = 7000, 3000
+_NOT_IN_A_PATH = str.maketrans(dict.fromkeys("\"'`;|&<>(),=@:\0", " "))
+
+
+class Recalled(Row):
+    memory: Memory
+    reason: str
+    score: float
+
+
+def declared(store: Store, files: Files) -> Iterator[Recalled]:
+    for memory in covering(store, files):
+        covered = (
+            min(files.covered_by(memory.paths), default=None) or files.paths[0] or "this folder"
+        )
+        yield Recalled(memory, f"its paths cover {covered}", 0)
+
+
+def recall(
+    repo: Repo, store: Store, commits: Commits, files: Files, paths: list[str], task: str
+) -> Iterator[Recalled]:
+    """Best first. `files` are `paths`, with the files in those that are folders."""
+    everywhere, shown = [], set()
+    for found in declared(store, files):
+        shown.add(found.memory.id)
+        if covers_everything(found.memory.paths):  # It says nothing about this work in particular.
+            everywhere.append(found)
+        else:
+            yield found
+    yield from (
+        each for each in _inferred(repo, store, commits, paths, task) if each.memory.id not in shown
+    )
+    yield from everywhere
+
+
+def files_named_in(repo: Repo, folder: str, text: str) -> list[str]:
+    """From the root, the files that a task or a shell command names, from `folder` or the root."""
+    found: dict[str, None] = {}
+    for word in dict.fromkeys(shortened(text).translate(_NOT_IN_A_PATH).split()):
+        if len(found) == _MOST_FILES:
+            break
+        for start in (
+            {folder: None, repo.root: None}
+            if "." in word or "/" in word or word[0].isupper()
+            else ()
+        ):
+            path = os.path.normpath(os.path.join(start, word.rstrip(".?!")))
+            if os.path.isfile(path) and is_within(path, repo.root):
+                found[os.path.relpath(path, repo.root)] = None
+                break
+    return list(found)
+
+
+def shortened(task: str) -> str:
+    """What is asked stands at the start or at the end, around any pasted log."""
+    is_long = len(task) > _TASK_START + _TASK_END
+    return storable(f"{task[: _TASK_START - 1]}\n{task[-_TASK_END:]}" if is_long else task)
+
+
+def gather(repo: Repo, store: Store, commits: Commits, paths: list[str], task: str) -> Evidence:
+    evidence = Evidence(repo, store, commits)
+    if paths:
+        evidence.gather_for_files(paths)
+        evidence.gather_for_path_words(paths)
+    if task:
+        evidence.gather_for_task(task)
+    return evidence
+
+
+def _inferred(
+    repo: Repo, store: Store, commits: Commits, paths: list[str], task: str
+) -> Iterator[Recalled]:
+    paths = list(map(storable, filter(None, without_memories(paths))))
+    paths, task = paths[:: len(paths) // (_MOST_FILES + 1) + 1], shortened(task).strip()
+    evidence = gather(repo, store, commits, paths, task)
+    signs = in_force(store, evidence)
+    for memory_id, score in judge(evidence, signs, has_both=bool(paths and task)).items():
+        if memory := store.get(memory_id):
+            yield Recalled(memory, reason(signs[memory_id]), score)
+
+
+def in_force(store: Store, evidence: Evidence) -> dict[int, dict[str, Sign]]:
+    """What points at a superseded memory points at the one in its place."""
+    strongest = sorted(
+        evidence.signs, key=lambda each: strength(evidence.signs[each]), reverse=True
+    )
+    signs = {each: evidence.signs[each] for each in strongest[:_MOST_JUDGED]}
+    for older, standing in store.ledger.standings(list(signs)).items():
+        for newer in store.current(older) if standing.superseded_by else ():
+            own = signs.setdefault(newer, {})
+            for kind, sign in signs[older].items():
+                if kind not in own or own[kind].strength < sign.strength:
+                    own[kind] = Sign(
+                        sign.strength, f"it replaces {format_id(older)}: {sign.reason}"
+                    )
+    standings = store.ledger.standings(signs).items()
+    return {
+        each: signs[each]
+        for each, own in standings
+        if not own.superseded_by and own.status in (ACCEPTED, PROPOSED)
+    }
