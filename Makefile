@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 WHEEL := .venv-wheel
 SCRIPT = PYTHONPATH=tests $(BIN)/python -m
 
-.PHONY: test lint test-managers test-agents demo bench eval soak fuzz docs wheel
+.PHONY: test lint test-managers test-agents test-windows demo bench eval soak fuzz docs wheel
 
 test: lint
 	$(BIN)/coverage erase
@@ -18,7 +18,7 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/shellcheck -x src/engram/jobs/hooks/scripts/* docs/demo.sh .ci/run
+	$(BIN)/shellcheck -x src/engram/jobs/hooks/scripts/* docs/demo.sh .ci/run tests/windows/*.sh
 	$(BIN)/engram check --strict
 
 # Needs git-lfs and npm on PATH.
@@ -29,11 +29,17 @@ test-managers: $(VENV)/installed
 
 # Each runner confines its agent and the scripted model to a network namespace with only loopback.
 test-agents: wheel
-	@test -d "$(KIT)" -a -d "$(AGENTS)" || { echo "set KIT and AGENTS: see docs/architecture.md"; exit 2; }
+	@test -d "$(AGENTS)" || { echo "set AGENTS: see tests/agents/real/common.sh"; exit 2; }
 	set -e; for where in root worktree sub; do for agent in claude codex gemini copilot opencode; do \
 		case $$where-$$agent in sub-claude | sub-gemini) continue ;; esac; \
-		echo "$$agent in $$where"; WHERE=$$where bash "$(KIT)/$$agent.sh" "$(AGENTS)" $(WHEEL)/bin; \
+		echo "$$agent in $$where"; WHERE=$$where bash tests/agents/real/$$agent.sh "$(AGENTS)" $(WHEEL)/bin; \
 	done; done
+
+# As root on Debian 12, with micromamba. WINE is where the environment is built, once.
+WINE ?= .venv-wine
+test-windows:
+	test -f $(WINE)/built || { tests/windows/build.sh $(WINE) --with-git && touch $(WINE)/built; }
+	tests/windows/run.sh $(WINE) $(ARGS)
 
 demo: wheel
 	PATH="$(CURDIR)/$(WHEEL)/bin:$$PATH" sh docs/demo.sh

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from support.embedding_server import EmbeddingServer
-from support.project import BIN, SOURCE, Project
+from support.project import BIN, IS_WINDOWS, SOURCE, Project, needs_posix
 
 from engram.git.plumbing import Git
 
@@ -40,11 +40,21 @@ def private_home(tmp_path, monkeypatch):
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_EDITOR", "true")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     return home
+
+
+@pytest.fixture(autouse=True)
+def skip_what_windows_lacks(request, monkeypatch):
+    for marker in request.node.iter_markers("posix"):
+        needs_posix(*marker.args)
+    if IS_WINDOWS:
+        monkeypatch.setattr(os, "symlink", lambda *_, **__: needs_posix("symlinks"))
+        monkeypatch.setattr(os, "mkfifo", lambda *_: needs_posix("named pipes"), raising=False)
 
 
 @pytest.fixture
@@ -54,6 +64,7 @@ def project(tmp_path):
 
 @pytest.fixture
 def hooked(project):
+    needs_posix("a POSIX shell, to run git's hooks")
     project.engram("init")
     project.commit()
     return project

@@ -5,6 +5,7 @@ import os
 import sys
 
 from engram import __version__
+from engram.base.system import to_text, use_plain_streams
 from engram.base.text import warn
 from engram.git.layout import Repo
 from engram.memory.findings import Finding, errors_among, summarize
@@ -16,6 +17,7 @@ REFUSE = 10
 def main(scripts_version: str = "", work: str = "", remote: str = "") -> None:
     """The scripts of 0.2.0 pass nothing, and have the work as their first argument."""
     gc.disable()
+    use_plain_streams()
     status = run(work or sys.argv[1], remote, mend=scripts_version != __version__)
     os._exit(status)  # Tearing the interpreter down would add a tenth to the time.
 
@@ -36,7 +38,8 @@ def run(work: str, remote: str = "", updates: str | None = None, *, mend: bool =
         if work == "push":
             from engram.jobs.push import check_push
 
-            found = check_push(repo, remote, sys.stdin.read() if updates is None else updates)
+            updates = to_text(sys.stdin.buffer.read()) if updates is None else updates
+            found = check_push(repo, remote, updates)
             return _refuse(repo, found, "push refused; fix that, and push again")
         from engram.jobs.check import check, sees_a_duplicate
 

@@ -111,7 +111,7 @@ def test_any_input_ends_well_and_says_nothing(project, given):
     assert project.engram("event", "claude", stdin=given).stdout == ""
 
 
-@pytest.mark.posix("a shell")
+@pytest.mark.posix("a POSIX shell")
 def test_the_installed_line_ends_well_without_engram(project):
     project.engram("setup", "gemini")
     hooks = json.loads((project.root / ".gemini/settings.json").read_text())["hooks"]
@@ -119,7 +119,7 @@ def test_the_installed_line_ends_well_without_engram(project):
     assert project.run(shutil.which("sh"), "-c", command, env={"PATH": "/none"}).stdout == ""
 
 
-@pytest.mark.posix("a shell")
+@pytest.mark.posix("a POSIX shell")
 def test_a_read_only_git_directory_tells_without_refusing(project, unmeasured):
     prefix = in_namespace(project, "-rm", "mount --bind -o ro .git .git")
     for step in ("read", "edit"):

@@ -2,11 +2,10 @@
 
 import json
 import os
-import pty
 import shutil
 import sqlite3
 import subprocess
-import sys
+import sysconfig
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -15,10 +14,16 @@ import pytest
 
 from engram import Engram, MemoryFile, Store
 
-BIN = Path(sys.executable).parent
+BIN = Path(sysconfig.get_path("scripts"))
+IS_WINDOWS = os.name == "nt"
 SOURCE = Path(__file__).parents[2]
 FOLDER = ".agents/memories"
 A, B, C, D, E = range(20260101000001, 20260101000006)
+
+
+def needs_posix(what):
+    if IS_WINDOWS:
+        pytest.skip(f"needs {what}")
 
 
 def wait_until(condition, seconds=20):
@@ -44,6 +49,8 @@ class Project:
         return project
 
     def run(self, *command, status=0, stdin="", env=None, cwd=None):
+        if command[0] == "sh":
+            needs_posix("a POSIX shell")
         done = subprocess.run(
             list(map(str, command)),
             cwd=cwd or self.root,
@@ -70,7 +77,7 @@ class Project:
         return json.loads(self.engram(*arguments, "--json", **options).stdout)
 
     def start(self, *arguments, **options):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
         command = [BIN / "engram", *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.root, **{**pipes, **options})
 
@@ -79,6 +86,7 @@ class Project:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
         if mode:
+            needs_posix("a POSIX shell, to run a script")
             file.chmod(mode)
         return file
 
@@ -139,7 +147,8 @@ class Project:
 
 
 def run_on_a_terminal(command, cwd, env=None):
-    ours, theirs = pty.openpty()
+    needs_posix("a pty")
+    ours, theirs = os.openpty()
     with subprocess.Popen(command, cwd=cwd, stdin=theirs, stdout=theirs, stderr=theirs, env=env):
         os.close(theirs)
         output = b""
@@ -148,6 +157,12 @@ def run_on_a_terminal(command, cwd, env=None):
                 output += piece
     os.close(ours)
     return output.decode()
+
+
+def remove_tree(folder):
+    for path in Path(folder).glob(".git/objects/*/*"):  # Windows deletes no read-only file.
+        path.chmod(0o644)
+    shutil.rmtree(folder)
 
 
 def snapshot(folder):
@@ -163,6 +178,7 @@ def snapshot(folder):
 
 def in_namespace(project, flags, setup="true"):
     """What goes before a command to run it in namespaces of its own."""
+    needs_posix("a POSIX shell")
     prefix = ["unshare", flags, "sh", "-c", f'{setup} && exec "$@"', "-"]
     if not shutil.which("unshare") or project.run(*prefix, "true", status=None).returncode:
         pytest.skip("user namespaces are not available")

@@ -1,6 +1,5 @@
 import os
 import random
-import resource
 import shutil
 import signal
 import sqlite3
@@ -106,18 +105,21 @@ def test_a_locked_cache_is_kept_and_reads_still_answer(project, monkeypatch):
     assert project.cached_ids() == [A]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize(
+    "ending", ["kill", pytest.param("interrupt", marks=pytest.mark.posix("a pty's signals"))]
+)
 def test_a_sync_ended_midway_loses_nothing(project, ending):
     fill(project, 3000)
     journal = Path(f"{project.db}-journal")
     sync = project.start("sync")
     wait_until(lambda: (journal.exists() and project.db.stat().st_size) or sync.poll() is not None)
-    sync.send_signal(ending)
+    sync.kill() if ending == "kill" else sync.send_signal(signal.SIGINT)
     assert sync.communicate()[1] == ""
     assert project.api.status().active == len(os.listdir(project.folder)) == 3000
 
 
 def test_a_full_disk(project, unmeasured):
+    resource = pytest.importorskip("resource", reason="needs a POSIX shell's ulimit")
     fill(project, 200)
 
     def no_room():
@@ -125,7 +127,9 @@ def test_a_full_disk(project, unmeasured):
         resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
 
     def run(*arguments):
-        process = project.start(*arguments, preexec_fn=no_room)
+        # Python would leave its bytecode cut short, for other tests to trip on.
+        env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+        process = project.start(*arguments, preexec_fn=no_room, env=env)
         return (*process.communicate(), process.returncode)
 
     assert run("search", "number7")[0].startswith(str(A + 7))
@@ -135,6 +139,7 @@ def test_a_full_disk(project, unmeasured):
     assert project.api.sync().active == len(os.listdir(project.folder)) == 200
 
 
+@pytest.mark.posix("a POSIX shell's chmod")
 @pytest.mark.parametrize("cache", ["absent", "stale"])
 def test_a_read_only_git_directory(cache, request, unmeasured):
     scratch = Path(tempfile.mkdtemp())  # Unlike tmp_path, it can be opened to another user.

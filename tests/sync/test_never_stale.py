@@ -1,7 +1,6 @@
 """Random git commands and edits. After each, reads equal the files, and the cache a new one."""
 
 import os
-import shutil
 import tempfile
 from collections import Counter
 from contextlib import suppress
@@ -10,7 +9,7 @@ import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
-from support.project import FOLDER, A, B, C, D, E, Project
+from support.project import FOLDER, IS_WINDOWS, A, B, C, D, E, Project, needs_posix, remove_tree
 
 from engram import MemoryFile, ParseError, Store, Sync
 from engram.cache.worktree import WorkingTree
@@ -43,7 +42,7 @@ class Worktree(RuleBasedStateMachine):
         self.api, self.edits = self.project.api, 0
 
     def teardown(self):
-        shutil.rmtree(self.project.root)
+        remove_tree(self.project.root)
 
     def git(self, *arguments):
         return self.project.git(*arguments, status=None).returncode
@@ -71,7 +70,8 @@ class Worktree(RuleBasedStateMachine):
         for path in self.files()[pick % 3 :][:1]:
             before = path.stat()
             path.write_bytes(path.read_bytes().replace(b"Because", b"Bec%04d" % pick))
-            os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+            if not IS_WINDOWS:  # There, git would miss it too.
+                os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
     @rule(pick=picks)
     def delete(self, pick):
@@ -119,5 +119,7 @@ class Worktree(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("hooks", [False, True])
 def test_never_stale(hooks):
-    quick = settings(max_examples=25, stateful_step_count=30)
+    if hooks:
+        needs_posix("a POSIX shell, to run git's hooks")
+    quick = settings(max_examples=5 if IS_WINDOWS else 25, stateful_step_count=30)
     run_state_machine_as_test(lambda: Worktree(hooks), settings=quick)

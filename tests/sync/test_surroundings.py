@@ -7,13 +7,15 @@ import sys
 from contextlib import closing
 
 import pytest
-from support.project import A, B, Project, snapshot
+from support.project import IS_WINDOWS, A, B, Project, snapshot
 
 from engram import Engram, EngramError, MemoryFile, Store
 from engram.base.errors import CacheDamagedError
 from engram.cache import database
 
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+as_root = pytest.mark.skipif(
+    IS_WINDOWS or os.geteuid() != 0, reason="needs root, to give files away"
+)
 STRANGER = 12345
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -12,7 +11,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 import pytest
-from support.project import FOLDER, A, B, C, in_namespace, wait_until
+from support.project import FOLDER, IS_WINDOWS, A, B, C, in_namespace, remove_tree, wait_until
 
 from engram.watch import batches
 
@@ -112,7 +111,7 @@ def test_a_locked_cache_does_not_deafen_it_to_other_worktrees(project, watch):
 def test_deleting_the_repository_ends_it(project, watch):
     project.write(A)
     process = watch()
-    shutil.rmtree(project.root)
+    remove_tree(project.root)
     assert process.wait(20) == 0 and not project.root.exists()
 
 
@@ -162,6 +161,7 @@ def test_out_of_watches_it_says_so_and_polls(project, watch):
     expect(project, A)
 
 
+@pytest.mark.posix("a pty's signals")
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_signals_end_it_cleanly(project, watch, ending):
     process = watch()
@@ -173,7 +173,8 @@ def test_signals_end_it_cleanly(project, watch, ending):
 
 def test_ten_starts_leave_one_daemon_that_holds_no_pipes(project, daemon):
     extra, held = os.pipe()
-    starts = [project.start("watch", "--daemon", "--json", pass_fds=[held]) for _ in range(10)]
+    passed = [] if IS_WINDOWS else [held]
+    starts = [project.start("watch", "--daemon", "--json", pass_fds=passed) for _ in range(10)]
     os.close(held)
     [pid] = {json.loads(start.communicate(timeout=60)[0])["pid"] for start in starts}
     with open(extra) as pipe:
@@ -186,12 +187,13 @@ def test_ten_starts_leave_one_daemon_that_holds_no_pipes(project, daemon):
 
 def test_after_kill_9_it_starts_at_once_and_stop_spares_a_stranger(project, daemon):
     first = daemon()
-    os.kill(first, signal.SIGKILL)
+    os.kill(first, 9)
     wait_until(lambda: project.engram("watch", "--status", status=None).returncode)
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as stranger:
         project.put(".git/engram/watcher", json.dumps({"pid": stranger.pid}))
         project.engram("watch", "--stop")
         assert stranger.poll() is None
+        stranger.communicate(b"\n")
     assert daemon() != first
     project.engram("watch", "--stop")
     project.engram("watch", "--status", status=1)

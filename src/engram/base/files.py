@@ -5,6 +5,7 @@ import stat
 from contextlib import suppress
 
 from engram.base.errors import EngramError
+from engram.base.system import inherit_owner, is_link, move_over, relative, slashed
 
 
 def replace_file(path: str | os.PathLike[str], content: bytes, mode: int | None = None) -> None:
@@ -20,15 +21,9 @@ def replace_file(path: str | os.PathLike[str], content: bytes, mode: int | None 
         if mode is not None:
             os.chmod(draft, mode)
         inherit_owner(draft)
-        os.replace(draft, path)
+        move_over(draft, path)
     finally:
         remove_file(draft)
-
-
-def inherit_owner(path: str) -> None:
-    """What root makes in another's folder would lock that person out."""
-    if os.geteuid() == 0 and (folder := os.stat(os.path.dirname(path))).st_uid:
-        os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
 
 
 def remove_file(path: str | os.PathLike[str]) -> None:
@@ -36,13 +31,13 @@ def remove_file(path: str | os.PathLike[str]) -> None:
         os.unlink(path)
 
 
-def refuse_symlinks(root: str, relative: str) -> str:
+def refuse_symlinks(root: str, inside: str) -> str:
     """Join the two, unless a link that came with the branch would lead somewhere else."""
     path = root
-    for part in relative.split("/"):
+    for part in slashed(inside).split("/"):
         path = os.path.join(path, part)
-        if os.path.islink(path):
-            shown = os.path.relpath(path, root)
+        if is_link(path):
+            shown = relative(path, root)
             raise EngramError(
                 f"{shown} is a symlink, which engram does not follow; put the real thing there"
             )

@@ -13,8 +13,9 @@ from contextlib import suppress
 
 from engram import __version__
 from engram.base.errors import CacheUnavailableError
-from engram.base.locks import try_lock, wait_for
 from engram.base.record import Row
+from engram.base.system import open_unfollowed, try_lock
+from engram.base.waiting import wait_for
 from engram.cache.database import PATIENCE_SECONDS
 from engram.git.sharing import make_file
 
@@ -52,7 +53,7 @@ class WriteGuard:
 
     def __enter__(self) -> WriteGuard:
         make_file(_guard_of(self._path))
-        self._guard = os.open(_guard_of(self._path), os.O_RDWR | os.O_NOFOLLOW)
+        self._guard = open_unfollowed(_guard_of(self._path), to_write=True)
         try:
             # A rebuild keeps the file growing, and is waited for as long as it does.
             if not wait_for(
@@ -77,7 +78,8 @@ class WriteGuard:
     def seal(self) -> None:
         if (stamp := _stamp(self._path)) != self._seal.stamp or self._seal.version != _VERSION:
             seal = _Seal(stamp, _change_counter(self._path), _VERSION)
-            os.pwrite(self._guard, b" ".join(seal).ljust(_SEAL_BYTES), 0)
+            os.lseek(self._guard, 0, os.SEEK_SET)
+            os.write(self._guard, b" ".join(seal).ljust(_SEAL_BYTES))
 
 
 def _guard_of(path: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from engram.base.system import OPEN_FILES_CAN_BE_DELETED
 from engram.cache.store import Store
 
 TYPE_CHECKING = False
@@ -30,6 +31,8 @@ class Readers:
             store.close()
             raise
         self._idle = {seal: store}
+        if not OPEN_FILES_CAN_BE_DELETED:  # It would keep git from removing the worktree.
+            self.close()
         return answer
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ from operator import attrgetter
 from stat import S_ISDIR
 
 from engram.base.errors import ParseError
+from engram.base.system import NAMES_MAY_BE_RESPELLED, changed_at, is_link, open_folder
 from engram.cache.source import FOLDER_ITSELF, LINKED_FOLDER, UNTRUSTED, Entry, Listing, Source
 from engram.git.layout import MEMORIES, Repo
 from engram.memory.content import read_regular_file
@@ -18,7 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from engram.memory.origin import Origins
 
-# No program can set ctime back, so it shows an edit whose mtime was restored.
+# No program can set ctime back, so except on Windows it shows an edit whose mtime was restored.
 _STAMP = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 _SECOND = 10**9
 # A second write within one tick of the file system's clock leaves the stat as it was.
@@ -106,30 +107,34 @@ class WorkingTree(Source):
                 yield self._read_one(name)
 
     def _is_linked(self) -> bool:
-        return os.path.islink(self._folder) or os.path.islink(os.path.dirname(self._folder))
+        return is_link(self._folder) or is_link(os.path.dirname(self._folder))
 
     def _stat_all(self, names: Collection[bytes] | None) -> Listing:
         listing: Listing = {}
-        folder, lstat = os.open(self._folder, os.O_RDONLY | os.O_DIRECTORY), os.lstat
+        folder, lstat = open_folder(self._folder), os.lstat
+        prefix = self._folder + b"/" if folder is None else b""
         try:
-            for name in self._names_in(folder) if names is None else names:
+            for name in self._names_among(names):
                 try:
-                    status = lstat(name, dir_fd=folder)
+                    status = lstat(prefix + name, dir_fd=folder)
                 except (FileNotFoundError, NotADirectoryError):
                     continue
                 if S_ISDIR(status.st_mode):
                     name = name.rstrip(b"/") + b"/"
                 listing[name] = hash(_STAMP(status))
         finally:
-            os.close(folder)
+            if folder is not None:
+                os.close(folder)
         return listing
 
-    def _names_in(self, folder: int) -> list[bytes]:
-        """A long-lived reader lists the folder again only when the folder's own stat changed."""
-        signature = _trusted_signature(os.fstat(folder))
+    def _names_among(self, names: Collection[bytes] | None) -> Collection[bytes]:
+        if names is not None and not NAMES_MAY_BE_RESPELLED:
+            return names
+        # A long-lived reader lists the folder again only when the folder's own stat changed.
+        signature = _trusted_signature(os.stat(self._folder))
         if signature == UNTRUSTED or signature != self._listed_at:
             self._listed_at, self._names = signature, os.listdir(self._folder)
-        return self._names
+        return self._names if names is None else [name for name in self._names if name in names]
 
     def _read_one(self, name: bytes) -> Entry:
         path, signature = self._folder + b"/" + name.rstrip(b"/"), UNTRUSTED
@@ -149,5 +154,6 @@ class WorkingTree(Source):
 
 
 def _trusted_signature(status: os.stat_result) -> int:
-    tick = _FINE_TICK if status.st_ctime_ns % _SECOND else _COARSE_TICK
-    return hash(_STAMP(status)) if time.time_ns() - status.st_ctime_ns > tick else UNTRUSTED
+    changed = changed_at(status)
+    tick = _FINE_TICK if changed % _SECOND else _COARSE_TICK
+    return hash(_STAMP(status)) if time.time_ns() - changed > tick else UNTRUSTED

@@ -6,15 +6,14 @@ import sys
 from contextlib import suppress
 
 from engram.base.errors import EngramError, SurroundingsError, as_engram_error
+from engram.base.system import use_plain_streams
 from engram.base.text import printable
 from engram.git.layout import Repo
 
 
 def main() -> None:
     gc.disable()  # Commands are brief. The two that are not turn it back on.
-    for stream in (sys.stdout, sys.stderr):
-        if stream:
-            stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    use_plain_streams()
     status = _guarded(sys.argv[1:])
     if os.environ.get("ENGRAM_DEBUG") == "1":
         sys.exit(status)
@@ -24,11 +23,11 @@ def main() -> None:
 def _guarded(arguments: list[str]) -> int:
     try:
         try:
-            if len(arguments) == 2 and arguments[0] == "event" and arguments[1].isalpha():
+            if arguments[1:] and arguments[0] == "event" and arguments[1].rstrip(";").isalpha():
                 # It is called too often to wait for argparse.
                 from engram.agent_entry import answer
 
-                answer(arguments[1])
+                answer(arguments[1].rstrip(";"))  # cmd.exe passes on the hook's `; exit 0`.
                 return 0
             from engram.cli.parser import parse
             from engram.jobs.hooks.scripts_folder import mend_scripts

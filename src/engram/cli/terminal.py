@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from engram.base.system import find_program
 from engram.base.text import printable
 from engram.memory.names import format_id
 
@@ -58,9 +59,9 @@ def show_hits(hits: list[Hit]) -> None:
 
 def page(text: str, pager: str | None) -> None:
     """Through git's pager, which is a line of sh, if the text is taller than the terminal."""
-    if pager and text.count("\n") >= _console().height:
+    if pager and (sh := find_program("sh")) and text.count("\n") >= _console().height:
         environment = {"LESS": "FRX", **os.environ}
-        done = subprocess.run(["sh", "-c", pager], input=text.encode(), env=environment)
+        done = subprocess.run([sh, "-c", pager], input=text.encode(), env=environment)
         if done.returncode != _NOT_FOUND:
             return
     print(text, end="")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from engram.base.system import to_text
+
 
 def core_settings(*files: str) -> dict[str, str]:
     """By lowercased name. A later file overrides an earlier one."""
@@ -11,7 +13,7 @@ def core_settings(*files: str) -> dict[str, str]:
     for file in files:
         try:
             with open(file, "rb") as config:
-                lines = os.fsdecode(config.read()).splitlines()
+                lines = to_text(config.read()).splitlines()
         except OSError:
             continue
         is_core = False
@@ -28,8 +30,9 @@ def core_settings(*files: str) -> dict[str, str]:
 def global_configs() -> list[str]:
     if chosen := os.environ.get("GIT_CONFIG_GLOBAL"):
         return [chosen]
-    folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    return [os.path.join(folder, "git", "config"), os.path.expanduser("~/.gitconfig")]
+    home = os.environ.get("HOME") or os.path.expanduser("~")  # Git heeds HOME on Windows too.
+    folder = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    return [f"{folder}/git/config", f"{home}/.gitconfig"]
 
 
 def is_true(value: str) -> bool:

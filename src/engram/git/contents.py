@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from engram.base.system import to_bytes, to_text
 from engram.git.layout import list_folder
 from engram.git.objects import UNMERGED, Change, TreeEntry
 from engram.git.runner import GitError, Runner, as_lines
@@ -43,7 +44,7 @@ class Contents(Runner):
 
     def blobs_at(self, places: list[tuple[str, str]]) -> list[str]:
         """The blob at each commit and path, or nothing where there is none."""
-        asked = b"".join(os.fsencode(f"{commit}:{path}\n") for commit, path in places)
+        asked = b"".join(to_bytes(f"{commit}:{path}\n") for commit, path in places)
         found = self._run(
             "cat-file", "--batch-check=%(objecttype) %(objectname)", "--buffer", stdin=asked
         )
@@ -85,7 +86,7 @@ class Contents(Runner):
         found: dict[bytes, str] = {}
         for path, name, value in zip(fields, fields, fields, strict=False):
             if value not in (b"unspecified", b"unset", b"set"):
-                found.setdefault(path, os.fsdecode(value) if name == b"filter" else "")
+                found.setdefault(path, to_text(value) if name == b"filter" else "")
         return found
 
     def as_checked_out(self, file: TreeEntry) -> bytes | None:
@@ -108,7 +109,7 @@ class Contents(Runner):
             if not field.startswith(":"):
                 commit = field
             elif (change := read_change(field, fields)).new_blob:
-                written[TreeEntry(os.fsencode(change.path), "100644", change.new_blob)] = commit
+                written[TreeEntry(to_bytes(change.path), "100644", change.new_blob)] = commit
         return written
 
     def blobs(self, ids: list[str], largest: int) -> Iterator[bytes | None]:

@@ -10,12 +10,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import IO
 
-import git
-
+from engram.base.system import program, to_text
 from engram.git.contents import read_change
 from engram.git.objects import Commit
 from engram.git.plumbing import Git
 from engram.git.runner import GitError
+
+# GitPython runs git as it is imported, and would look for it by a relative entry of PATH too.
+os.environ["GIT_PYTHON_GIT_EXECUTABLE"] = program("git")
+
+import git
 
 _HEADER = "\x01"
 _FORMAT = "--format=%x01%H %P%x00%an%x00%at%x00%B"
@@ -97,7 +101,7 @@ def _fields(output: IO[bytes]) -> Iterator[str]:
     for piece in iter(partial(output.read, 1 << 16), b""):
         finished, separator, unfinished = (unfinished + piece).rpartition(b"\0")
         if separator:
-            yield from os.fsdecode(finished).split("\0")
+            yield from to_text(finished).split("\0")
 
 
 def _commits(fields: Iterator[str]) -> Iterator[Commit]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from engram.base.errors import SurroundingsError
+from engram.base.system import is_link, is_own, is_within, slashed, to_text
 from engram.git.config import core_settings, global_configs, is_true
 
 MEMORIES = ".agents/memories"
@@ -19,10 +20,15 @@ class Repo:
         self.root = root
         self.git_dir = git_dir
         self.common_dir = _follow(os.path.join(git_dir, "commondir")) or git_dir
-        self.memories_dir = os.path.join(root, MEMORIES)
+        self.memories_dir = os.path.join(root, *MEMORIES.split("/"))
         self.db_path = os.path.join(git_dir, "engram.db")
         self.state_dir = os.path.join(self.common_dir, "engram")
+        self._is_accepted = False
         self.embedder_settings = os.path.join(self.state_dir, "embedder.json")
+
+    @property
+    def places(self) -> tuple[str, str, str]:
+        return self.root, self.git_dir, self.common_dir
 
     def setting(self, name: str) -> str:
         """One of git's `core` settings, by its lowercased name."""
@@ -37,7 +43,7 @@ class Repo:
         parts = folder.split("/")
         places = [os.path.join(self.root, *parts[:depth], ".gitattributes") for depth in range(3)]
         own = os.path.expanduser(self.setting("attributesfile") or "~/.config/git/attributes")
-        places = [path for path in places if not os.path.islink(path)]  # As git does.
+        places = [path for path in places if not is_link(path)]  # As git does.
         for path in filter(os.path.isfile, [*places, f"{self.common_dir}/info/attributes", own]):
             with open(path, "rb") as file:
                 if b"filter" in (text := file.read(1 << 20)) or b"working-tree-encoding" in text:
@@ -57,11 +63,12 @@ class Repo:
 
     def is_trusted(self) -> bool:
         """Whether git would work here. Where another user owns it, `safe.directory` decides."""
-        if os.stat(self.root).st_uid == os.stat(self.git_dir).st_uid == os.geteuid():
+        if self._is_accepted or (is_own(self.root) and is_own(self.git_dir)):
             return True
         from engram.git.plumbing import Git
 
-        return Git(self).accepts_owner()
+        self._is_accepted = Git(self).accepts_owner()
+        return self._is_accepted
 
     def require_trust(self) -> None:
         if not self.is_trusted():
@@ -107,13 +114,13 @@ class Repo:
 
     @classmethod
     def _around(cls, start: str) -> Repo | None:
-        ceilings = os.environ.get("GIT_CEILING_DIRECTORIES", "").split(os.pathsep)
+        ceilings = slashed(os.environ.get("GIT_CEILING_DIRECTORIES", "")).split(os.pathsep)
         folder = start
         while not (repo := cls.at(folder)):
             parent = os.path.dirname(folder)
             # A pruned worktree or a bare repository, which the repository above doesn't own.
             is_closed = os.path.isfile(f"{folder}/.git") or os.path.exists(f"{folder}/.git/HEAD")
-            if parent == folder or parent in ceilings or is_closed:
+            if parent == folder or slashed(parent) in ceilings or is_closed:
                 return None
             folder = parent
         return repo
@@ -168,10 +175,6 @@ def common_dir_around(path: str, levels: int = 3) -> str | None:
     return None
 
 
-def is_within(path: str, folder: str) -> bool:
-    return os.path.commonpath([path, folder]) == folder
-
-
 def list_folder(folder: str | os.PathLike[str]) -> list[str]:
     try:
         return os.listdir(folder)
@@ -182,7 +185,7 @@ def list_folder(folder: str | os.PathLike[str]) -> list[str]:
 def _read(path: str) -> str:
     try:
         with open(path, "rb", buffering=0) as file:
-            return os.fsdecode(file.read(8192)).rstrip("\r\n")
+            return to_text(file.read(8192)).rstrip("\r\n")
     except OSError:
         return ""
 

@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 from threading import Thread
 
 from engram.base.errors import SurroundingsError
-from engram.git.layout import Repo, is_within
+from engram.base.system import is_within, program, to_text
+from engram.git.layout import Repo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,16 +51,13 @@ class Runner:
         return tuple(map(int, self._line("version").split()[2].split(".")[:2]))
 
     def _run(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
-        try:
-            done = subprocess.run(
-                ["git", *arguments],
-                cwd=self.repo.root,
-                env=self._environment(),
-                input=stdin,
-                capture_output=True,
-            )
-        except FileNotFoundError:
-            raise SurroundingsError("git was not found; install it or put it on PATH") from None
+        done = subprocess.run(
+            [program("git"), *arguments],
+            cwd=self.repo.root,
+            env=self._environment(),
+            input=stdin,
+            capture_output=True,
+        )
         if done.returncode == _BAD_USAGE:
             self.require_recent()
         if done.returncode:
@@ -72,7 +70,7 @@ class Runner:
         """Git's output as it comes. Git is ended if the block is left early."""
         pipe = subprocess.PIPE
         with subprocess.Popen(
-            ["git", *arguments],
+            [program("git"), *arguments],
             stdin=pipe,
             stdout=pipe,
             stderr=subprocess.DEVNULL,
@@ -97,7 +95,7 @@ class Runner:
         return _environment_for(self.repo) | ({"GIT_NO_LAZY_FETCH": "1"} if self._offline else {})
 
     def _line(self, *arguments: str | bytes, stdin: bytes = b"") -> str:
-        return os.fsdecode(self._run(*arguments, stdin=stdin)).removesuffix("\n")
+        return to_text(self._run(*arguments, stdin=stdin)).removesuffix("\n")
 
     def _ask(self, *arguments: str | bytes) -> str | None:
         """The output of a command that answers "none" by failing."""
@@ -107,7 +105,7 @@ class Runner:
             return None
 
     def _paths(self, command: str, *arguments: str | bytes) -> list[str]:
-        return os.fsdecode(self._run(command, "-z", *arguments)).split("\0")[:-1]
+        return to_text(self._run(command, "-z", *arguments)).split("\0")[:-1]
 
 
 def as_lines(words: Iterable[str]) -> bytes:

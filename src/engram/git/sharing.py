@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import stat
 
-from engram.base.files import inherit_owner, replace_file
+from engram.base.files import replace_file
+from engram.base.system import inherit_owner
 from engram.git.config import core_settings, is_true
 from engram.git.layout import common_dir_around
 

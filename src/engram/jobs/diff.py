@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from engram.base.errors import EngramError
 from engram.base.record import Record
+from engram.base.system import to_bytes
 from engram.cache.database import IN_MEMORY
 from engram.cache.ledger import Link
 from engram.cache.snapshots import Snapshot
@@ -57,7 +58,7 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
     old = Snapshot.of_commit(git, start)
     new = files_of(repo) if head is None else Snapshot.of_commit(git, head)
     paths = git.changed_paths(start, head)
-    names = {os.fsencode(os.path.basename(p)) for p in paths if os.path.dirname(p) == MEMORIES}
+    names = {to_bytes(os.path.basename(p)) for p in paths if os.path.dirname(p) == MEMORIES}
     # The diff is what a sync from the one to the other would do.
     with Store(IN_MEMORY, indexed=False) as store:
         Sync(old, store).apply()

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from itertools import zip_longest
-from shutil import which
 from typing import Literal
 
 from engram.base.errors import EngramError
 from engram.base.record import Record
+from engram.base.system import find_program
 from engram.cache.database import IN_MEMORY
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
@@ -104,7 +104,7 @@ def _hooks(repo: Repo) -> Iterator[tuple[Verdict, str]]:
 def _agents(repo: Repo) -> Iterator[tuple[Verdict, str]]:
     if not (agents := configured_agents(repo)):
         yield "ok", "none is set up; see `engram setup --help`"
-    elif not which(COMMAND):
+    elif not find_program(COMMAND):
         yield "warning", f"they start `{COMMAND}`, which is not on PATH; add its folder"
     for agent in agents:
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from engram.base.errors import EngramError, MemoryNotFoundError
+from engram.base.system import relative
 from engram.base.text import storable
 from engram.cache.store import Store
 from engram.git.layout import Repo
@@ -16,7 +17,7 @@ from engram.memory.names import ID_DIGITS, format_id, format_ids, id_in_path, pa
 def id_meant_by(repo: Repo, store: Store, given: int | str) -> int:
     text = storable(str(given).strip())
     places = (os.path.join(start, text.replace("\0", "")) for start in (repo.root, "."))
-    for source in (os.path.relpath(place, repo.root) for place in places if not text.isdigit()):
+    for source in (relative(place, repo.root) for place in places if not text.isdigit()):
         if len(ids := [memory.id for memory in store.imported_from(source)]) > 1:
             raise EngramError(
                 f"{source} became several memories; name one of {format_ids(ids[:20])}"

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from engram.base.errors import EngramError
 from engram.base.record import Record
+from engram.base.system import is_within, slashed, to_bytes
 from engram.base.text import shorten
 from engram.git.plumbing import Git
 from engram.jobs.lookup import look_up
@@ -69,7 +70,7 @@ def draft(
         supersedes=supersedes,
         status=_known_status(status),
         paths=[_from_root(repo, glob) for glob in paths],
-        author=os.fsencode(author).decode(errors="replace"),
+        author=to_bytes(author).decode(errors="replace"),
     )
     refuse_secrets("\n".join([title, *topics, *memory.paths, memory.body]))
     if has_too_many_alternatives(memory.paths):
@@ -145,9 +146,9 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
 def _from_root(repo: Repo, glob: str) -> str:
     """An absolute path names one place, so it must not become a name that matches anywhere."""
     negation, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
-    if not f"{path}/".startswith(f"{repo.root}/"):
+    if not is_within(path, repo.root):
         return glob
-    inside = path[len(repo.root) + 1 :] or "**"
+    inside = slashed(path)[len(repo.root) + 1 :] or "**"
     return negation + (inside if "/" in inside.rstrip("/") or inside == "**" else f"/{inside}")
 
 

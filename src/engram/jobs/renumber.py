@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
 from engram.base.record import Record
+from engram.base.system import relative
 from engram.cache.snapshots import Snapshot
 from engram.cache.source import UNTRUSTED, Entry
 from engram.cache.worktree import WorkingTree, files_of
@@ -93,7 +94,7 @@ def _file_meant_by(repo: Repo, tree: WorkingTree, given: str) -> str:
     """An id or a source will do, if only one file has it."""
     if id_in_name(os.fsencode(os.path.basename(given))) is not None:
         return given
-    sources = {os.path.relpath(os.path.join(start, given), repo.root) for start in (repo.root, ".")}
+    sources = {relative(os.path.join(start, given), repo.root) for start in (repo.root, ".")}
     memories = filter(None, map(Entry.memory, tree.read(sorted(tree.signatures()))))
     meant = [
         each.file_path for each in memories if format_id(each.id) == given or each.source in sources

@@ -68,7 +68,7 @@ class Session:
 
     def _open(self, directory: str) -> Engram:
         repo = self._worktree(directory)
-        if not self._warm or vars(self._warm.repo) != vars(repo):
+        if not self._warm or self._warm.repo.places != repo.places:
             self._warm = Engram(repo.root)
         return self._warm
 

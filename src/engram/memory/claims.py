@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+from errno import EEXIST
 
 from engram.base.errors import SurroundingsError
 from engram.base.files import refuse_symlinks, remove_file
-from engram.base.locks import try_lock, wait_for
+from engram.base.system import move_over, open_to_lock, slashed, try_lock
+from engram.base.waiting import wait_for
 from engram.git.layout import MEMORIES, Repo, list_folder
 from engram.git.sharing import write_file
 from engram.memory import names
@@ -20,7 +22,7 @@ class Claims:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = os.path.abspath(folder)
-        self._repo = Repo.find(self.folder.removesuffix(f"/{MEMORIES}"))
+        self._repo = Repo.find(slashed(self.folder).removesuffix(f"/{MEMORIES}"))
         self.taken: set[int] = set()
         self._claimed: list[int] = []
         self._skips: dict[int, int] = {}
@@ -30,10 +32,9 @@ class Claims:
             self._repo.require_trust()
         if self._repo and self.folder == self._repo.memories_dir:
             refuse_symlinks(self._repo.root, MEMORIES)
-        # A folder can be locked even where it is read-only, as a sandboxed git directory is.
         locked = self._repo.common_dir if self._repo else self.folder
         os.makedirs(locked, exist_ok=True)
-        self._lock = os.open(locked, os.O_RDONLY)
+        self._lock = open_to_lock(locked)
         try:
             if not wait_for(lambda: try_lock(self._lock), _PATIENCE_SECONDS):
                 raise SurroundingsError(
@@ -79,7 +80,9 @@ class Claims:
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            os.link(draft, path)
+            if os.path.lexists(path):  # Under the lock, no other engram can make it meanwhile.
+                raise FileExistsError(EEXIST, os.strerror(EEXIST), path)
+            move_over(draft, path)
         finally:
             remove_file(draft)
         return path
@@ -97,7 +100,9 @@ class Claims:
 
     def _read_ledger(self, repo: Repo) -> list[int]:
         try:
-            with open(os.path.join(repo.state_dir, "claimed"), errors="replace") as file:
+            with open(
+                os.path.join(repo.state_dir, "claimed"), encoding="utf-8", errors="replace"
+            ) as file:
                 return [int(word) for word in file.read().split() if names.is_id(word)]
         except OSError:
             return []

@@ -6,6 +6,7 @@ import os
 import stat
 
 from engram.base.errors import ParseError
+from engram.base.system import open_unfollowed
 from engram.memory import markdown
 
 MAX_BYTES = 1024 * 1024
@@ -20,7 +21,7 @@ def read_regular_file(path: str | bytes | os.PathLike[str], status: os.stat_resu
     """
     if not stat.S_ISREG(status.st_mode):
         raise ParseError(NOT_REGULAR)
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    descriptor = open_unfollowed(os.fspath(path))
     try:
         content = os.read(descriptor, min(status.st_size, MAX_BYTES) + 1)
         has_grown = len(content) > status.st_size

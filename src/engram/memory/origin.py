@@ -8,6 +8,7 @@ from zlib import crc32
 
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
+from engram.base.system import is_link
 from engram.git.layout import MEMORIES, Repo
 from engram.memory.citing import FOLDER_FILES
 from engram.memory.content import MAX_BYTES, decode, read_regular_file
@@ -41,7 +42,7 @@ def sidecar_of(path: str) -> str | None:
     names = (
         os.path.join(folder, name) + end for name in (stem, *others) for end in SIDECAR_ENDINGS
     )
-    return next((name for name in names if os.path.isfile(name) and not os.path.islink(name)), None)
+    return next((name for name in names if os.path.isfile(name) and not is_link(name)), None)
 
 
 def cut(text: str, mark: str) -> list[str]:

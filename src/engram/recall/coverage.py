@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from engram.base.errors import EngramError
+from engram.base.system import is_within, relative, slashed
 from engram.cache.store import Store
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
@@ -17,16 +18,19 @@ from engram.memory.scope import Files
 
 def from_root(repo: Repo, paths: Iterable[str]) -> list[str]:
     """Paths as git would give them. A folder's ends in a slash."""
-    relative = []
+    found = []
     for path in filter(None, paths):
         full = os.path.normpath(os.path.join(repo.root, path.replace("\0", "")))
-        if not full.startswith(repo.root + "/"):  # It may lead to the root through a symlink.
-            full = os.path.realpath(full)
-        is_folder = path.endswith("/") or os.path.isdir(full)
-        relative.append((os.path.relpath(full, repo.root) + "/" * is_folder).removeprefix("./"))
-    if any(path.startswith("../") for path in relative):
-        raise EngramError(f"a path is outside the worktree {repo.root}; ask in the one that has it")
-    return relative
+        # It may lead to the root through a symlink.
+        if not is_within(full, repo.root) and not is_within(
+            full := os.path.realpath(full), repo.root
+        ):
+            raise EngramError(
+                f"a path is outside the worktree {repo.root}; ask in the one that has it"
+            )
+        is_folder = slashed(path).endswith("/") or os.path.isdir(full)
+        found.append((relative(full, repo.root) + "/" * is_folder).removeprefix("./"))
+    return found
 
 
 def files_at(repo: Repo, paths: Iterable[str]) -> Files:

@@ -6,9 +6,10 @@ import os
 from collections.abc import Iterator
 
 from engram.base.record import Row
+from engram.base.system import is_within, relative, slashed
 from engram.base.text import storable
 from engram.cache.store import Store
-from engram.git.layout import Repo, is_within
+from engram.git.layout import Repo
 from engram.memory.applied import Memory
 from engram.memory.globs import covers_everything
 from engram.memory.names import format_id
@@ -62,14 +63,11 @@ def files_named_in(repo: Repo, folder: str, text: str) -> list[str]:
     for word in dict.fromkeys(shortened(text).translate(_NOT_IN_A_PATH).split()):
         if len(found) == _MOST_FILES:
             break
-        for start in (
-            {folder: None, repo.root: None}
-            if "." in word or "/" in word or word[0].isupper()
-            else ()
-        ):
+        may_be_a_path = "." in word or "/" in slashed(word) or word[0].isupper()
+        for start in dict.fromkeys((folder, repo.root)) if may_be_a_path else ():
             path = os.path.normpath(os.path.join(start, word.rstrip(".?!")))
-            if os.path.isfile(path) and is_within(path, repo.root):
-                found[os.path.relpath(path, repo.root)] = None
+            if is_within(path, repo.root) and os.path.isfile(path):
+                found[relative(path, repo.root)] = None
                 break
     return list(found)
 

@@ -1,13 +1,15 @@
-"""Running the watcher detached from its caller."""
+"""Running the watcher detached from its caller. It is spawned, since a fork is unsafe on macOS."""
 
 from __future__ import annotations
 
 import os
+import subprocess
+import sys
 from collections.abc import Callable
 
+from engram.base.system import DETACHED
 from engram.git.layout import Repo
 from engram.git.sharing import make_file
-from engram.watch.lease import Lease
 
 _LOG_BYTES = 256 * 1024
 
@@ -16,37 +18,28 @@ def log_path(repo: Repo) -> str:
     return os.path.join(repo.state_dir, "watch.log")
 
 
-def detach(repo: Repo, lease: Lease, work: Callable[[Callable[[str], None]], None]) -> None:
-    """Hand the lease to a new process, which calls `work` with a function that logs a line."""
-    if os.fork():
-        os.close(lease.descriptor)
-        return
-    try:
-        os.setsid()
-        os.chdir("/")
-        _let_go_of_descriptors(lease)
-        _run_logged(repo, work)
-    finally:
-        os._exit(0)
+def start_engram(*arguments: str) -> subprocess.Popen[bytes]:
+    """With none of our pipes, for whose end a caller would wait, and nothing imported from here."""
+    command, nowhere = [sys.executable, "-P", "-m", "engram", *arguments], subprocess.DEVNULL
+    return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, **DETACHED)
 
 
-def _let_go_of_descriptors(lease: Lease) -> None:
-    """A caller that reads our pipes to their end would otherwise wait for ever."""
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in map(int, os.listdir("/dev/fd")):
-        if descriptor not in (lease.descriptor, nowhere):
-            os.dup2(nowhere, descriptor)
-
-
-def _run_logged(repo: Repo, work: Callable[[Callable[[str], None]], None]) -> None:
+def run_logged(repo: Repo, work: Callable[[Callable[[str], None]], None]) -> None:
+    """Call `work` with a function that logs a line."""
     import logging.handlers
 
-    make_file(log_path(repo))
-    handler = logging.handlers.RotatingFileHandler(
-        log_path(repo), maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8", errors="replace"
-    )
-    logging.basicConfig(handlers=[handler], format="%(asctime)s %(message)s", level=logging.INFO)
+    def log(line: str, *, with_traceback: bool = False) -> None:
+        # Opened for each line, since on Windows an open file keeps its clone from being deleted.
+        make_file(log_path(repo))
+        handler = logging.handlers.RotatingFileHandler(
+            log_path(repo), maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8", errors="replace"
+        )
+        logging.basicConfig(handlers=[handler], format="%(asctime)s %(message)s", force=True)
+        logging.warning(line, exc_info=with_traceback)
+        handler.close()
+
+    os.chdir(os.sep)  # A folder that is in use can't be unmounted, nor on Windows deleted.
     try:
-        work(logging.info)
+        work(log)
     except Exception:
-        logging.exception("the watcher failed")
+        log("the watcher failed", with_traceback=True)

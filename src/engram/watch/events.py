@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from queue import SimpleQueue
+from typing import Any
+from unicodedata import normalize
 
 from watchdog import events
 from watchdog.observers import Observer
-from watchdog.observers.api import ObservedWatch
+from watchdog.observers.api import BaseObserver, ObservedWatch
 
+from engram.base.system import USES_FSEVENTS, is_link, slashed
 from engram.git.layout import Repo
 from engram.memory.names import is_ignored
 from engram.watch.batches import Change
@@ -28,11 +31,30 @@ _WANTED: list[type[events.FileSystemEvent]] = [
 ]
 
 
+def reporting_losses(emitter: type[Any]) -> type[Any]:
+    """For the emitter on FSEvents, which passes over the flag that says that events were lost."""
+
+    def queue_events(self: Any, timeout: float, native: list[Any]) -> None:
+        if any(each.must_scan_subdirs for each in native):
+            self.queue_event(events.EventsLostEvent(self.watch.path))
+        emitter.queue_events(self, timeout, native)
+
+    return type(emitter.__name__, (emitter,), {"queue_events": queue_events})
+
+
+def _observer() -> BaseObserver:
+    if not USES_FSEVENTS:
+        return Observer()
+    from watchdog.observers.fsevents import FSEventsEmitter
+
+    return BaseObserver(reporting_losses(FSEventsEmitter))
+
+
 class FileEvents:
     def __init__(self, changes: SimpleQueue[Change | None]) -> None:
         self._changes = changes
         self._watches: dict[str, list[ObservedWatch]] = {}
-        self._observer = Observer()
+        self._observer = _observer()
         self._observer.start()
 
     def arm(self, repo: Repo) -> None:
@@ -41,17 +63,23 @@ class FileEvents:
         Raises OSError if the OS has no watches left.
         """
         self.disarm(repo.root)
-        handler, watches = _Handler(repo, self._changes), self._watches.setdefault(repo.root, [])
+        handler, watches = Handler(repo, self._changes), self._watches.setdefault(repo.root, [])
         parent = os.path.dirname(repo.memories_dir)
         # From the top down, so that a folder made meanwhile is either seen or reported.
         for folder in (repo.root, parent, repo.memories_dir):
-            if os.path.isdir(folder) and not os.path.islink(folder):
+            if os.path.isdir(folder) and not is_link(folder):
                 with suppress(FileNotFoundError, NotADirectoryError):
-                    watches.append(self._observer.schedule(handler, folder, event_filter=_WANTED))
+                    watches.append(self._watch(handler, folder))
             else:
                 break
         if len(watches) > 1:  # The root is busy, and on macOS reports all that is under it.
             self._observer.unschedule(watches.pop(0))
+
+    def _watch(self, handler: Handler, folder: str) -> ObservedWatch:
+        # FSEvents reports all that is under a folder. Watchdog's filter drops new subfolders.
+        return self._observer.schedule(
+            handler, folder, recursive=USES_FSEVENTS, event_filter=_WANTED
+        )
 
     def disarm(self, root: str) -> None:
         for watch in self._watches.pop(root, []):
@@ -61,19 +89,26 @@ class FileEvents:
         self._observer.stop()
 
 
-class _Handler(events.FileSystemEventHandler):
+class Handler(events.FileSystemEventHandler):
+    """Turns the events around a worktree's memories folder into changes."""
+
     def __init__(self, repo: Repo, changes: SimpleQueue[Change | None]) -> None:
         self._root, self._changes = repo.root, changes
-        self._folder = os.fsencode(repo.memories_dir)
+        self._folder = _folded(repo.memories_dir)
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
-        for path in map(os.fsencode, filter(None, (event.src_path, event.dest_path))):
+        if isinstance(event, events.EventsLostEvent):
+            self._changes.put((self._root, None))
+            return
+        for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
             parent, name = os.path.split(path)
-            if (
-                isinstance(event, events.EventsLostEvent)
-                or (self._folder + b"/").startswith(path + b"/")
-                or (parent == self._folder and event.is_directory)
-            ):
+            is_inside = _folded(parent) == self._folder
+            if self._folder.startswith(_folded(path)) or (is_inside and event.is_directory):
                 self._changes.put((self._root, None))
-            elif parent == self._folder and not is_ignored(name):
-                self._changes.put((self._root, name))
+            elif is_inside and not is_ignored(raw := os.fsencode(name)):
+                self._changes.put((self._root, raw))
+
+
+def _folded(folder: str) -> str:
+    """macOS may report a folder in another case or Unicode form than it was asked for."""
+    return normalize("NFC", slashed(folder)).casefold().rstrip("/") + "/"

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 
 from engram.base.errors import SurroundingsError
 from engram.base.files import remove_file
-from engram.base.locks import try_lock, wait_for
+from engram.base.system import open_unfollowed, try_lock
+from engram.base.waiting import wait_for
 from engram.git.layout import Repo
 from engram.git.sharing import make_file, make_folder
 
@@ -30,7 +32,7 @@ class Lease:
         make_folder(repo.state_dir)
         while True:
             make_file(_path(repo))
-            lease = cls(_path(repo), os.open(_path(repo), os.O_RDWR | os.O_CREAT, 0o666))
+            lease = cls(_path(repo), open_unfollowed(_path(repo), to_write=True))
             if try_lock(lease.descriptor) and lease.is_valid():
                 os.ftruncate(lease.descriptor, 0)
                 return lease
@@ -48,13 +50,14 @@ class Lease:
 
     def announce(self, **state: object) -> None:
         text = json.dumps({"pid": os.getpid(), **state})
-        os.pwrite(self.descriptor, text.encode().ljust(_STATE_BYTES), 0)
+        os.lseek(self.descriptor, 0, os.SEEK_SET)
+        os.write(self.descriptor, text.encode().ljust(_STATE_BYTES))
 
 
 def running_watcher(repo: Repo) -> dict[str, object] | None:
     """What the watcher has announced: empty while it starts, and None if there is none."""
     try:
-        with open(_path(repo), "rb", buffering=0) as file:
+        with open(open_unfollowed(_path(repo)), "rb", buffering=0) as file:
             if try_lock(file.fileno(), shared=True):
                 return None
             return dict(json.loads(file.read(_STATE_BYTES)))
@@ -64,14 +67,16 @@ def running_watcher(repo: Repo) -> dict[str, object] | None:
         return {}
 
 
-def await_watcher(repo: Repo) -> dict[str, object] | None:
+def await_watcher(repo: Repo, is_starting: Callable[[], bool]) -> dict[str, object] | None:
+    """`is_starting` is about our own child, which ends if another's takes the lease first."""
+    wait_for(lambda: running_watcher(repo) or not is_starting(), _PATIENCE_SECONDS)
     wait_for(lambda: running_watcher(repo) != {}, _PATIENCE_SECONDS)
     return running_watcher(repo)
 
 
 def stop_watcher(repo: Repo) -> None:
     """Return once it is gone."""
-    with suppress(FileNotFoundError), open(_path(repo), "rb", buffering=0) as file:
+    with suppress(FileNotFoundError), open(open_unfollowed(_path(repo)), "rb", buffering=0) as file:
         remove_file(_path(repo))
         if not wait_for(lambda: try_lock(file.fileno(), shared=True), _PATIENCE_SECONDS):
             raise SurroundingsError("the watcher is suspended or busy; it will end when it wakes")

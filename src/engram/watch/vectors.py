@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import subprocess
-import sys
 from contextlib import suppress
 
 from engram.git.layout import Repo
+from engram.watch.daemon import start_engram
 
 
 class VectorFiller:
@@ -28,18 +28,10 @@ class VectorFiller:
                 written = os.stat(repo.db_path).st_mtime_ns
                 if written != self._filled_at.get(repo.root):
                     self._filled_at[repo.root] = written
-                    self._child = _start_sync(repo.root)
+                    self._child = start_engram("-C", repo.root, "sync")
                     return
 
     def close(self) -> None:
         if self._child:
             self._child.terminate()
             self._child.wait()
-
-
-def _start_sync(root: str) -> subprocess.Popen[bytes]:
-    command, nowhere = (
-        [sys.executable, "-P", "-m", "engram", "-C", root, "sync"],
-        subprocess.DEVNULL,
-    )
-    return subprocess.Popen(command, cwd="/", stdin=nowhere, stdout=nowhere, stderr=nowhere)

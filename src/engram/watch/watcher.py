@@ -9,6 +9,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 
 from engram.base.errors import EngramError
+from engram.base.system import ENDING_SIGNALS
 from engram.cache.freshness import Cache
 from engram.cache.guard import has_files, intact_seal
 from engram.cache.sync import SyncResult
@@ -53,8 +54,8 @@ class Watcher:
 
     def run(self) -> None:
         """Until a signal, a `--stop`, or the end of the repository."""
-        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(ending, self._stop)
+        for ending in ENDING_SIGNALS:
+            signal.signal(signal.Signals[ending], self._stop)
         try:
             tick_at = 0.0
             while self._is_running:

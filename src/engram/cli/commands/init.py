@@ -12,6 +12,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 
 from engram.base.files import refuse_symlinks
+from engram.base.system import relative
 from engram.base.text import one_line
 from engram.cli.commands import hook
 from engram.cli.output import complain, open_engram, report_problems, say
@@ -44,7 +45,7 @@ def run(options: Namespace) -> None:
         found = one_line(", ".join(records))
         say(f"Found decision records in {found}. Bring them in with:\n  engram import")
     if rules:
-        places = shlex.join(os.path.relpath(os.path.join(engram.repo.root, each)) for each in rules)
+        places = shlex.join(relative(os.path.join(engram.repo.root, each)) for each in rules)
         say(f"Found agents' rules. Bring them in with:\n  engram import {one_line(places)}")
     say(_NEXT)
     report_problems(engram)

@@ -16,9 +16,10 @@ from pathlib import Path
 
 from engram.base.errors import EngramError, ParseError
 from engram.base.files import remove_file
+from engram.base.system import is_within, program, relative, slashed
 from engram.base.text import warn
 from engram.cli.output import complain, is_terminal, open_engram, report_problems, say
-from engram.git.layout import Repo, is_within
+from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.memory.content import MAX_BYTES, decode
 from engram.memory.file import SCAFFOLD
@@ -60,7 +61,7 @@ def run(options: Namespace) -> None:
     is_edited = options.body is None and is_terminal() and os.isatty(0)
     if is_edited:
         _edit(engram.repo, path)
-    say(os.path.relpath(path))
+    say(relative(path))
     if is_edited:
         engram.recent(limit=1)  # Any read finds the problems in what was typed.
     report_problems(engram)
@@ -73,11 +74,11 @@ def run(options: Namespace) -> None:
 def _from_here(repo: Repo, glob: str) -> str:
     """`./` and `../` mean what they do in the shell. Other globs start at the root."""
     negation, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
-    if path.partition("/")[0] not in (".", ".."):
+    if slashed(path).partition("/")[0] not in (".", ".."):
         return glob
     if not is_within(full := os.path.abspath(path), repo.root):
         raise EngramError(f"{glob} is outside the worktree; name code that is in it")
-    return negation + full + "/" * path.endswith("/")
+    return negation + slashed(full) + "/" * path.endswith("/")
 
 
 def _read_body(given: str | None) -> str:
@@ -94,7 +95,7 @@ def _edit(repo: Repo, path: str) -> None:
     editor, scaffold = Git(repo).program("EDITOR"), Path(path).read_bytes()
     if not editor:
         return
-    failed = subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path]).returncode
+    failed = subprocess.run([program("sh"), "-c", f'{editor} "$@"', editor, path]).returncode
     if not os.path.exists(path) or Path(path).read_bytes() == scaffold:
         remove_file(path)
         cause = "the editor failed" if failed else "the scaffold was left as it was"

@@ -9,6 +9,7 @@ examples:
 import os
 from argparse import ArgumentParser, Namespace
 
+from engram.base.system import relative
 from engram.cli.options import add_id
 from engram.cli.output import complain, open_engram, report_problems, say
 
@@ -21,6 +22,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     engram = open_engram()
     saved = engram.retire(options.id, options.why)
-    say(os.path.relpath(os.path.join(engram.repo.root, saved.file_path)))
+    say(relative(os.path.join(engram.repo.root, saved.file_path)))
     report_problems(engram)
     complain(saved.warnings)

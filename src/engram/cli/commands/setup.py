@@ -9,8 +9,8 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
-from shutil import which
 
+from engram.base.system import find_program
 from engram.base.text import warn
 from engram.cli.output import say
 from engram.git.layout import Repo
@@ -37,5 +37,5 @@ def run(options: Namespace) -> None:
         say("Nothing to remove." if options.remove else "Already set up.")
     if not options.remove:
         say(AGENTS[options.agent].steps)
-    if not options.remove and not which(COMMAND):
+    if not options.remove and not find_program(COMMAND):
         warn(f"the agent will start `{COMMAND}`, which is not on PATH; add its folder")

@@ -8,7 +8,7 @@ examples:
 
 import gc
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable
 
 from engram.base.errors import EngramError, SurroundingsError
@@ -17,8 +17,9 @@ from engram.cache.sync import SyncResult
 from engram.cli.options import add_json
 from engram.cli.output import print_json, say
 from engram.git.layout import Repo
+from engram.git.sharing import make_folder
 from engram.memory.findings import summarize
-from engram.watch.daemon import detach, log_path
+from engram.watch.daemon import log_path, run_logged, start_engram
 from engram.watch.lease import Lease, await_watcher, describe_watcher, running_watcher, stop_watcher
 
 
@@ -30,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--poll", action="store_true", help="scan twice a second instead of using events"
     )
+    parser.add_argument("--detached", action="store_true", help=SUPPRESS)
     add_json(parser)
 
 
@@ -41,18 +43,24 @@ def run(options: Namespace) -> int:
         stop_watcher(repo)
         _print_state(None, options.json)
         return 0
-    lease = Lease.acquire(repo)
-    if not options.daemon:
-        if lease is None:
-            raise EngramError("a watcher already covers this clone; `engram watch --stop` ends it")
+    if options.daemon:
+        return _print_state(running_watcher(repo) or _start(repo, options), options.json)
+    if not (lease := Lease.acquire(repo)):
+        raise EngramError("a watcher already covers this clone; `engram watch --stop` ends it")
+    if options.detached:
+        run_logged(repo, lambda log: _watch(repo, lease, options, log))
+    else:
         _watch(repo, lease, options, lambda line: print(line, flush=True))
-        return 0
-    if lease:
-        detach(repo, lease, lambda log: _watch(repo, lease, options, log))
-    state = await_watcher(repo)
-    if state is None:
+    return 0
+
+
+def _start(repo: Repo, options: Namespace) -> dict[str, object]:
+    make_folder(repo.state_dir)  # The child has nowhere to say that it can't.
+    flags = [f"--{name}" for name in ("poll", "json") if getattr(options, name)]
+    child = start_engram("watch", "--detached", *flags)
+    if (state := await_watcher(repo, lambda: child.poll() is None)) is None:
         raise SurroundingsError(f"the watcher did not start; see {log_path(repo)}")
-    return _print_state(state, options.json)
+    return state
 
 
 def _watch(repo: Repo, lease: Lease, options: Namespace, write: Callable[[str], None]) -> None:

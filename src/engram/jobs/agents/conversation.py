@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from zlib import adler32, crc32
 
-from engram.base.locks import try_lock, wait_for
 from engram.base.record import Row
+from engram.base.system import try_lock
+from engram.base.waiting import wait_for
 from engram.git.layout import Repo, list_folder
 from engram.git.sharing import make_file, make_folder
 from engram.memory.applied import Memory

@@ -6,10 +6,11 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from engram.base.system import is_within, relative
 from engram.base.text import one_line, printable, size_of, within
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
-from engram.git.layout import Repo, is_within
+from engram.git.layout import Repo
 from engram.jobs.agents.conversation import Conversation, conversation_in
 from engram.jobs.agents.dialects import (
     AFTER,
@@ -47,7 +48,7 @@ def deliver(dialect: Dialect, event: Event) -> Reply | None:
         return None
     cache = Cache.of_worktree(repo)
     inside = (path for path in event.paths if is_within(path, repo.root))
-    paths = [os.path.relpath(path, repo.root).replace(os.sep, "/") for path in inside]
+    paths = [relative(path, repo.root) for path in inside]
     with conversation_in(repo, event.conversation) as conversation:
         if event.moment == BEFORE:
             text = cache.read(

@@ -1,5 +1,6 @@
 // Written by `engram setup opencode`, which also updates and removes it.
 import { execFile } from "node:child_process"
+import { homedir } from "node:os"
 
 const START_ONLY = false
 
@@ -7,7 +8,9 @@ export const Engram = async ({ directory }) => {
   // With engram missing or failing, the reply is empty and opencode goes on.
   const ask = (moment, session_id, more) =>
     new Promise((resolve) => {
-      const child = execFile("git-engram", ["event", "opencode"], { timeout: 30000 }, (_, output) => {
+      // Not from the worktree, where Windows would look for the program first.
+      const options = { cwd: homedir(), timeout: 30000 }
+      const child = execFile("git-engram", ["event", "opencode"], options, (_, output) => {
         try {
           resolve(JSON.parse(output))
         } catch {

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from engram.base.errors import EngramError
 from engram.base.files import remove_file
+from engram.base.system import is_link, relative
 from engram.git.layout import Repo, list_folder
 from engram.jobs.check import VERDICTS
 from engram.jobs.hooks import blocks, lefthook, wrappers
@@ -51,7 +52,7 @@ def install(
     if for_lefthook:
         steps.append("lefthook keeps its local config in each worktree; install again in new ones.")
     elif in_folder and places.is_in_worktree(places.folder):
-        folder = os.path.relpath(os.path.dirname(places.file_for("pre-commit")), repo.root)
+        folder = relative(os.path.dirname(places.file_for("pre-commit")), repo.root)
         steps.append(f"Commit {folder}/. Its new lines do nothing for those without engram.")
     if config.events():
         steps.append(
@@ -76,7 +77,7 @@ def uninstall(repo: Repo) -> None:
 
 
 def _remove_from_folders(places: Places, hooks: list[str], *, also_tracked: bool) -> None:
-    folders = {places.default} if not os.path.islink(places.default) else set()
+    folders = {places.default} if not is_link(places.default) else set()
     if not places.off_limits:
         folders.add(os.path.dirname(places.folder) if places.is_husky else places.folder)
     for folder in folders:
@@ -100,12 +101,12 @@ def _install_in_script(places: Places, hook: str) -> None:
     own_lines = [call, *blocks.stand_in_for_lfs(hook)] if is_ours else [call]
     if not os.path.lexists(path):
         write_script(path, blocks.SHEBANG + blocks.block(own_lines, whole_file=True), 0o755)
-    elif not os.path.islink(path) and (original := blocks.original_of(text)):
+    elif not is_link(path) and (original := blocks.original_of(text)):
         lines = wrappers.lines_for(path, call, original)
         write_script(path, blocks.with_block_in_place(text, lines), 0o755)
-    elif os.path.isfile(path) and not os.path.islink(path) and is_run and blocks.is_shell(text):
+    elif os.path.isfile(path) and not is_link(path) and is_run and blocks.is_shell(text):
         write_script(path, blocks.with_block(text, own_lines))
-    elif is_ours and not os.path.islink(path):
+    elif is_ours and not is_link(path):
         write_script(path, blocks.with_block(text, own_lines), 0o755)  # Ours, with its mode lost.
     elif places.is_in_worktree(path):
         raise EngramError("it is no plain, executable shell script, and may be tracked")
@@ -114,7 +115,7 @@ def _install_in_script(places: Places, hook: str) -> None:
 
 
 def _remove_block(path: str, *, may_be_wrapper: bool = False) -> None:
-    text = "" if os.path.islink(path) else read_script(path)
+    text = "" if is_link(path) else read_script(path)
     if blocks.BEGIN not in text:
         return
     try:

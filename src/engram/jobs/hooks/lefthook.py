@@ -8,6 +8,7 @@ from shutil import which
 
 import yaml
 
+from engram.base.system import is_link
 from engram.git.layout import Repo
 from engram.jobs.hooks import blocks
 from engram.jobs.hooks.places import (
@@ -73,7 +74,7 @@ def can_add(repo: Repo, hook: str) -> bool:
     path = os.path.join(repo.root, LOCAL_CONFIG)
     others = [name for name in lefthook_configs(repo) if "-local" in name and name != LOCAL_CONFIG]
     own_text = blocks.without_block(read_script(path))
-    if others or os.path.islink(path) or own_text[-1:] not in "\n":
+    if others or is_link(path) or own_text[-1:] not in "\n":
         return False
     ours = "\n".join(entry_for(hook)) + "\n"
     try:

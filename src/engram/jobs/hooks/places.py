@@ -7,7 +7,8 @@ from contextlib import suppress
 from glob import glob
 from typing import Any
 
-from engram.git.layout import Repo, is_within
+from engram.base.system import is_link, is_within, slashed, to_bytes, to_text
+from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.git.sharing import write_file
 from engram.jobs.hooks.blocks import MADE_BY_US, is_shell, original_of
@@ -28,13 +29,13 @@ class Places:
             os.path.normpath(os.path.join(repo.root, configured)) if setting else self.default
         )
         self.is_husky = os.path.basename(self.folder) == "_" and (
-            os.path.exists(f"{self.folder}/h") or self.folder.endswith("/.husky/_")
+            os.path.exists(f"{self.folder}/h") or slashed(self.folder).endswith("/.husky/_")
         )
         self.off_limits: str | None = None
         """Why the folder must not be written, if so."""
         if scope in ("global", "system"):
             self.off_limits = f"core.hooksPath shares {self.folder} among all your repositories"
-        elif os.path.islink(self.folder) or self._is_reached_through_a_link():
+        elif is_link(self.folder) or self._is_reached_through_a_link():
             self.off_limits = f"{self.folder} is a symlink, whose target engram does not edit"
         elif setting and (
             not configured or (os.path.exists(self.folder) and not os.path.isdir(self.folder))
@@ -66,7 +67,7 @@ class Places:
         path, root = self.file_for(hook), self.repo.root
         text = read_script(path)
         has_manager = os.path.isdir(f"{root}/.husky") or any(lefthook_configs(self.repo))
-        attributes = "" if os.path.islink(file := f"{root}/.gitattributes") else read_script(file)
+        attributes = "" if is_link(file := f"{root}/.gitattributes") else read_script(file)
         has_lfs = ("git lfs" in text and MADE_BY_US not in text) or "filter=lfs" in attributes
         is_ours = MADE_BY_US in text and not original_of(text)
         is_script = os.access(path, os.X_OK) and is_shell(text) and not original_of(text)
@@ -76,7 +77,7 @@ class Places:
             or has_manager
             or self.is_lefthook(hook)
             or (has_lfs and hook in _LFS_HOOKS)
-            or os.path.islink(path)
+            or is_link(path)
             or (os.path.exists(path) and not is_ours and not is_script)
         )
 
@@ -95,7 +96,7 @@ def read_config(path: str) -> dict[str, Any]:
 
     import yaml
 
-    text = "" if os.path.islink(path) else read_script(path)
+    text = "" if is_link(path) else read_script(path)
     with suppress(ValueError, yaml.YAMLError, RecursionError):
         config = tomllib.loads(text) if path.endswith(".toml") else yaml.load(text, yaml.BaseLoader)
         return config if isinstance(config, dict) else {}
@@ -108,8 +109,8 @@ def read_script(path: str) -> str:
         return ""
     with open(path, "rb") as file:
         content = file.read(_LARGEST_SCRIPT + 1)
-    return os.fsdecode(content) if len(content) <= _LARGEST_SCRIPT else "\0"
+    return to_text(content) if len(content) <= _LARGEST_SCRIPT else "\0"
 
 
 def write_script(path: str, text: str, mode: int | None = None) -> None:
-    write_file(path, os.fsencode(text), mode)
+    write_file(path, to_bytes(text), mode)

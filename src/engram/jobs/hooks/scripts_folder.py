@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import engram
 from engram.base.errors import EngramError
+from engram.base.system import slashed, to_bytes, to_text
 from engram.git.layout import Repo, list_folder
 from engram.git.sharing import write_file
 
@@ -22,7 +23,7 @@ _OWN_PATH = os.path.dirname(os.path.dirname(engram.__file__))
 class ScriptsFolder:
     def __init__(self, repo: Repo) -> None:
         self.path = os.path.join(repo.state_dir, "hooks")
-        lines = os.fsdecode(_read(os.path.join(self.path, _RECORD))).split("\n")
+        lines = to_text(_read(os.path.join(self.path, _RECORD))).split("\n")
         pairs = (line.removeprefix("engram_").partition("=") for line in lines)
         recorded = {name: value.strip("'").replace("'\"'\"'", "'") for name, _, value in pairs}
         self.version, self.python = recorded.get("version", ""), recorded.get("python", "")
@@ -59,12 +60,12 @@ class ScriptsFolder:
         assert yaml and yaml.origin, "it is a dependency"
         values = {
             "version": engram.__version__,
-            "python": sys.executable,
-            "path": _OWN_PATH,
-            "yaml_path": os.path.dirname(os.path.dirname(yaml.origin)),
+            "python": slashed(sys.executable),
+            "path": slashed(_OWN_PATH),
+            "yaml_path": slashed(os.path.dirname(os.path.dirname(yaml.origin))),
             "in_config": " ".join(in_config),
         }
-        return os.fsencode("".join(f"engram_{key}={quote(text)}\n" for key, text in values.items()))
+        return to_bytes("".join(f"engram_{key}={quote(text)}\n" for key, text in values.items()))
 
 
 def mend_scripts(repo: Repo, *, only_after_upgrade: bool = False) -> None:
@@ -75,9 +76,8 @@ def mend_scripts(repo: Repo, *, only_after_upgrade: bool = False) -> None:
     is_upgrade = bool(scripts.python) and scripts.is_left_behind()
     if not is_upgrade and (only_after_upgrade or scripts.is_as_shipped()):
         return
-    with suppress(
-        OSError, EngramError
-    ):  # Where it can't be done, `hook status` says what is amiss.
+    # Where it can't be done, `hook status` says what is amiss.
+    with suppress(OSError, EngramError):
         repo.require_trust()
         lacks_push = not scripts.version and not os.path.exists(f"{scripts.path}/pre-push")
         scripts.write(scripts.in_config)

@@ -9,9 +9,9 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from shutil import which
 
 from engram.base.record import Record
+from engram.base.system import find_program, program, relative, slashed
 from engram.git.layout import Repo
 from engram.jobs.hooks import blocks
 from engram.jobs.hooks.in_config import FIRST_GIT, ConfigHooks
@@ -95,7 +95,7 @@ def _through_folder(places: Places, config: ConfigHooks, hook: str) -> str:
     elif places.is_framework(hook):
         _require(os.access(path, os.X_OK))
         _require_generated(places, hook, "\nHERE=")
-    shown = os.path.relpath(path, places.repo.root)
+    shown = relative(path, places.repo.root)
     _require_our_call_first(read_script(path), hook, shown, places)
     return shown
 
@@ -108,7 +108,7 @@ def _require_our_call_first(text: str, hook: str, shown: str, places: Places) ->
     _require(start >= 0, f"engram's lines in {shown} are outdated, edited or CRLF; {_REINSTALL}")
     if text.startswith("#!") and not places.is_husky:
         shebang = _SHEBANG.match(text)
-        is_run = shebang and blocks.is_shell(shebang[0]) and which(shebang[1])
+        is_run = shebang and blocks.is_shell(shebang[0]) and find_program(shebang[1])
         _require(is_run, f"can't be sure: the first line of {shown} starts no plain shell")
     _require(
         _HARMLESS.fullmatch(re.sub(r"(?m)^ +", "", text)[:start]),
@@ -184,7 +184,7 @@ def _why_scripts_fail(repo: Repo) -> str | None:
     if scripts.starts_this_engram():
         return None
     quiet = subprocess.DEVNULL
-    trial = ["sh", "-c", _PROVE, "sh", scripts.path]
+    trial = [program("sh"), "-c", _PROVE, "sh", slashed(scripts.path)]
     if subprocess.call(trial, cwd=repo.root, stdin=quiet, stdout=quiet, stderr=quiet) != _REFUSED:
         return f"the engram that it starts is gone or does not work; {_REINSTALL}"
     return None

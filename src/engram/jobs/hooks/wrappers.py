@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import shlex
 
+from engram.base.system import is_link
 from engram.git.layout import list_folder
 from engram.jobs.hooks import blocks
 from engram.jobs.hooks.places import write_script
@@ -75,9 +76,9 @@ def remove_twin(folder: str) -> None:
 
 def _is_stand_in(folder: str, name: str) -> bool:
     link = os.path.join(folder + _TWIN_SUFFIX, name)
-    return os.path.islink(link) and (
+    return is_link(link) and (
         os.readlink(link) == f"../{os.path.basename(folder)}/{name}"
-        or os.path.islink(os.path.join(folder, name))
+        or is_link(os.path.join(folder, name))
     )
 
 

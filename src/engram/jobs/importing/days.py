@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 
 from engram.base.errors import SurroundingsError
+from engram.base.system import relative
 from engram.base.text import counted
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
@@ -56,7 +57,7 @@ def _first_commits(folders: set[str]) -> dict[str, int]:
     by_root: dict[str, tuple[Repo, list[str]]] = {}
     for folder in folders:
         if repo := Repo.find(folder):
-            by_root.setdefault(repo.root, (repo, []))[1].append(os.path.relpath(folder, repo.root))
+            by_root.setdefault(repo.root, (repo, []))[1].append(relative(folder, repo.root))
     times = {}
     for repo, inside in by_root.values():
         from engram.git.history import History

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
+from engram.base.system import is_link, relative, slashed
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
 from engram.jobs.importing import forms
@@ -31,7 +32,7 @@ def usual_places(repo: Repo) -> tuple[list[str], list[str]]:
         if name == ".adr-dir":
             with suppress(EngramError, OSError):
                 named = read_text(refuse_symlinks(repo.root, path)).strip()
-                records.add(os.path.normpath(os.path.join(*folders, named)).replace(os.sep, "/"))
+                records.add(slashed(os.path.normpath(os.path.join(*folders, named))))
         elif (ending or stem) not in (*forms.MARKDOWN, ".rst", ".adoc") or path.startswith(
             f"{MEMORIES}/"
         ):
@@ -58,20 +59,18 @@ def files_in(folder: str, report: ImportReport) -> Iterator[str]:
     """The markdown records under a folder. Other documents go in the report."""
 
     def leave(path: str, kind: str, remedy: str) -> None:
-        report.not_taken.setdefault((kind, remedy), []).append(os.path.relpath(path))
+        report.not_taken.setdefault((kind, remedy), []).append(relative(path))
 
     for parent, folders, files in os.walk(folder):
         for name in list(folders):
             path = os.path.join(parent, name)
-            if name[0] == "." or name == "node_modules" or os.path.islink(path):
+            if name[0] == "." or name == "node_modules" or is_link(path):
                 folders.remove(name)
-                if os.path.islink(path):
+                if is_link(path):
                     leave(path, "symlinked folder", "name the real folder to import it")
                 elif name not in (".git", ".agents", "node_modules") and _has_markdown(path):
                     leave(path, "hidden folder", "name it to import it")
-        holds_rules = any(
-            f"/{place}/" in f"{parent}/".replace(os.sep, "/") for place in forms.RULE_PLACES
-        )
+        holds_rules = any(f"/{place}/" in slashed(f"{parent}/") for place in forms.RULE_PLACES)
         # A folder with no other record in it is one record, named README or index.
         stems = [os.path.splitext(name.lower()) for name in files]
         is_alone = not any(map(_NUMBERED.match, files))
@@ -82,7 +81,7 @@ def files_in(folder: str, report: ImportReport) -> Iterator[str]:
         sidecars = {sidecar_of(path) for path in paths if path.lower().endswith(forms.MARKDOWN)}
         for path, (stem, ending) in sorted(zip(paths, stems, strict=True)):
             is_template = forms.TEMPLATE.fullmatch(stem) or any(
-                map(forms.TEMPLATE.fullmatch, os.path.relpath(parent, folder).lower().split(os.sep))
+                map(forms.TEMPLATE.fullmatch, relative(parent, folder).lower().split("/"))
             )
             is_template = is_template and not holds_rules  # There it is a rule about templates.
             if stem[0] == "." or path in sidecars:
@@ -95,7 +94,7 @@ def files_in(folder: str, report: ImportReport) -> Iterator[str]:
             elif is_template or (
                 forms.INDEX.fullmatch(stem) and not (is_own_folder and stem in FOLDER_FILES)
             ):
-                report.skipped.append(os.path.relpath(path))
+                report.skipped.append(relative(path))
             else:
                 yield path
 

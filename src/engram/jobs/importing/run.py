@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
 from engram.base.progress import Track, untracked
-from engram.git.layout import Repo, is_within
+from engram.base.system import is_within, relative
+from engram.git.layout import Repo
 from engram.jobs.importing import forms
 from engram.jobs.importing.documents import Document, documents_in
 from engram.jobs.importing.earlier import EarlierImports
@@ -72,19 +73,19 @@ def import_records(
 def _files_at(repo: Repo, place: str, report: ImportReport) -> Iterator[tuple[str, str]]:
     """Each file with its source. Outside the repository, no path of this machine goes into that."""
     if is_within(typed := os.path.abspath(place), repo.root):
-        refuse_symlinks(repo.root, os.path.relpath(typed, repo.root))
+        refuse_symlinks(repo.root, relative(typed, repo.root))
     if not os.path.exists(place := os.path.realpath(place)):
         raise EngramError(f"{place} does not exist; name a record or a folder, such as docs/adr")
     is_folder, ending = os.path.isdir(place), os.path.splitext(place.lower())[1]
     base = repo.root if is_within(place, repo.root) else os.path.dirname(place)
     if not is_folder and not place.lower().endswith((*forms.MARKDOWN, ".txt")) and ending:
         remedy = forms.OTHER_DOCUMENTS.get(ending, "only markdown is read")
-        report.not_taken.setdefault((f"{ending} file", remedy), []).append(os.path.relpath(place))
+        report.not_taken.setdefault((f"{ending} file", remedy), []).append(relative(place))
         return
     for path in files_in(place, report) if is_folder else [place]:
         folder, name = os.path.split(path)
         if folder != repo.memories_dir or id_in_name(os.fsencode(name)) is None:
-            yield path, os.path.relpath(path, base).replace(os.sep, "/")
+            yield path, relative(path, base)
 
 
 def _natural_order(path: str) -> list[str]:

@@ -8,8 +8,9 @@ from contextlib import suppress
 from engram.base.errors import EngramError
 from engram.base.files import replace_file
 from engram.base.progress import Track
+from engram.base.system import is_within
 from engram.base.text import shorten
-from engram.git.layout import Repo, is_within, list_folder
+from engram.git.layout import Repo, list_folder
 from engram.jobs.importing.adopting import adopted, stated_id
 from engram.jobs.importing.days import days_of
 from engram.jobs.importing.documents import Document

@@ -1,18 +1,9 @@
-"""Locks held by the OS, which releases them however their holder ends."""
+"""Waiting for another process."""
 
 from __future__ import annotations
 
-import fcntl
 import time
 from collections.abc import Callable
-
-
-def try_lock(descriptor: int, *, shared: bool = False) -> bool:
-    try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def wait_for(
