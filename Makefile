@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 WHEEL := .venv-wheel
 SCRIPT = PYTHONPATH=tests $(BIN)/python -m
 
-.PHONY: test lint test-managers test-agents test-windows demo bench eval soak fuzz docs wheel
+.PHONY: test lint test-managers test-agents test-windows demo bench eval soak stress fuzz docs wheel
 
 test: lint
 	$(BIN)/coverage erase
@@ -54,6 +54,9 @@ eval: $(VENV)/installed
 
 soak: $(VENV)/installed
 	$(SCRIPT) trials.soak $(ARGS)
+
+stress: $(VENV)/installed
+	$(SCRIPT) trials.write_then_read $(ARGS)
 
 fuzz: $(VENV)/installed
 	$(BIN)/pip install -qq atheris

@@ -12,6 +12,7 @@ from functools import partial
 import engram
 from engram.base.errors import EngramError, MemoryNotFoundError, only_engram_errors
 from engram.base.progress import Track, untracked
+from engram.base.system import HAS_INOTIFY
 from engram.cache import database
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
@@ -33,14 +34,22 @@ if TYPE_CHECKING:
 class Engram:
     """The memories of the worktree that holds `path`. Every read sees the files as they are now."""
 
-    def __init__(self, path: str | os.PathLike[str] = ".", *, track: Track = untracked) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str] = ".", *, track: Track = untracked, watch: bool = False
+    ) -> None:
+        """With `watch`, file events spare a long-lived object the scan of a large store."""
         self.repo = Repo.discover(path, only_to_read=True)
         self.problems: list[Finding] = []
         """The errors in the memory files, as of the last call."""
         self.notice: str | None = None
         """What the last call had to go without, if anything: a file, its embedder, the history."""
         self._track = track
-        self._cache = Cache.of_worktree(self.repo, track)
+        witness = None
+        if watch and HAS_INOTIFY:
+            from engram.watch.journal import Journal
+
+            witness = Journal(self.repo).fingerprint
+        self._cache = Cache.of_worktree(self.repo, track, witness)
 
     def sync(self, *, rebuild: bool = False) -> engram.SyncResult:
         """Update the cache, then any vectors. Problems are returned, not raised."""
@@ -199,7 +208,8 @@ class Engram:
         from engram.cache.snapshots import Snapshot
         from engram.git.plumbing import Git
 
-        return Cache(Snapshot.of_commit(Git(self.repo), ref), track=self._track)
+        source = Snapshot.of_commit(Git(self.repo), ref)
+        return Cache.kept_as(self.repo, "ref", source, indexed=True, track=self._track)
 
     def _read(self, query: Callable[[Store], A], ref: str | None = None) -> A:
         cache = self._cache_of(ref)

@@ -215,6 +215,24 @@ def watcher(bench):
             process.terminate()
 
 
+@row("`engram search`, with the watcher running", (2.8, 3, 3.2))
+def search_watched(bench):
+    with watcher(bench):
+        yield from search(bench)
+
+
+@row("`engram search` for a rare word, with the watcher running", runs=9)
+def search_rare(bench):
+    path = bench.root / corpus.FOLDER / "20000101000000_rare.md"
+    path.write_text("---\ntitle: Zanzibar\n---\n")
+    try:
+        with watcher(bench):
+            while True:
+                yield timed(bench.run, "search", "zanzibar")
+    finally:
+        path.unlink()
+
+
 @row("Watcher: file saved to row in the cache", (1, 1, 1), runs=200)
 def watch(bench):
     path = next((bench.root / corpus.FOLDER).glob("*.md"))
@@ -238,13 +256,13 @@ def watch(bench):
             git(bench.root, "checkout", "--", path)
 
 
-def command_row(name, *arguments, target=None, on="plain"):
+def command_row(name, *arguments, targets=(), on="plain"):
     def samples(bench):
         while True:
             yield timed(bench.run, *arguments)
 
     samples.__name__ = name
-    row(f"`engram {' '.join(arguments)}`", (None, target), on, runs=5)(samples)
+    row(f"`engram {' '.join(arguments)}`", targets, on, runs=5)(samples)
 
 
 def tool_row(tool, **arguments):
@@ -257,9 +275,11 @@ def tool_row(tool, **arguments):
     row(f"MCP `{tool}`", on="others", runs=5)(samples)
 
 
-command_row("diff", "diff", "main", "feature", target=30, on="history")
-command_row("search_ref", "search", "decision", "--ref", "feature", target=30, on="history")
-command_row("stale", "stale", target=30, on="history")
+command_row("diff", "diff", "main", "feature", targets=(None, 30), on="history")
+command_row(
+    "search_ref", "search", "decision", "--ref", "feature", targets=(None, 30), on="history"
+)
+command_row("stale", "stale", targets=(None, 30), on="history")
 
 
 @row("`engram import` of 1,000 records", (None, 100), on="history", runs=5)
@@ -293,13 +313,14 @@ def semantic(bench):
 
 
 FIRST = corpus.id_of(0)
-for words in ("version", "recent", f"show {FIRST}", "status", "check", "check --staged", "context"):
+for words in ("version", "recent", f"show {FIRST}", "status", "check --staged", "context"):
     command_row(words.replace(" --", "_").split()[0], *words.split(), on="others")
 command_row("recall", "recall", "code.py", on="others")
 command_row("log", "log", str(FIRST), on="others")
 command_row("doctor", "doctor", on="others")
-command_row("diff_worktree", "diff", on="others")
-command_row("search_commit", "search", "decision", "--ref", "ten", on="others")
+command_row("check", "check", targets=(3.5, 4.5, 8))
+command_row("diff_worktree", "diff", targets=(5.5, 6, 10))
+command_row("search_commit", "search", "decision", "--ref", "ten", targets=(4.5, 5, 10))
 tool_row("recent_memories")
 tool_row("recall", paths=["code.py"], task="Record the decision")
 tool_row("get_memory", id=FIRST)

@@ -100,4 +100,4 @@ def test_beside_an_open_transaction_a_read_parses_only_what_changed(project, mon
     with closing(sqlite3.connect(project.db, isolation_level=None)) as other:
         other.execute(lock)
         other.execute("SELECT * FROM memories").fetchall()
-        assert project.found("") == [B, A] and len(parsed) == 1
+        assert project.found("") == [B, A] and str(A) not in str(parsed) and parsed

@@ -1,5 +1,4 @@
 import os
-import signal
 import sys
 from datetime import UTC, datetime
 
@@ -116,11 +115,8 @@ def test_an_id_is_not_given_again_after_a_checkout_hides_it(project):
 
 
 def test_a_claim_killed_midway_leaves_no_memory_and_blocks_nothing(project):
-    die_at_link = (
-        "import os, engram; os.link = lambda *_: os.kill(os.getpid(), 9);"
-        "engram.Engram().remember('Lost')"
-    )
-    project.run(sys.executable, "-c", die_at_link, status=-signal.SIGKILL)
+    die = "import os, engram; os.replace = lambda *_: os._exit(9); engram.Engram().remember('Lost')"
+    project.run(sys.executable, "-c", die, status=9)
     assert project.api.recent() == project.codes() == []
     saved = project.api.remember("Next")
     assert os.listdir(project.folder) == [os.path.basename(saved.file_path)]

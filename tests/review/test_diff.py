@@ -1,6 +1,8 @@
 import pytest
 from support.project import A, B, C, D, E, Project, snapshot
 
+from engram import MemoryFile
+
 F, G, H = E + 1, E + 2, E + 3
 
 
@@ -47,7 +49,26 @@ def test_a_branch_that_is_checked_out_nowhere(branched):
     assert branched.json("show", B, "--ref", "feature")["body"] == "Changed."
     assert [hit["id"] for hit in branched.json("search", "changed", "--ref", "feature")] == [B]
     assert branched.json("recent", "--ref", "main~2") == []
-    assert snapshot(branched.root) == before
+    after = snapshot(branched.root)
+    assert (
+        all("engram-" in name for name in after.keys() - before) and after.items() >= before.items()
+    )
+
+
+def test_a_version_of_a_file_is_parsed_once(branched, monkeypatch):
+    def ask():
+        api = branched.api
+        return (
+            api.check(),
+            api.check(ref="feature"),
+            api.recent(ref="feature"),
+            api.diff("main", "main"),
+        )
+
+    branched.settle()
+    first = ask()
+    monkeypatch.delattr(MemoryFile, "parse")
+    assert ask() == first
 
 
 def test_by_default_the_working_tree_against_the_default_branch(branched):

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from support.project import FOLDER, IS_WINDOWS, A, B, C, D, E, Project, needs_posix, remove_tree
 
-from engram import MemoryFile, ParseError, Store, Sync
+from engram import Engram, MemoryFile, ParseError, Store, Sync
+from engram.cache import sync
 from engram.cache.worktree import WorkingTree
 from engram.memory.status import STATUSES
 
@@ -39,7 +40,7 @@ class Worktree(RuleBasedStateMachine):
         self.project.branch("right", C, A)
         if hooks:
             self.project.engram("hook", "install")
-        self.api, self.edits = self.project.api, 0
+        self.api, self.edits = Engram(self.project.root, watch=True), 0
 
     def teardown(self):
         remove_tree(self.project.root)
@@ -118,7 +119,9 @@ class Worktree(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("hooks", [False, True])
-def test_never_stale(hooks):
+def test_never_stale(hooks, monkeypatch):
+    # So that events stand in for the scan, as they do in a large store.
+    monkeypatch.setattr(sync, "_WORTH_A_FINGERPRINT", 1)
     if hooks:
         needs_posix("a POSIX shell, to run git's hooks")
     quick = settings(max_examples=5 if IS_WINDOWS else 25, stateful_step_count=30)

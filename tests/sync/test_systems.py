@@ -37,7 +37,7 @@ def test_line_ends_and_ctrl_z_survive_and_output_is_utf8_with_lf(project):
 def test_native_paths_come_out_in_gits_form(project):
     file = project.put("src/pay.py", "")
     path = project.engram("new", "Cap", "--body", "x", "--paths", file).stdout.strip()
-    assert path.startswith(f"{FOLDER}/") and project.api.recent()[0].paths == ["src/pay.py"]
+    assert path.startswith(f"{FOLDER}/") and project.api.get(path).paths == ["src/pay.py"]
     for given in (file, os.path.join("src", "pay.py")):
         assert project.json("recall", given)[0]["reason"] == "its paths cover src/pay.py"
 

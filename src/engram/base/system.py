@@ -20,6 +20,7 @@ IS_WINDOWS = sys.platform == "win32"
 OPEN_FILES_CAN_BE_DELETED = not IS_WINDOWS
 NAMES_MAY_BE_RESPELLED = sys.platform in ("win32", "darwin")
 """Whether a file also answers to its name in another case or Unicode form."""
+HAS_INOTIFY = sys.platform == "linux"
 USES_FSEVENTS = sys.platform == "darwin"
 ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGBREAK" if IS_WINDOWS else "SIGHUP")
 

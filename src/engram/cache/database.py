@@ -162,6 +162,10 @@ class Database:
             other.backup(self._db)
         self._check_version()
 
+    def copy_into(self, other: Database) -> None:
+        with self._translating():
+            self._db.backup(other._db)
+
     def is_intact(self) -> bool:
         with suppress(CacheDamagedError):
             return bool(self.value("PRAGMA integrity_check(1)") == "ok")

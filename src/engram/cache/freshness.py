@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 
 from engram.base.errors import CacheDamagedError, CacheUnavailableError
 from engram.base.progress import untracked
+from engram.base.system import HAS_INOTIFY
 from engram.cache.database import IN_MEMORY
 from engram.cache.guard import WriteGuard, intact_seal, is_another_versions
 from engram.cache.readers import Readers
+from engram.cache.schema import LISTING_KEY
 from engram.cache.store import Store
 from engram.cache.sync import Sync, SyncResult, stale_names
 from engram.cache.versions import file_to_use, note_takeover
+from engram.cache.witness import ask_watcher
 from engram.cache.worktree import files_of
 from engram.memory.findings import ERRORS, UNREAD, Finding
 
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
     from engram.git.layout import Repo
 
     T = TypeVar("T")
+    Witness = Callable[[], int | None]
 
 _SMALL = 200
 _BRIEFLY = 0.1
@@ -43,7 +49,10 @@ class Cache:
         indexed: bool = True,
         lint: Lint | None = None,
         track: Track = untracked,
+        witness: Witness | None = None,
     ) -> None:
+        """A `witness` gives the fingerprint that a scan would, or None if it can't be sure."""
+        self._witness = witness
         self._source, self._usual_path = source, path
         self._indexed, self._lint, self._track = indexed, lint, track
         self._readers = Readers(indexed=indexed)
@@ -55,8 +64,27 @@ class Cache:
         return self._usual_path and file_to_use(self._usual_path)
 
     @classmethod
-    def of_worktree(cls, repo: Repo, track: Track = untracked) -> Cache:
-        return cls(files_of(repo), repo.db_path if repo.is_trusted() else None, track=track)
+    def of_worktree(
+        cls, repo: Repo, track: Track = untracked, witness: Witness | None = None
+    ) -> Cache:
+        path = repo.db_path if repo.is_trusted() else None
+        witness = (witness or partial(ask_watcher, repo)) if HAS_INOTIFY else None
+        return cls(files_of(repo), path, track=track, witness=witness)
+
+    @classmethod
+    def kept_as(
+        cls,
+        repo: Repo,
+        name: str,
+        source: Source,
+        *,
+        indexed: bool = False,
+        lint: Lint | None = None,
+        track: Track = untracked,
+    ) -> Cache:
+        """For any source. Each use pays only for what differs from the last under that name."""
+        path = os.path.join(repo.git_dir, f"engram-{name}.db") if repo.is_trusted() else None
+        return cls(source, path, indexed=indexed, lint=lint, track=track)
 
     def read(self, query: Callable[[Store], T]) -> T:
         """Answer from the files as they are now. `query` runs again if it meets damage."""
@@ -69,7 +97,10 @@ class Cache:
         def answer_if_fresh(store: Store) -> list[T]:
             return [] if stale_names(listing, store) else [answer(store)]
 
-        listing, path = self._source.signatures(), self.path
+        path = self.path
+        for witnessed in self._without_a_scan(path, answer) if path else ():
+            return witnessed
+        listing = self._source.signatures()
         if path and (seal := intact_seal(path)):
             # The writer's path finds out which it is, and what to do.
             with suppress(CacheDamagedError, CacheUnavailableError):
@@ -93,6 +124,23 @@ class Cache:
             with suppress(CacheDamagedError, CacheUnavailableError):
                 return in_memory(path)
         return in_memory(None)
+
+    def _without_a_scan(self, path: str, answer: Callable[[Store], T]) -> list[T]:
+        """The answer, if the witness vouches for the store. A small one keeps no fingerprint."""
+
+        def kept(store: Store) -> str | None:
+            return store.meta(LISTING_KEY)
+
+        if self._witness and (seal := intact_seal(path)):
+            with suppress(CacheDamagedError, CacheUnavailableError):
+                # It is asked between two snapshots, so that no writer waits for it.
+                if self._readers.read(path, seal, kept) and (seen := self._witness()) is not None:
+                    return self._readers.read(
+                        path,
+                        seal,
+                        lambda store: [answer(store)] if kept(store) == str(seen) else [],
+                    )
+        return []
 
     def sync(
         self,

@@ -8,7 +8,7 @@ from contextlib import suppress
 from engram.base.errors import ParseError
 from engram.base.record import Row
 from engram.memory.file import MemoryFile
-from engram.memory.names import path_of
+from engram.memory.names import is_ignored, path_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +24,15 @@ FOLDER_ITSELF = b"."
 """The only name listed when the memories folder is a link or can't be read."""
 
 LINKED_FOLDER = "the folder is a symlink, which engram does not follow; make it a real folder"
+
+
+def fingerprint(listing: Listing) -> int:
+    """Comparing this spares loading every stored signature. A sum can be kept up in parts."""
+    from zlib import crc32
+
+    unusual = (name for name in listing if name[0] not in b"0123456789" or name[-3:] != b".md")
+    ignored = sum(hash((crc32(name), listing[name])) for name in unusual if is_ignored(name))
+    return sum(map(hash, zip(map(crc32, listing), listing.values(), strict=True))) - ignored
 
 
 class Entry(Row):

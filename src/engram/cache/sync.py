@@ -8,7 +8,7 @@ from engram.base.errors import DuplicateIdError, ParseError, only_engram_errors
 from engram.base.progress import untracked
 from engram.base.record import Record
 from engram.cache.schema import LISTING_KEY
-from engram.cache.source import Source
+from engram.cache.source import Source, fingerprint
 from engram.cache.worktree import WorkingTree
 from engram.memory.findings import ERRORS, LEFT_OUT, UNREAD, Answer, Finding
 from engram.memory.names import format_ids, is_ignored
@@ -94,11 +94,11 @@ class Sync:
                 entries = self._source.read(changes.names)
                 changes.apply(self._track(entries, len(changes.names), "Syncing"))
                 if kept:
-                    total = int(kept) - _fingerprint(before) + _fingerprint(changes.signatures)
+                    total = int(kept) - fingerprint(before) + fingerprint(changes.signatures)
                     if str(total) != store.meta(LISTING_KEY):
                         store.set_meta(LISTING_KEY, str(total))
                 elif store.size() >= _WORTH_A_FINGERPRINT:
-                    store.set_meta(LISTING_KEY, str(_fingerprint(store.ledger.signatures())))
+                    store.set_meta(LISTING_KEY, str(fingerprint(store.ledger.signatures())))
             result.applied, result.updated = changes.applied, changes.updated
             result.rolled_back = changes.rolled_back
             result.superseded, result.revived = changes.superseded, changes.revived
@@ -111,20 +111,10 @@ def stale_names(
     listing: Listing, store: Store, among: Collection[bytes] | None = None
 ) -> list[bytes]:
     """The names that were added, changed or removed."""
-    if among is None and (kept := store.meta(LISTING_KEY)):
-        unusual = (name for name in listing if name[0] not in b"0123456789" or name[-3:] != b".md")
-        ignored = {name: listing[name] for name in unusual if is_ignored(name)}
-        if int(kept) == _fingerprint(listing) - _fingerprint(ignored):
-            return []
+    if among is None and (kept := store.meta(LISTING_KEY)) and int(kept) == fingerprint(listing):
+        return []
     stored = store.ledger.signatures(among)
     stale = [name for name, signature in listing.items() if stored.get(name) != signature]
     common = len(listing) - sum(name not in stored for name in stale)
     removed = stored.keys() - listing.keys() if common < len(stored) else ()
     return [*(name for name in stale if not is_ignored(name)), *removed]
-
-
-def _fingerprint(listing: Listing) -> int:
-    """Comparing this spares loading every stored signature. A sum can be kept up in parts."""
-    from zlib import crc32
-
-    return sum(map(hash, zip(map(crc32, listing), listing.values(), strict=True)))

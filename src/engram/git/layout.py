@@ -23,6 +23,7 @@ class Repo:
         self.memories_dir = os.path.join(root, *MEMORIES.split("/"))
         self.db_path = os.path.join(git_dir, "engram.db")
         self.state_dir = os.path.join(self.common_dir, "engram")
+        self.lease_path = os.path.join(self.state_dir, "watcher")
         self._is_accepted = False
         self.embedder_settings = os.path.join(self.state_dir, "embedder.json")
 

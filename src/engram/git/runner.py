@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from threading import Thread
 
 from engram.base.errors import SurroundingsError
 from engram.base.system import is_within, program, to_text
@@ -51,6 +49,8 @@ class Runner:
         return tuple(map(int, self._line("version").split()[2].split(".")[:2]))
 
     def _run(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
+        import subprocess  # Late, since many who might start git never do.
+
         done = subprocess.run(
             [program("git"), *arguments],
             cwd=self.repo.root,
@@ -68,6 +68,9 @@ class Runner:
     @contextmanager
     def _streaming(self, *arguments: str, stdin: bytes) -> Iterator[IO[bytes]]:
         """Git's output as it comes. Git is ended if the block is left early."""
+        import subprocess
+        from threading import Thread
+
         pipe = subprocess.PIPE
         with subprocess.Popen(
             [program("git"), *arguments],

@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from engram.base.progress import Track
     from engram.git.layout import Repo
 
-VERDICTS = "engram-staged.db"
-
 
 def check(
     repo: Repo,
@@ -35,12 +33,13 @@ def check(
 ) -> list[Finding]:
     git = Git(repo, offline=offline)
     source: Source = files_of(repo)
-    if staged:
-        source = Snapshot.of_index(git)
-        findings = findings_in(repo, source)
+    if staged or ref is not None:
+        source = Snapshot.of_index(git) if staged else Snapshot.of_commit(git, str(ref))
+        findings = findings_in(repo, source, track)
     else:
-        source = source if ref is None else Snapshot.of_commit(git, ref)
-        findings = Cache(source, indexed=False, lint=lint, track=track).read(_with_outdated)
+        findings = Cache.kept_as(repo, "checked", source, lint=lint, track=track).read(
+            _with_outdated
+        )
     if against is not None:
         from engram.jobs.merging import faults_of_merging
 
@@ -57,10 +56,9 @@ def _with_outdated(store: Store) -> list[Finding]:
     ]
 
 
-def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:
+def findings_in(repo: Repo, snapshot: Snapshot, track: Track = untracked) -> list[Finding]:
     """Verdicts on blobs are kept, so that a commit or a push pays only for what it changes."""
-    kept_in = os.path.join(repo.git_dir, VERDICTS)
-    return Cache(snapshot, kept_in, indexed=False, lint=lint).read(Store.findings)
+    return Cache.kept_as(repo, "staged", snapshot, lint=lint, track=track).read(Store.findings)
 
 
 def newcomers_first(repo: Repo, findings: list[Finding]) -> list[Finding]:

@@ -9,6 +9,7 @@ from engram.base.errors import EngramError
 from engram.base.record import Record
 from engram.base.system import to_bytes
 from engram.cache.database import IN_MEMORY
+from engram.cache.freshness import Cache
 from engram.cache.ledger import Link
 from engram.cache.snapshots import Snapshot
 from engram.cache.store import Store
@@ -61,7 +62,7 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
     names = {to_bytes(os.path.basename(p)) for p in paths if os.path.dirname(p) == MEMORIES}
     # The diff is what a sync from the one to the other would do.
     with Store(IN_MEMORY, indexed=False) as store:
-        Sync(old, store).apply()
+        Cache.kept_as(repo, "base", old).read(lambda kept: kept.database.copy_into(store.database))
         before = _get_all(store, {found for found in map(id_in_name, names) if found is not None})
         links_before = store.ledger.links.rows()
         result = Sync(new, store).apply(among=names)

@@ -69,7 +69,7 @@ class Session:
     def _open(self, directory: str) -> Engram:
         repo = self._worktree(directory)
         if not self._warm or self._warm.repo.places != repo.places:
-            self._warm = Engram(repo.root)
+            self._warm = Engram(repo.root, watch=True)
         return self._warm
 
     def _worktree(self, directory: str) -> Repo:

@@ -31,8 +31,8 @@ class Lease:
         """None if another watcher has it."""
         make_folder(repo.state_dir)
         while True:
-            make_file(_path(repo))
-            lease = cls(_path(repo), open_unfollowed(_path(repo), to_write=True))
+            make_file(repo.lease_path)
+            lease = cls(repo.lease_path, open_unfollowed(repo.lease_path, to_write=True))
             if try_lock(lease.descriptor) and lease.is_valid():
                 os.ftruncate(lease.descriptor, 0)
                 return lease
@@ -57,7 +57,7 @@ class Lease:
 def running_watcher(repo: Repo) -> dict[str, object] | None:
     """What the watcher has announced: empty while it starts, and None if there is none."""
     try:
-        with open(open_unfollowed(_path(repo)), "rb", buffering=0) as file:
+        with open(open_unfollowed(repo.lease_path), "rb", buffering=0) as file:
             if try_lock(file.fileno(), shared=True):
                 return None
             return dict(json.loads(file.read(_STATE_BYTES)))
@@ -76,8 +76,11 @@ def await_watcher(repo: Repo, is_starting: Callable[[], bool]) -> dict[str, obje
 
 def stop_watcher(repo: Repo) -> None:
     """Return once it is gone."""
-    with suppress(FileNotFoundError), open(open_unfollowed(_path(repo)), "rb", buffering=0) as file:
-        remove_file(_path(repo))
+    with (
+        suppress(FileNotFoundError),
+        open(open_unfollowed(repo.lease_path), "rb", buffering=0) as file,
+    ):
+        remove_file(repo.lease_path)
         if not wait_for(lambda: try_lock(file.fileno(), shared=True), _PATIENCE_SECONDS):
             raise SurroundingsError("the watcher is suspended or busy; it will end when it wakes")
 
@@ -86,7 +89,3 @@ def describe_watcher(state: dict[str, object] | None) -> str:
     if not state:
         return "not running" if state is None else "starting"
     return f"running (pid {state['pid']}, {state['mode']}, worktrees: {state['worktrees']})"
-
-
-def _path(repo: Repo) -> str:
-    return os.path.join(repo.state_dir, "watcher")

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 
 from engram.base.errors import EngramError
-from engram.base.system import ENDING_SIGNALS
+from engram.base.system import ENDING_SIGNALS, HAS_INOTIFY
 from engram.cache.freshness import Cache
 from engram.cache.guard import has_files, intact_seal
 from engram.cache.sync import SyncResult
@@ -40,6 +40,8 @@ class _Worktree:
         self.rescan_at = 0.0
         self.problems: list[Finding] | None = None
         self.failure = ""
+        self.unsettled: set[bytes] = set()
+        """Names that were read too soon after a change for their stat to be trusted."""
 
 
 class Watcher:
@@ -56,6 +58,10 @@ class Watcher:
         """Until a signal, a `--stop`, or the end of the repository."""
         for ending in ENDING_SIGNALS:
             signal.signal(signal.Signals[ending], self._stop)
+        if self._events and HAS_INOTIFY:
+            from engram.watch.answering import answer_readers
+
+            answer_readers(self._repo)
         try:
             tick_at = 0.0
             while self._is_running:
@@ -65,6 +71,7 @@ class Watcher:
                 for root, names in next_batch(self._changes, tick_at - time.monotonic()).items():
                     if worktree := self._worktrees.get(root):
                         self._sync(worktree, names, rearm=names is None)
+                        worktree.unsettled |= names or set()
         finally:
             self._vectors.close()
             if self._events:
@@ -86,6 +93,9 @@ class Watcher:
         for worktree in self._worktrees.values():
             if worktree in due or worktree.is_polled:
                 self._sync(worktree, None, rearm=worktree in due)
+            elif worktree.unsettled:
+                self._sync(worktree, worktree.unsettled, rearm=False)
+            worktree.unsettled = set()
         self._vectors.tend([worktree.repo for worktree in self._worktrees.values()])
         polling = any(worktree.is_polled for worktree in self._worktrees.values())
         state = {"mode": "polling" if polling else "events", "worktrees": len(self._worktrees)}

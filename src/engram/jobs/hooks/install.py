@@ -10,7 +10,6 @@ from engram.base.errors import EngramError
 from engram.base.files import remove_file
 from engram.base.system import is_link, relative
 from engram.git.layout import Repo, list_folder
-from engram.jobs.check import VERDICTS
 from engram.jobs.hooks import blocks, lefthook, wrappers
 from engram.jobs.hooks.in_config import FIRST_GIT, ConfigHooks
 from engram.jobs.hooks.places import Places, read_script, write_script
@@ -70,7 +69,7 @@ def uninstall(repo: Repo) -> None:
     shutil.rmtree(ScriptsFolder(repo).path, ignore_errors=True)
     for worktree in repo.worktrees():
         for name in list_folder(worktree.git_dir):
-            if name.startswith(("engram-warned", VERDICTS)):
+            if name.startswith(("engram-warned", "engram-staged.db")):
                 remove_file(os.path.join(worktree.git_dir, name))
     with suppress(OSError):
         os.rmdir(repo.state_dir)

@@ -1,0 +1,113 @@
+"""What a scan of a memories folder would give, kept up from inotify's events instead.
+
+The kernel queues an event before the call that caused it returns. So emptying the queue brings
+every earlier change, and no marker file is needed. Watchdog can't do that, as it reads on a thread.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+
+from inotify_simple import INotify, flags
+
+from engram.base.system import is_link
+from engram.cache.source import FOLDER_ITSELF, Listing, fingerprint
+from engram.cache.worktree import WorkingTree, may_be_sparse
+from engram.git.layout import Repo
+
+# Those on which the trial has run. Network mounts and overlays can change with no event.
+_PROVEN = ("ext4", "tmpfs")
+_OF_CONTENT = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
+_OF_NAMES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.MOVE_SELF
+_WANTED = _OF_CONTENT | _OF_NAMES | flags.DONT_FOLLOW
+
+
+class Journal:
+    """Each file has a watch too, since its folder hears nothing of a write through a hard link."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo, self._tree, self._lock = repo, WorkingTree(repo.memories_dir), Lock()
+        self._events: INotify | None = None
+        self._folder: tuple[int, int] | None = None
+        self._folder_watch, self._most, self._total = 0, 0, 0
+        self._names: dict[int, set[bytes]] = {}
+        """By watch."""
+        self._listing: Listing = {}
+
+    def fingerprint(self) -> int | None:
+        """None if events can't be relied on, and then the caller must scan."""
+        with self._lock:
+            try:
+                return self._catch_up()
+            except OSError as error:
+                if isinstance(error, FileNotFoundError):
+                    self._folder = None
+                self.close()  # For another cause, such as no watches left, it stays closed.
+                return None
+
+    def close(self) -> None:
+        if self._events:
+            self._events.close()
+        self._events, self._names, self._listing, self._total = None, {}, {}, 0
+
+    __del__ = close
+
+    def _catch_up(self) -> int | None:
+        folder = self._repo.memories_dir
+        if is_link(os.path.dirname(folder)) or is_link(folder) or may_be_sparse(self._repo):
+            return None
+        status, known = os.lstat(folder), self._folder
+        self._folder = (status.st_dev, status.st_ino)
+        changed = self._changed() if self._folder == known else None
+        if changed is None:
+            changed = self._start_afresh(status.st_dev)
+        if self._events and changed:
+            self._look_at(changed, self._events)
+        return self._total if self._events else None
+
+    def _changed(self) -> set[bytes] | None:
+        """None if events were lost, or the folder itself changed."""
+        changed = set()
+        for watch, mask, _, name in self._events.read(timeout=0) if self._events else ():
+            if mask & flags.Q_OVERFLOW or (watch == self._folder_watch and not name):
+                return None
+            changed |= self._names.get(watch) or {os.fsencode(name)}
+            if mask & flags.IGNORED:
+                self._names.pop(watch, None)
+        return changed
+
+    def _start_afresh(self, device: int) -> set[bytes]:
+        self.close()
+        # Editors and build tools need watches too.
+        self._most = int(Path("/proc/sys/fs/inotify/max_user_watches").read_text()) // 2
+        if _file_system(device) not in _PROVEN:
+            return set()
+        self._events = INotify()
+        self._folder_watch = self._events.add_watch(self._repo.memories_dir, _WANTED)
+        return set(os.listdir(os.fsencode(self._repo.memories_dir)))
+
+    def _look_at(self, changed: set[bytes], events: INotify) -> None:
+        names = [name for name in changed if name and not name.startswith(b".")]
+        if len(self._names) + sum(name not in self._listing for name in names) > self._most:
+            raise OSError("it would take too many watches")
+        folder = os.fsencode(self._repo.memories_dir)
+        for name in names:  # Watched first, so that a change is either in the stat or reported.
+            with suppress(FileNotFoundError):
+                watch = events.add_watch(folder + b"/" + name, _WANTED)
+                self._names.setdefault(watch, set()).add(name)
+        listed = (name + end for name in names for end in (b"", b"/"))
+        before = {name: self._listing.pop(name) for name in listed if name in self._listing}
+        if FOLDER_ITSELF in (now := self._tree.signatures(names)):
+            raise OSError("the folder can't be read")
+        self._listing.update(now)
+        self._total += fingerprint(now) - fingerprint(before)
+
+
+def _file_system(device: int) -> str | None:
+    number = f"{os.major(device)}:{os.minor(device)}"
+    mounts = Path("/proc/self/mountinfo").read_text(errors="replace").splitlines()
+    kinds = (line.partition(" - ")[2].split()[0] for line in mounts if line.split()[2] == number)
+    return next(kinds, None)
