@@ -53,6 +53,8 @@ def skip_what_windows_lacks(request, monkeypatch):
     for marker in request.node.iter_markers("posix"):
         needs_posix(*marker.args)
     if IS_WINDOWS:
+        monkeypatch.setenv("HF_HUB_DISABLE_SYMLINKS", "1")  # Wine only pretends to make them.
+        monkeypatch.delenv("HF_HUB_ETAG_TIMEOUT", raising=False)  # A socket there takes less.
         monkeypatch.setattr(os, "symlink", lambda *_, **__: needs_posix("symlinks"))
         monkeypatch.setattr(os, "mkfifo", lambda *_: needs_posix("named pipes"), raising=False)
 

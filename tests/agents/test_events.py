@@ -6,6 +6,7 @@ import pytest
 from support.agent import EVENTS, Agent, event_of, is_refusal
 from support.project import BIN, A, B, C, in_namespace, snapshot
 
+from engram.jobs.agents import conversation
 from engram.jobs.agents.delivery import deliver
 from engram.jobs.agents.dialects import DIALECTS
 from engram.jobs.agents.events import read_event
@@ -128,8 +129,9 @@ def test_a_read_only_git_directory_tells_without_refusing(project, unmeasured):
         assert DECISION in reply and not is_refusal(reply)
 
 
-def test_only_so_many_conversations_are_kept(project):
-    for number in range(205):
+def test_only_so_many_conversations_are_kept(project, monkeypatch):
+    monkeypatch.setattr(conversation, "_MOST_CONVERSATIONS", 3)
+    for number in range(5):
         given = event_of("claude", "edit", project.root, session_id=f"s{number}")
         assert deliver(DIALECTS["claude"], read_event(DIALECTS["claude"], json.loads(given)))
-    assert len(os.listdir(project.root / ".git/engram/conversations")) == 200
+    assert len(os.listdir(project.root / ".git/engram/conversations")) == 3

@@ -88,6 +88,7 @@ def test_every_help_has_an_example(tmp_path, command):
 @pytest.mark.parametrize(
     "command", ["recent", "search x", f"show {A}", "status", "context", "diff", "check"]
 )
+@pytest.mark.posix("a pty")
 def test_memory_text_stays_text(project, command):
     project.put(
         f"{FOLDER}/{A}_\x1b]0;owned.md",

@@ -15,7 +15,9 @@ PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -26,8 +28,8 @@ def test_examples_run_and_links_hold(project, page):
     for script in blocks(page, "python"):
         project.run(sys.executable, "-c", script)
     assert all(map(yaml.safe_load, blocks(page, "yaml")))
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = (page.parent / (file or page.name)).read_text()
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        text = (page.parent / (file or page.name)).read_text("utf-8")
         headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
         assert not anchor or anchor in map(MemoryFile.slugify, headings)
 
@@ -38,7 +40,7 @@ def test_the_sample_memory_is_just_as_engram_writes_it():
 
 
 def test_the_command_reference_is_current():
-    assert (SOURCE / "docs/cli.md").read_text() == reference(), "run `make docs`"
+    assert (SOURCE / "docs/cli.md").read_text("utf-8") == reference(), "run `make docs`"
 
 
 def test_the_examples_in_help_run(project):

@@ -57,6 +57,7 @@ def test_warnings_fail_only_under_strict(project):
     project.engram("check", "--strict", status=1)
 
 
+@pytest.mark.posix("a file name that Windows forbids")
 def test_an_annotation_stays_on_its_line(project):
     project.put(f"{FOLDER}/{A}_a,b\n::error::%.md", "")
     [line] = project.engram("check", "--format", "github", status=1).stdout.splitlines()

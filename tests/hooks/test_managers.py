@@ -61,6 +61,7 @@ def assert_engram_works(project):
         for name in MANAGERS
     ],
 )
+@pytest.mark.posix("a POSIX shell")
 def test_installed_in_any_order(project, tmp_path, manager, order):
     config, content, install = MANAGERS[manager]
     project.put(config, content)

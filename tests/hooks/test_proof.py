@@ -57,6 +57,7 @@ def test_another_python_is_proven_by_a_trial_and_the_users_hook_is_not_run(hooke
 
 
 def test_uninstall_leaves_nothing(project):
+    (project.root / ".git/hooks").mkdir(exist_ok=True)  # A git without templates makes none.
     before = snapshot(project.root)
     project.engram("hook", "install")
     project.engram("check", "--staged")

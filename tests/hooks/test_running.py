@@ -152,6 +152,7 @@ def layout(kind, tmp_path):
     "kind",
     ["worktree", "submodule", "sparse", "index v4", "split index", "sha256", "reftable", "odd path", "bare PATH", "moved"],
 )  # fmt: skip
+@pytest.mark.posix("a POSIX shell")
 def test_in_every_kind_of_repository(tmp_path, monkeypatch, kind):
     project = layout(kind, tmp_path)
     project.engram("hook", "install")

@@ -120,7 +120,16 @@ def test_old_mac_line_ends():
     assert MemoryFile.parse("---\rtitle: x\r---\ra\rb", f"{A}_a.md").body == "a\nb"
 
 
-@pytest.mark.parametrize("kind", ["symlink", "pipe", "folder", "huge", "name"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "symlink",
+        "pipe",
+        "folder",
+        "huge",
+        pytest.param("name", marks=pytest.mark.posix("a file name that Windows forbids")),
+    ],
+)
 def test_an_odd_file_costs_only_itself(project, tmp_path, kind):
     good = project.write(A)
     odd = project.folder / f"{B}_odd.md"

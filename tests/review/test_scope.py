@@ -51,6 +51,7 @@ def test_unicode_forms(project, typed, on_disk):
 
 def test_case_counts_unless_git_ignores_it(project):
     project.write(A, paths=["Src/**"])
+    project.git("config", "core.ignoreCase", "false")
     assert governing(project, "src/a.py") == []
     project.git("config", "core.ignoreCase", "true")
     assert governing(project, "src/a.py") == [A]

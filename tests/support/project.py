@@ -61,6 +61,8 @@ class Project:
             env={**os.environ, **(env or {})},
             timeout=400,
         )
+        if "cannot spawn" in done.stderr:
+            needs_posix("a POSIX shell, which git starts for this")
         assert status is None or done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr and "engram: unexpected" not in done.stderr, (
             done.stderr
@@ -162,7 +164,10 @@ def run_on_a_terminal(command, cwd, env=None):
 def remove_tree(folder):
     for path in Path(folder).glob(".git/objects/*/*"):  # Windows deletes no read-only file.
         path.chmod(0o644)
-    shutil.rmtree(folder)
+    if IS_WINDOWS:  # An open file keeps its folder until it is closed.
+        wait_until(lambda: shutil.rmtree(folder, ignore_errors=True) or not Path(folder).exists())
+    else:
+        shutil.rmtree(folder)
 
 
 def snapshot(folder):

@@ -44,6 +44,7 @@ def test_no_change_means_no_read_and_no_write(project, monkeypatch):
     assert changes(project) == ([], [], [])
 
 
+@pytest.mark.posix("a change time, for want of which git misses this too")
 def test_a_same_size_edit_with_its_mtime_restored_is_seen(project):
     path = project.write(A, "Aaaa")
     project.settle()
@@ -157,7 +158,7 @@ def test_a_very_long_cycle(project):
 
 
 def test_the_store_by_itself(tmp_path):
-    path = tmp_path / "a+b ?#%41$x 'é.db"
+    path = tmp_path / "a+b ?#%41$x 'é.db".replace("?", "?" * (os.name != "nt"))
     with Store(path) as store:
         store.insert_memory(MemoryFile(A, "One"))
         with pytest.raises(DuplicateIdError):

@@ -49,7 +49,7 @@ def test_edits_from_before_the_folder_exists(project, watch, options):
     expect(project, A)
     project.write(A, "Edited")
     wait_until(lambda: project.cached() == {A: "Edited"})
-    project.put(f"{FOLDER}/.draft", "---\ntitle: Saved by rename\n---\n").rename(path)
+    project.put(f"{FOLDER}/.draft", "---\ntitle: Saved by rename\n---\n").replace(path)
     wait_until(lambda: project.cached() == {A: "Saved by rename"})
     project.commit()
     project.write(B)

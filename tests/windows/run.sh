@@ -15,6 +15,6 @@ uv=$T/tools/bin/uv
 	"Z:$(echo "$T"/dist/*.whl)" </dev/null 2>&1 | cat
 # Wine's Python needs pipes for its streams, and sh has no pipefail.
 rm -f "$T/passed"
-{ "$T/bin/wpython" -m pytest -n 2 -rsfE --timeout 300 -m 'not (managers or registry or hub)' "$@" </dev/null 2>&1 &&
+{ "$T/bin/wpython" -m pytest -n 2 --color no -rsfE --timeout 300 -m 'not (managers or registry or hub)' "$@" </dev/null 2>&1 &&
 	touch "$T/passed"; } | cat
 test -f "$T/passed"

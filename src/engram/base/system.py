@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import stat
 import sys
+from errno import EINVAL
 
 from engram.base.errors import SurroundingsError
 
@@ -21,6 +22,8 @@ OPEN_FILES_CAN_BE_DELETED = not IS_WINDOWS
 NAMES_MAY_BE_RESPELLED = sys.platform in ("win32", "darwin")
 """Whether a file also answers to its name in another case or Unicode form."""
 HAS_INOTIFY = sys.platform == "linux"
+WATCHES_HOLD_FOLDERS = IS_WINDOWS
+"""Whether a watched folder keeps the one above it from being renamed or removed."""
 USES_FSEVENTS = sys.platform == "darwin"
 ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGBREAK" if IS_WINDOWS else "SIGHUP")
 
@@ -60,6 +63,20 @@ def use_plain_streams() -> None:
         stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")  # type: ignore[union-attr]
 
 
+def terminal_columns() -> int | None:
+    """None unless stdout is a terminal. On Windows, NUL also says that it is one."""
+    try:
+        return os.get_terminal_size(1).columns
+    except OSError:
+        return None
+
+
+def is_broken_pipe(error: Exception) -> bool:
+    """Windows calls it an invalid argument, and names no file."""
+    is_nameless = isinstance(error, OSError) and error.errno == EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or (IS_WINDOWS and is_nameless)
+
+
 def is_link(path: str | bytes) -> bool:
     """A symlink or a junction."""
     try:
@@ -73,11 +90,18 @@ def is_link(path: str | bytes) -> bool:
 def find_program(name: str) -> str | None:
     """Never in the current folder, nor by a relative entry of PATH: a branch could supply it."""
     folders = os.get_exec_path()
-    if IS_WINDOWS and name == "sh" and (git := find_program("git")):  # Git's own is not on PATH.
+    if (
+        IS_WINDOWS and name in ("sh", "bash") and (git := find_program("git"))
+    ):  # Git's own is not on PATH.
         folders += [f"{os.path.dirname(git)}/{up}/usr/bin" for up in ("..", "../..")]
     paths = (os.path.join(each, name) + ".exe" * IS_WINDOWS for each in folders)
     found = (each for each in filter(os.path.isabs, paths) if os.access(each, os.X_OK))
     return next(filter(os.path.isfile, found), None)
+
+
+def find_interpreter(named: str) -> str | None:
+    """For a script's first line. Git for Windows goes by the last part of that path."""
+    return find_program(named.rpartition("/")[2] if IS_WINDOWS else named)
 
 
 def program(name: str) -> str:

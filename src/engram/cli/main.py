@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 
 from engram.base.errors import EngramError, SurroundingsError, as_engram_error
-from engram.base.system import use_plain_streams
+from engram.base.system import is_broken_pipe, use_plain_streams
 from engram.base.text import printable
 from engram.git.layout import Repo
 
@@ -43,11 +43,11 @@ def _guarded(arguments: list[str]) -> int:
             print(end="", flush=True)
     except SystemExit as leaving:
         return int(leaving.code or 0)
-    except BrokenPipeError:
-        return 141  # As if by SIGPIPE, like any program whose reader has had enough.
     except KeyboardInterrupt:
         return 130
     except Exception as error:
+        if is_broken_pipe(error):
+            return 141  # As if by SIGPIPE, like any program whose reader has had enough.
         if os.environ.get("ENGRAM_DEBUG") == "1":
             raise
         return _complain(error)

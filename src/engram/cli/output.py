@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from engram.api import Engram
+from engram.base.system import terminal_columns
 from engram.base.text import printable, warn
 from engram.memory.findings import summarize
 
@@ -41,7 +42,7 @@ def _with_a_bar_once_slow(items: Iterator[T], total: int, label: str) -> Iterato
 
 
 def is_terminal() -> bool:
-    return bool(sys.stdout and sys.stdout.isatty())
+    return bool(sys.stdout and sys.stdout.isatty() and terminal_columns() is not None)
 
 
 def say(text: object, style: str = "") -> None:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 
 from engram import __version__
 from engram.base.errors import EngramError
+from engram.base.system import terminal_columns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Parser(argparse.ArgumentParser):
 class _Formatter(argparse.RawDescriptionHelpFormatter):
     def __init__(self, prog: str) -> None:
         # Left to find the width itself, argparse imports shutil and three compressors.
-        columns = os.get_terminal_size(1).columns if os.isatty(1) else 0
+        columns = terminal_columns()
         super().__init__(prog, max_help_position=28, width=min(columns or 100, 100) - 2)
 
 

@@ -20,7 +20,7 @@ class Repo:
         self.root = root
         self.git_dir = git_dir
         self.common_dir = _follow(os.path.join(git_dir, "commondir")) or git_dir
-        self.memories_dir = os.path.join(root, *MEMORIES.split("/"))
+        self.memories_dir = self.native(MEMORIES)
         self.db_path = os.path.join(git_dir, "engram.db")
         self.state_dir = os.path.join(self.common_dir, "engram")
         self.lease_path = os.path.join(self.state_dir, "watcher")
@@ -30,6 +30,10 @@ class Repo:
     @property
     def places(self) -> tuple[str, str, str]:
         return self.root, self.git_dir, self.common_dir
+
+    def native(self, path: str) -> str:
+        """The absolute path, as the OS spells it, for one that git gives."""
+        return os.path.normpath(os.path.join(self.root, path))
 
     def setting(self, name: str) -> str:
         """One of git's `core` settings, by its lowercased name."""

@@ -83,7 +83,7 @@ class MemoryFile:
 
     @classmethod
     def _parse(cls, text: str, path: str) -> MemoryFile:
-        name = path.rpartition("/")[2]
+        name = os.path.basename(path)
         memory_id = names.id_in_name(name.encode(errors="replace"))
         if memory_id is None:
             raise ParseError(f"its name holds no id; {NAME_RULE}")
@@ -152,7 +152,7 @@ class MemoryFile:
 
     @property
     def filename(self) -> str:
-        return self.file_path.rpartition("/")[2]
+        return os.path.basename(self.file_path)
 
     @property
     def content(self) -> tuple[object, ...]:

@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from engram.base.errors import SurroundingsError
 from engram.base.files import remove_file
-from engram.base.system import open_unfollowed, try_lock
+from engram.base.system import move_over, open_unfollowed, try_lock
 from engram.base.waiting import wait_for
 from engram.git.layout import Repo
 from engram.git.sharing import make_file, make_folder
@@ -80,7 +80,9 @@ def stop_watcher(repo: Repo) -> None:
         suppress(FileNotFoundError),
         open(open_unfollowed(repo.lease_path), "rb", buffering=0) as file,
     ):
-        remove_file(repo.lease_path)
+        # On Windows, a file that is open may keep its name after it is deleted.
+        move_over(repo.lease_path, stopped := f"{repo.lease_path}-{os.getpid()}")
+        remove_file(stopped)
         if not wait_for(lambda: try_lock(file.fileno(), shared=True), _PATIENCE_SECONDS):
             raise SurroundingsError("the watcher is suspended or busy; it will end when it wakes")
 

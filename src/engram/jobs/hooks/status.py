@@ -11,7 +11,7 @@ import re
 import subprocess
 
 from engram.base.record import Record
-from engram.base.system import find_program, program, relative, slashed
+from engram.base.system import find_interpreter, program, relative, slashed
 from engram.git.layout import Repo
 from engram.jobs.hooks import blocks
 from engram.jobs.hooks.in_config import FIRST_GIT, ConfigHooks
@@ -108,7 +108,7 @@ def _require_our_call_first(text: str, hook: str, shown: str, places: Places) ->
     _require(start >= 0, f"engram's lines in {shown} are outdated, edited or CRLF; {_REINSTALL}")
     if text.startswith("#!") and not places.is_husky:
         shebang = _SHEBANG.match(text)
-        is_run = shebang and blocks.is_shell(shebang[0]) and find_program(shebang[1])
+        is_run = shebang and blocks.is_shell(shebang[0]) and find_interpreter(shebang[1])
         _require(is_run, f"can't be sure: the first line of {shown} starts no plain shell")
     _require(
         _HARMLESS.fullmatch(re.sub(r"(?m)^ +", "", text)[:start]),

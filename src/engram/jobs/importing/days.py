@@ -64,5 +64,5 @@ def _first_commits(folders: set[str]) -> dict[str, int]:
 
         with suppress(SurroundingsError):  # It has no commit, or is a stranger's.
             first = History(Git(repo)).first_commits(*(inside if len(inside) < 100 else ["."]))
-            times.update({os.path.join(repo.root, path): each.time for path, each in first.items()})
+            times.update({repo.native(path): each.time for path, each in first.items()})
     return times

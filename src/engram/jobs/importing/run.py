@@ -36,12 +36,12 @@ def import_records(
         followed = [
             source for source, each in earlier.by_source.items() if any(map(earlier.is_here, each))
         ]
-        named = places or [os.path.join(repo.root, each) for each in usual_places(repo)[0]]
+        named = places or [repo.native(each) for each in usual_places(repo)[0]]
         files = {path: source for place in named for path, source in _files_at(repo, place, report)}
         # Records replace each other, so those imported from the same folders are read along.
         folders = {os.path.dirname(source) for source in files.values()}
         along = {
-            os.path.join(repo.root, source): source
+            repo.native(source): source
             for source in followed
             if not places or (os.path.dirname(source) in folders and os.path.dirname(source))
         }

@@ -151,7 +151,7 @@ class Writer:
         elif not self._earlier.is_edited(old, document):
             content = draft.serialize().encode()
             if not self._dry_run:
-                replace_file(os.path.join(self._repo.root, old.file_path), content)
+                replace_file(self._repo.native(old.file_path), content)
             report.updated[name] = old.file_path
         elif self._earlier.has_changed(old, document):
             raise EngramError(
