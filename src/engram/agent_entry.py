@@ -13,8 +13,8 @@ def answer(agent: str) -> None:
         from engram.jobs.agents.dialects import DIALECTS
         from engram.jobs.agents.events import read_event
 
-        dialect, given = DIALECTS[agent], sys.stdin.buffer.read().decode("utf-8-sig", "replace")
-        if reply := deliver(dialect, read_event(dialect, json.loads(given))):
+        dialect, given = DIALECTS[agent], sys.stdin.buffer.read().decode(errors="replace")
+        if reply := deliver(dialect, read_event(dialect, json.loads(given.removeprefix("\ufeff")))):
             print(json.dumps(reply), flush=True)
     except Exception as error:
         if os.environ.get("ENGRAM_DEBUG") == "1":

@@ -157,8 +157,6 @@ if sys.platform == "win32":
         """A new file takes its folder's access rules by itself."""
 
 else:
-    import fcntl
-
     DETACHED: dict[str, Any] = {"start_new_session": True}
 
     def open_unfollowed(path: str | bytes, *, to_write: bool = False) -> int:
@@ -175,6 +173,8 @@ else:
 
     def try_lock(descriptor: int, *, shared: bool = False) -> bool:
         """The OS releases it when the descriptor closes, however its holder ends."""
+        import fcntl
+
         try:
             fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:

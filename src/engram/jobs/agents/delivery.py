@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 
 from engram.base.system import is_within, relative
@@ -13,10 +13,8 @@ from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.jobs.agents.conversation import Conversation, conversation_in
 from engram.jobs.agents.dialects import (
-    AFTER,
     BEFORE,
     COMPACT,
-    PROMPT,
     START,
     SUBAGENT,
     Dialect,
@@ -27,6 +25,7 @@ from engram.memory.applied import Memory
 from engram.memory.names import format_id
 from engram.memory.scope import Files
 from engram.memory.status import RETIRED
+from engram.recall.commits import Commits, read_commits
 from engram.recall.run import Recalled, declared, files_named_in, recall
 
 _BYTES, _START_BYTES, _WHOLE_BODY = 1500, 8000, 400
@@ -60,15 +59,20 @@ def deliver(dialect: Dialect, event: Event) -> Reply | None:
             conversation.shown, conversation.start = {}, "owed"
         if event.moment == COMPACT:
             return None
-        parts = [cache.read(lambda store: _changes(store, conversation))]
-        is_start = event.moment in (START, SUBAGENT)
-        if conversation.start == "owed" or (
-            is_start and (not conversation.start or event.source == dialect.loses_start_on)
-        ):
+        parts, is_start = [], event.moment in (START, SUBAGENT)
+        lacks_start = not conversation.start or event.source == dialect.loses_start_on
+        if conversation.start == "owed" or (is_start and lacks_start):
             budget = min(_START_BYTES, dialect.cap - 2 * _BYTES * (not is_start))
             parts.append(_start(repo, cache, conversation, budget))
-        if event.moment in (PROMPT, AFTER):
-            parts.append(_bearing_on(repo, cache, conversation, event, paths))
+
+        def news(store: Store) -> list[str]:
+            changes = _changes(store, conversation)
+            return [
+                changes,
+                "" if is_start else _bearing_on(repo, store, conversation, event, paths),
+            ]
+
+        parts += cache.read(news)
     text = "\n\n".join(filter(None, parts))
     return dialect.inject(event.name, printable(text)) if text else None
 
@@ -113,34 +117,20 @@ def _before_edit(
 
 
 def _bearing_on(
-    repo: Repo, cache: Cache, conversation: Conversation, event: Event, paths: list[str]
+    repo: Repo, store: Store, conversation: Conversation, event: Event, paths: list[str]
 ) -> str:
     paths = paths or files_named_in(repo, event.folder, event.command or event.prompt)
-    if not (paths or event.prompt.strip()):
+    if not (paths or event.prompt.strip()) or not store.size():
         return ""
-    from engram.recall.commits import read_commits
 
-    def unseen(found: Iterator[Recalled]) -> list[Recalled]:
+    def unseen(commits: Commits) -> list[Recalled]:
+        found = recall(repo, store, commits, Files.of(repo, paths), paths, event.prompt)
         # The weaker guesses don't move up as the stronger are shown. What is declared always does.
-        declared_or_best = (
-            each for at, each in enumerate(found) if not each.score or at < _MOST_RECALLED
-        )
-        return list(
-            islice(
-                (each for each in declared_or_best if each.memory.id not in conversation.shown),
-                _MOST_RECALLED,
-            )
-        )
+        best = (each for at, each in enumerate(found) if not each.score or at < _MOST_RECALLED)
+        fresh = (each for each in best if each.memory.id not in conversation.shown)
+        return list(islice(fresh, _MOST_RECALLED))
 
-    def ask(store: Store) -> list[Recalled]:
-        files = Files.of(repo, paths)
-        if not store.size():
-            return []
-        return read_commits(
-            repo, lambda commits: unseen(recall(repo, store, commits, files, paths, event.prompt))
-        )
-
-    return _stated(_RECALLED, cache.read(ask), conversation, _BYTES)
+    return _stated(_RECALLED, read_commits(repo, unseen), conversation, _BYTES)
 
 
 def _changes(store: Store, conversation: Conversation) -> str:
