@@ -16,6 +16,7 @@ from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.memory.citing import FILE, FOLDER_FILES, ID, citations_in
 from engram.memory.content import read_regular_file
+from engram.memory.markdown import unix_line_ends
 from engram.recall.commits import Commits, Mark, Traffic
 from engram.recall.words import stems, wording
 from engram.search.query import MAX_CHARACTERS, Query
@@ -117,7 +118,7 @@ class Evidence:
         cited = [(meanings[key], key, at) for key, at in found if key in meanings]
         counts = Counter(memory_id for memory_id, _, _ in cited)
         for memory_id, (key, at) in {each: (key, at) for each, key, at in reversed(cited)}.items():
-            reason = f"cited in {path}:{text.count(chr(10), 0, at) + 1}"
+            reason = f"cited in {path}:{unix_line_ends(text[:at]).count(chr(10)) + 1}"
             self._note(memory_id, "cited", sqrt(counts[memory_id] / (len(cited) + 1)), reason)
             if key.startswith(ID) or (among <= _FEW_FILES and not path.lower().endswith(_NO_CODE)):
                 self._note(memory_id, "named", 1, reason)

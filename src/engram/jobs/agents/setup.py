@@ -46,7 +46,7 @@ def setup(
         except UnsafeEditError as error:
             why = (
                 str(error)
-                or f"{file} has comments, repeated keys or a shape that engram would not keep"
+                or f"{file} has comments, a syntax error, or a shape that engram would not keep"
             )
             raise _by_hand(why, unwanted if remove else wanted, remove, start_only) from None
     for file, text in edited.items() if not dry_run else ():
