@@ -25,6 +25,7 @@ id=${first%%_*}
 
 step "An agent is about to edit a governed file, and its hook brings the decision unasked"
 run 'engram setup claude'
+run 'mkdir src && echo "RETRIES = 3" > src/pay.py'
 run 'engram new "Cap payment retries at three" --paths "src/**" --body "The bank bans more."'
 run 'git add -A && git commit -qm "Cap retries"'
 edit='"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"path": "src/pay.py"}'

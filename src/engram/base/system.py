@@ -23,7 +23,7 @@ NAMES_MAY_BE_RESPELLED = sys.platform in ("win32", "darwin")
 """Whether a file also answers to its name in another case or Unicode form."""
 HAS_INOTIFY = sys.platform == "linux"
 WATCHES_HOLD_FOLDERS = IS_WINDOWS
-"""Whether a watched folder keeps the one above it from being renamed or removed."""
+"""Whether a watched folder keeps the one above it from being renamed or removed, by git too."""
 USES_FSEVENTS = sys.platform == "darwin"
 ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGBREAK" if IS_WINDOWS else "SIGHUP")
 

@@ -10,7 +10,6 @@ from engram.base.errors import EngramError
 from engram.base.system import is_within, relative, slashed
 from engram.cache.store import Store
 from engram.git.layout import MEMORIES, Repo
-from engram.git.plumbing import Git
 from engram.memory.applied import Memory
 from engram.memory.globs import keys_of_path
 from engram.memory.scope import Files
@@ -39,6 +38,8 @@ def files_at(repo: Repo, paths: Iterable[str]) -> Files:
     folders = [path for path in named if not os.path.isfile(os.path.join(repo.root, path))]
     if not folders or not repo.is_trusted():
         return Files.of(repo, named)
+    from engram.git.plumbing import Git
+
     # Git matches a folder's name to the byte, so one that it does not know is looked for among all.
     inside = Git(repo).files(*folders) if all(map(str.isascii, folders)) else []
     if not inside:

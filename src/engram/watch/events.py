@@ -12,7 +12,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, ObservedWatch
 
-from engram.base.system import USES_FSEVENTS, WATCHES_HOLD_FOLDERS, is_link, slashed
+from engram.base.system import USES_FSEVENTS, is_link, slashed
 from engram.git.layout import Repo
 from engram.memory.names import is_ignored
 from engram.watch.batches import Change
@@ -66,9 +66,7 @@ class FileEvents:
         handler, watches = Handler(repo, self._changes), self._watches.setdefault(repo.root, [])
         parent = os.path.dirname(repo.memories_dir)
         # From the top down, so that a folder made meanwhile is either seen or reported.
-        for folder in (
-            [repo.root] if WATCHES_HOLD_FOLDERS else [repo.root, parent, repo.memories_dir]
-        ):
+        for folder in (repo.root, parent, repo.memories_dir):
             if os.path.isdir(folder) and not is_link(folder):
                 with suppress(FileNotFoundError, NotADirectoryError):
                     watches.append(self._watch(handler, folder))
@@ -80,7 +78,7 @@ class FileEvents:
     def _watch(self, handler: Handler, folder: str) -> ObservedWatch:
         # FSEvents reports all that is under a folder. Watchdog's filter drops new subfolders.
         return self._observer.schedule(
-            handler, folder, recursive=USES_FSEVENTS or WATCHES_HOLD_FOLDERS, event_filter=_WANTED
+            handler, folder, recursive=USES_FSEVENTS, event_filter=_WANTED
         )
 
     def disarm(self, root: str) -> None:

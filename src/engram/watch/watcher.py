@@ -9,7 +9,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 
 from engram.base.errors import EngramError
-from engram.base.system import ENDING_SIGNALS, HAS_INOTIFY
+from engram.base.system import ENDING_SIGNALS, HAS_INOTIFY, WATCHES_HOLD_FOLDERS
 from engram.cache.freshness import Cache
 from engram.cache.guard import has_files, intact_seal
 from engram.cache.sync import SyncResult
@@ -48,7 +48,7 @@ class Watcher:
     def __init__(self, repo: Repo, lease: Lease, report: Report, *, poll: bool = False) -> None:
         self._repo, self._lease, self._report = repo, lease, report
         self._changes: SimpleQueue[Change | None] = SimpleQueue()
-        self._events = None if poll else FileEvents(self._changes)
+        self._events = None if poll or WATCHES_HOLD_FOLDERS else FileEvents(self._changes)
         self._worktrees: dict[str, _Worktree] = {}
         self._vectors = VectorFiller()
         self._announced: object = None
