@@ -84,7 +84,7 @@ class Watcher:
     def _tick(self) -> float:
         """See to all that sends no event. The result is the time until the next tick."""
         started = time.thread_time()
-        if not self._lease.is_valid() or not os.path.lexists(f"{self._repo.common_dir}/HEAD"):
+        if not self._lease.is_valid() or not os.path.isdir(f"{self._repo.common_dir}/objects"):
             self._stop()
             return 0
         self._follow_worktrees()
