@@ -29,7 +29,7 @@ def watch(project):
     yield start
     for process in started:
         process.kill()
-        process.communicate()
+        print(*process.communicate())  # Shown if the test has failed.
 
 
 @pytest.fixture
@@ -65,7 +65,8 @@ def test_edits_from_before_the_folder_exists(project, watch, options):
 def test_two_hundred_switches_that_remove_the_folder(project, watch):
     project.branch("left", A)
     project.branch("right", B)
-    watch()
+    # Nobody reads its lines here, and they would fill a pipe on Windows.
+    watch(process=project.start("watch", stdout=subprocess.DEVNULL))
     for turn in range(200):
         project.git("checkout", "-q", ["main", "left", "right"][turn % 3])
     expect(project, A)
