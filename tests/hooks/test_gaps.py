@@ -49,11 +49,7 @@ def test_a_merge_in_a_sparse_blobless_clone(project, incoming):
     project.branch("side", incoming)
     project.write(A)
     project.commit()
-    project.git("config", "uploadpack.allowFilter", "true")
-    project.git(
-        "clone", "-q", "--filter=blob:none", "--sparse", f"file://{project.root}", "../thin"
-    )
-    thin = Project(project.root.with_name("thin"))
+    thin = project.thin_clone()
     thin.engram("hook", "install")
     said = thin.git("merge", "origin/side", status=int(incoming == A)).stderr
     assert "skipped" not in said and ("duplicate id" in said) == (incoming == A)

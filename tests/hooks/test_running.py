@@ -184,11 +184,7 @@ def test_a_sparse_checkout_without_the_folder_still_sees_its_ids(hooked):
 def test_a_sparse_partial_clone_is_checked_without_the_network(project):
     project.write(A)
     project.commit()
-    project.git("config", "uploadpack.allowFilter", "true")
-    project.git(
-        "clone", "-q", "--filter=blob:none", "--sparse", f"file://{project.root}", "../thin"
-    )
-    thin = Project(project.root.with_name("thin"))
+    thin = project.thin_clone()
     project.root.rename(project.root.with_name("unreachable"))
     thin.engram("hook", "install")
     thin.write(B, "Fine")

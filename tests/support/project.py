@@ -108,6 +108,12 @@ class Project:
         self.commit()
         self.git("checkout", "-q", "main")
 
+    def thin_clone(self):
+        """Sparse, and without the blobs that it has not checked out."""
+        self.git("config", "uploadpack.allowFilter", "true")
+        self.git("clone", "-q", "--filter=blob:none", "--sparse", f"file://{self.root}", "../thin")
+        return Project(self.root.with_name("thin"))
+
     def worktree(self, name, *arguments):
         self.git("worktree", "add", "-q", self.root.with_name(name), *arguments)
         return Project(self.root.with_name(name))

@@ -20,19 +20,16 @@ def ask_watcher(repo: Repo) -> int | None:
     """None if there is none of this version and user, or it is slow or can't be sure."""
     if not os.path.exists(repo.lease_path):
         return None
-    with suppress(OSError, ValueError), closing(new_socket()) as line:
+    import _socket  # `socket` would take longer to import than a thousand files to scan.
+
+    kind = (_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
+    with suppress(OSError, ValueError), closing(_socket.socket(*kind)) as line:
         line.settimeout(PATIENCE_SECONDS)
         line.connect(address_of(repo))
         if is_own_user(line):
             line.send(identity_of(repo.root))
             return int(line.recv(100))
     return None
-
-
-def new_socket() -> socket:
-    import _socket  # `socket` would take longer to import than a thousand files to scan.
-
-    return _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
 
 
 def address_of(repo: Repo) -> bytes:
