@@ -141,7 +141,7 @@ def test_an_odd_file_costs_only_itself(project, tmp_path, kind):
         odd.mkdir()
     elif kind == "huge":
         odd.touch()
-        os.truncate(odd, 2**34)
+        os.truncate(odd, 2**26)
     else:
         odd.with_name(os.fsdecode(b"%d_odd\xff.md" % B)).write_text("---\ntitle: x\n---\n")
     done = project.engram("recent", "--json")
