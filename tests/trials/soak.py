@@ -1,4 +1,4 @@
-"""Random git commands and edits in three worktrees, with hooks, the watcher and readers active.
+"""Random git commands and edits in three worktrees, with git's and agents' hooks and the watcher.
 
 It fails on a wrong answer, a failed git command, or a watcher that grows. Linux only.
 """
@@ -6,29 +6,33 @@ It fails on a wrong answer, a failed git command, or a watcher that grows. Linux
 import argparse
 import os
 import random
+import re
 import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 from benchmarks.resources import status_of
+from support.agent import Agent
 from support.project import A, Project, wait_until
+from trials.write_then_read import SIZE
 
 from engram import MemoryFile
 
 
 def truth(project):
-    memories = map(MemoryFile.read, project.folder.glob("*.md"))
+    memories = map(MemoryFile.read, project.folder.glob("*_a.md"))
     return {memory.id: memory.title for memory in memories}
 
 
 def act(project, name, chance):
     """One step that has no reason to fail."""
-    branch, files = f"{name}{chance.randrange(3)}", sorted(project.folder.glob("*.md"))
+    branch, files = f"{name}{chance.randrange(3)}", sorted(project.folder.glob("*_a.md"))
     step = chance.choice(["write"] * 3 + ["delete", "commit", "switch", "stash", "merge", "rebase"])
     if step == "write":
-        project.write(A + chance.randrange(40), f"Title {chance.random()}")
+        project.write(A + chance.randrange(40), f"Title {chance.random()}", paths=["code.py"])
     elif step == "delete":
         for file in chance.sample(files, min(len(files), chance.choice([1, 1, 40]))):
             file.unlink()
@@ -49,23 +53,40 @@ def act(project, name, chance):
         else:
             other = project.git("rev-parse", branch).stdout.strip()
             project.git("checkout", "--detach", "main")
-            project.write(A + 100, "To be rebased")
+            project.write(A + 100, "Title 1.0", paths=["code.py"])
             project.commit()
             project.git("rebase", "-X", "theirs", other)
             project.git("checkout", branch)
     return step
 
 
+def told(agent, moment, **fields):
+    """The titles that a hook states as holding."""
+    return set(re.findall(r"- (Title \S+) \[", agent(moment, **fields)))
+
+
 def churn(project, name, deadline):
-    chance, steps, api = random.Random(name), Counter(), project.api
+    chance, steps, api, agent = random.Random(name), Counter(), project.api, Agent(project)
     while time.monotonic() < deadline:
         steps[act(project, name, chance)] += 1
-        expected = truth(project)
-        if chance.random() < 0.3:
-            wait_until(lambda expected=expected: project.cached() == expected, seconds=10)
+        expected, how = truth(project), chance.random()
+        if how < 0.25:
+            wait_until(lambda expected=expected: cached(project) == expected, seconds=10)
+        elif how < 0.4:
+            fresh = told(agent, "edit", file="code.py", session_id=f"{name}{steps.total()}")
+            assert fresh == set(expected.values())
+            steps["new conversations"] += 1
+        elif how < 0.6:
+            moment = chance.choice([*["read", "shell", "prompt", "edit"] * 5, "compact"])
+            assert told(agent, moment, file="code.py", session_id=name) <= set(expected.values())
+            steps["events of a long conversation"] += 1
         else:
-            assert {hit.id: hit.title for hit in api.recent(limit=100)} == expected
+            assert {h.id: h.title for h in api.recent(limit=100) if h.id >= A} == expected
     return steps
+
+
+def cached(project):
+    return {key: title for key, title in (project.cached() or {0: ""}).items() if key >= A}
 
 
 def read(projects, deadline):
@@ -74,6 +95,7 @@ def read(projects, deadline):
     while time.monotonic() < deadline:
         for project in projects:
             project.json("search", "title")
+            Agent(project)("read", file="code.py", session_id="racing")
             reads["racing reads"] += 1
     return reads
 
@@ -92,8 +114,10 @@ def main():
         first.git("config", "gc.auto", "0")
         first.git("config", "core.editor", "true")
         first.engram("hook", "install")
-        for branch in (f"{name}{number}" for name in "abc" for number in range(3)):
-            first.git("branch", branch)
+        # One worktree's store is large enough for events to stand in for the scan.
+        first.branch("large", *range(A - 10**10, A - 10**10 + SIZE))
+        for name, number in product("abc", range(3)):
+            first.git("branch", f"{name}{number}", "large" if name == "c" else "main")
         first.git("checkout", "a0")
         projects = {"a": first, "b": first.worktree("b", "b0"), "c": first.worktree("c", "c0")}
         pid, samples = first.json("watch", "--daemon")["pid"], []

@@ -7,13 +7,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
+from unittest.mock import patch
 
 from support.project import A, Project, wait_until
 
 from engram import Engram
-from engram.cache import sync
+from engram.cache import sync, worktree
 from engram.cache.worktree import WorkingTree
 
 SIZE = 520  # Just enough for a store to keep a fingerprint.
@@ -27,7 +27,7 @@ def fill(project, size=SIZE):
 
 
 def rounds(project, count, seed=1):
-    """The result counts the reads that scanned, and those that did not."""
+    """The result counts the writes that followed a read with no scan. Only those could be missed."""
     chance, readers = random.Random(seed), [Engram(project.root, watch=True), project.api]
     tally, scan = Counter(), WorkingTree.signatures
     outside, aside = project.root.with_name("outside"), project.root.with_name("aside")
@@ -36,15 +36,18 @@ def rounds(project, count, seed=1):
         tally["scans"] += names is None
         return scan(tree, names)
 
-    def expect(memory_id, title):
+    def is_read_unscanned(memory_id, title):
+        before = tally["scans"]
         assert chance.choice(readers).get(memory_id).title == title, f"stale in round {turn}"
-        tally["reads"] += 1
+        return tally["scans"] == before
 
-    WorkingTree.signatures = counted
-    try:
+    # A fresh file's stat is not trusted for 20 ms, and until then every read scans. Here each
+    # write changes the size, so that it can be trusted at once.
+    with patch.object(WorkingTree, "signatures", counted), patch.object(worktree, "_FINE_TICK", -1):
         for turn in range(count):
             memory_id, title, how = A + chance.randrange(5), f"T{turn:07}", chance.random()
-            path, text = project.folder / f"{memory_id}_a.md", f"---\ntitle: {title}\n---\n"
+            path = project.folder / f"{memory_id}_a.md"
+            text = f"---\ntitle: {title}\n---\n" + "x" * (turn % 1000)
             if how < 0.002:
                 title, branch = chance.choice([("First", "main"), ("Side", "side")])
                 project.git("checkout", "-qf", branch)
@@ -63,14 +66,9 @@ def rounds(project, count, seed=1):
                 outside.unlink()
             else:
                 path.write_text(text)
-            expect(memory_id, title)
-            if chance.random() < 0.02:  # Only a settled store is served without a scan.
-                time.sleep(0.021)
-                for _ in range(6):
-                    expect(memory_id, title)
-    finally:
-        WorkingTree.signatures = scan
-    return tally
+            is_read_unscanned(memory_id, title)
+            tally["at risk"] += is_read_unscanned(memory_id, title)
+    return tally["at risk"]
 
 
 def main():
@@ -88,7 +86,8 @@ def main():
         watcher = project.start("watch", stdout=subprocess.DEVNULL, stderr=None)
         try:
             wait_until(lambda: "pid" in project.engram("watch", "--status", status=None).stdout)
-            print(f"{options.rounds} rounds, none stale: {dict(rounds(project, options.rounds))}")
+            at_risk = rounds(project, options.rounds)
+            print(f"{options.rounds} rounds, none stale; {at_risk} came after a read with no scan")
         finally:
             for process in (*load, watcher):
                 process.kill()

@@ -90,9 +90,8 @@ def is_link(path: str | bytes) -> bool:
 def find_program(name: str) -> str | None:
     """Never in the current folder, nor by a relative entry of PATH: a branch could supply it."""
     folders = os.get_exec_path()
-    if (
-        IS_WINDOWS and name in ("sh", "bash") and (git := find_program("git"))
-    ):  # Git's own is not on PATH.
+    # Git's own shell is not on PATH.
+    if IS_WINDOWS and name in ("sh", "bash") and (git := find_program("git")):
         folders += [f"{os.path.dirname(git)}/{up}/usr/bin" for up in ("..", "../..")]
     paths = (os.path.join(each, name) + ".exe" * IS_WINDOWS for each in folders)
     found = (each for each in filter(os.path.isabs, paths) if os.access(each, os.X_OK))

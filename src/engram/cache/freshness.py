@@ -83,7 +83,8 @@ class Cache:
         track: Track = untracked,
     ) -> Cache:
         """For any source. Each use pays only for what differs from the last under that name."""
-        path = os.path.join(repo.git_dir, f"engram-{name}.db") if repo.is_trusted() else None
+        folder = repo.common_dir if source.signs_by_content else repo.git_dir
+        path = os.path.join(folder, f"engram-{name}.db") if repo.is_trusted() else None
         return cls(source, path, indexed=indexed, lint=lint, track=track)
 
     def read(self, query: Callable[[Store], T]) -> T:

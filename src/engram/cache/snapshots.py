@@ -18,6 +18,8 @@ _A_FOLDER = TreeEntry(b"", "040000", "0")
 
 
 class Snapshot(Source):
+    signs_by_content = True
+
     def __init__(self, git: Git, entries: Iterable[TreeEntry]) -> None:
         """`entries` are all that is under the memories folder, or under its parent."""
         self._git = git

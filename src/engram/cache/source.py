@@ -50,6 +50,9 @@ class Entry(Row):
 
 
 class Source:
+    signs_by_content = False
+    """Whether its signatures mean the same in every worktree, which can then share a cache."""
+
     def origins(self) -> Callable[[], Origins] | None:
         """A way to the records that its memories were imported from, good for one answer."""
         return None

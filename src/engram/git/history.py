@@ -17,7 +17,7 @@ from engram.git.plumbing import Git
 from engram.git.runner import GitError
 
 # GitPython runs git as it is imported, and would look for it by a relative entry of PATH too.
-os.environ["GIT_PYTHON_GIT_EXECUTABLE"] = program("git")
+os.environ.setdefault("GIT_PYTHON_GIT_EXECUTABLE", program("git"))
 
 import git
 

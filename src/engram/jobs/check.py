@@ -32,18 +32,17 @@ def check(
     track: Track = untracked,
 ) -> list[Finding]:
     git = Git(repo, offline=offline)
-    source: Source = files_of(repo)
+    source: Source
     if staged or ref is not None:
         source = Snapshot.of_index(git) if staged else Snapshot.of_commit(git, str(ref))
-        findings = findings_in(repo, source, track)
     else:
-        findings = Cache.kept_as(repo, "checked", source, lint=lint, track=track).read(
-            _with_outdated
-        )
+        source = files_of(repo)
+    cache = _verdicts_on(repo, source, track)
+    findings = cache.read(_with_outdated if source.origins() else Store.findings)
     if against is not None:
         from engram.jobs.merging import faults_of_merging
 
-        findings += faults_of_merging(git, source, ref or "HEAD", against)
+        findings += faults_of_merging(git, source, cache, ref or "HEAD", against)
     return sorted(findings, key=lambda found: (found.level, found.file_path, found.line or 0))
 
 
@@ -56,9 +55,14 @@ def _with_outdated(store: Store) -> list[Finding]:
     ]
 
 
-def findings_in(repo: Repo, snapshot: Snapshot, track: Track = untracked) -> list[Finding]:
-    """Verdicts on blobs are kept, so that a commit or a push pays only for what it changes."""
-    return Cache.kept_as(repo, "staged", snapshot, lint=lint, track=track).read(Store.findings)
+def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:
+    return _verdicts_on(repo, snapshot, untracked).read(Store.findings)
+
+
+def _verdicts_on(repo: Repo, source: Source, track: Track) -> Cache:
+    """They are kept, so that a check, a commit or a push pays only for what has changed."""
+    name = "staged" if source.signs_by_content else "checked"
+    return Cache.kept_as(repo, name, source, lint=lint, track=track)
 
 
 def newcomers_first(repo: Repo, findings: list[Finding]) -> list[Finding]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from engram.cache.freshness import Cache
+from engram.cache.ledger import Claim
 from engram.cache.snapshots import Snapshot
-from engram.cache.source import Entry, Source
+from engram.cache.source import Source
 from engram.git.plumbing import Git
 from engram.memory.file import describe_duplicate
 from engram.memory.findings import Finding
@@ -11,19 +13,20 @@ from engram.memory.lineage import Graph, Lineage
 from engram.memory.names import id_in_name, path_of
 
 
-def faults_of_merging(git: Git, ours: Source, head: str, against: str) -> list[Finding]:
+def faults_of_merging(
+    git: Git, ours: Source, our_cache: Cache, head: str, against: str
+) -> list[Finding]:
     theirs = Snapshot.of_commit(git, against)
     base = Snapshot.of_commit(git, git.merge_base(head, against))
-    return _collisions(ours, theirs, set(base.signatures()), against) + _lineage(
-        ours, theirs, base, against
-    )
+    caches = [*(Cache.kept_as(git.repo, "base", each) for each in (base, theirs)), our_cache]
+    sides = [cache.read(lambda store: store.ledger.claims.rows()) for cache in caches]
+    return _collisions(ours, theirs, set(base.signatures()), against) + _lineage(sides, against)
 
 
-def _lineage(ours: Source, theirs: Source, base: Source, against: str) -> list[Finding]:
+def _lineage(sides: list[set[Claim]], against: str) -> list[Finding]:
     """The cycles and rivals, with each `supersedes` entry merged three ways."""
-    paths: dict[int, str] = {}
-    sides = [_links(source, paths) for source in (base, theirs, ours)]
-    old, their_links, our_links = sides
+    paths = {claim.newer: path_of(claim.name) for side in sides for claim in sorted(side)}
+    old, their_links, our_links = ({(each.newer, each.older) for each in side} for side in sides)
     merged = (our_links & their_links) | ((our_links | their_links) - old)
 
     def faults(links: set[tuple[int, int]]) -> dict[tuple[int, str], str]:
@@ -46,13 +49,6 @@ def _lineage(ours: Source, theirs: Source, base: Source, against: str) -> list[F
     ]
 
 
-def _links(source: Source, paths: dict[int, str]) -> set[tuple[int, int]]:
-    entries = source.read(sorted(source.signatures()))
-    memories = [memory for memory in map(Entry.memory, entries) if memory and memory.replaces]
-    paths.update((memory.id, memory.file_path) for memory in memories)
-    return {(memory.id, older) for memory in memories for older in memory.replaces}
-
-
 def _collisions(ours: Source, theirs: Source, base: set[bytes], against: str) -> list[Finding]:
     """The ids that the two sides would both hold once merged."""
     our_names, their_names = set(ours.signatures()), set(theirs.signatures())
@@ -73,7 +69,6 @@ def _collisions(ours: Source, theirs: Source, base: set[bytes], against: str) ->
 
 def _differing(ours: Source, theirs: Source, names: list[bytes]) -> set[bytes]:
     """Those of the files that both sides added which say different things."""
-
     pairs = zip(ours.read(names), theirs.read(names), strict=True)
     return {one.name for one, other in pairs if one.memory() != other.memory()}
 

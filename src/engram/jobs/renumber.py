@@ -74,9 +74,8 @@ def renumber(repo: Repo, file: str) -> Renumbered:
                 undo.callback(replace_file, path, before)
             os.unlink(old_file)
             undo.callback(replace_file, old_file, content, mode)
-            _restage(
-                git, index, moves, new_id, old_id
-            )  # Last, since git does it all or not at all.
+            # Last, since git does it all or not at all.
+            _restage(git, index, moves, new_id, old_id)
             undo.pop_all()
     undecided = [path_of(other) for other, twin in meant.items() if twin is None]
     judged = {*map(path_of, [*meant, *twins, new_name])}

@@ -111,7 +111,7 @@ class Origins:
         git = Git(self._repo, offline=True)
         with suppress(EngramError):
             if self._added_by is None:
-                self._added_by = {}
+                self._added_by = {}  # So that a failure is not met again for each memory.
                 first = History(git).first_commits(MEMORIES)
                 self._added_by = {path: commit.id for path, commit in first.items()}
             for blob in filter(

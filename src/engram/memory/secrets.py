@@ -40,21 +40,18 @@ _SHAPES = (
 _BY_PREFIX = {prefix: (kind, rest) for kind, prefixes, rest in _SHAPES for prefix in prefixes}
 # How the examples in the vendors' own documentation end.
 _EXAMPLES = ("EXAMPLE", "x" * 16, "X" * 16, "_16C7e42F292c6912E7710c838347Ae178B4a")
-# Each prefix holds one of these rare marks, and looking for one character is ten times faster.
-_BY_MARK = {
-    mark: [prefix for prefix in _BY_PREFIX if next(m for m in "_-/AGx" if m in prefix) == mark]
-    for mark in "_-/AGx"
-}
+# Every shape but a private key's holds a run of twenty of these. Most prose does not.
+_WORDLIKE = bytes(chr(byte).isalnum() or byte in b"_-" for byte in range(128)).ljust(256, b"\0")
+_RUN = b"\1" * 20
 
 
 def mask_secrets(text: str) -> tuple[str, dict[int, str]]:
     """The text without its secrets, and a message for each line that had one. No line moves."""
     found: dict[int, str] = {}
-    for mark, prefixes in _BY_MARK.items():
-        if mark in text:
-            for prefix in prefixes:
-                if prefix in text and _begins_a_word(prefix, text):
-                    text = _mask_shape(prefix, text, found)
+    if _RUN in text.encode(errors="replace").translate(_WORDLIKE) or "PRIVATE KEY" in text:
+        for prefix in _BY_PREFIX:
+            if prefix in text and _begins_a_word(prefix, text):
+                text = _mask_shape(prefix, text, found)
     return text, found
 
 

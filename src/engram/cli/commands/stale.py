@@ -9,7 +9,7 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from engram.base.text import one_line
+from engram.base.text import counted, one_line
 from engram.cli.options import add_json
 from engram.cli.output import open_engram, print_json, report_problems, say
 from engram.memory.names import format_id
@@ -34,7 +34,7 @@ def run(options: Namespace) -> int:
                 f"    {'fixed: ' * each.fixed}{one_line(each.reason)}",
             ]
             lines += (
-                f"    {c.commit[:10]}  {one_line(c.subject)} ({c.lines} lines)"
+                f"    {c.commit[:10]}  {one_line(c.subject)} ({counted(c.lines, 'line')})"
                 for c in each.commits
             )
         say("\n".join(lines) or "No stale memories.")
