@@ -1,6 +1,6 @@
 """Branch-scoped memory for coding agents."""
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -46,9 +46,9 @@ class Engram:
         self._track = track
         witness = None
         if watch and HAS_INOTIFY:
-            from engram.watch.journal import Journal
+            from engram.watch.journal import SHARE_OF_A_READER, Journal
 
-            witness = Journal(self.repo).fingerprint
+            witness = Journal(self.repo, SHARE_OF_A_READER).fingerprint
         self._cache = Cache.of_worktree(self.repo, track, witness)
 
     def sync(self, *, rebuild: bool = False) -> engram.SyncResult:

@@ -5,13 +5,11 @@ import os
 import sys
 
 from engram import __version__
+from engram.base.errors import REFUSE
 from engram.base.system import to_text, use_plain_streams
 from engram.base.text import warn
 from engram.git.layout import Repo
 from engram.memory.findings import Finding, errors_among, summarize
-
-REFUSE = 10
-"""The one status that fails git. Python exits with 1 when it breaks, and that must not."""
 
 
 def main(scripts_version: str = "", work: str = "", remote: str = "") -> None:

@@ -135,3 +135,26 @@ def test_only_so_many_conversations_are_kept(project, monkeypatch):
         given = event_of("claude", "edit", project.root, session_id=f"s{number}")
         assert deliver(DIALECTS["claude"], read_event(DIALECTS["claude"], json.loads(given)))
     assert len(os.listdir(project.root / ".git/engram/conversations")) == 3
+
+
+def test_a_gist_in_the_index_does_not_stand_for_the_news_that_it_governs_a_file(project, claude):
+    project.write(C + 1000, "Bill monthly", "Banks prefer it.", paths=["bill.py"])
+    project.commit()
+    project.put("src/pay.py", "RETRIES = 4\n")
+    for number in range(300):
+        (project.folder / f"{B + 100 + number}_a.md").unlink()
+    assert "Banks prefer it." in (start := claude("start")) and DECISION in start
+    assert claude("prompt", prompt="Do banks prefer that we bill monthly?") == claude("edit") == ""
+    assert is_refusal(claude("edit", file="bill.py")) and claude("read", file="bill.py") == ""
+
+
+def test_a_command_that_changes_folder_first(claude):
+    assert DECISION in claude("shell", tool_input={"command": "cd src && cat pay.py"})
+
+
+def test_a_decision_that_becomes_rejected_no_longer_holds(project, claude):
+    claude("read")
+    project.write(A, "Cap payment retries at three", DECISION, status="rejected")
+    assert (
+        f"{A} no longer holds" in (told := claude("prompt", prompt="ok")) and DECISION not in told
+    )

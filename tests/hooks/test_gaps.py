@@ -21,6 +21,12 @@ def test_a_file_is_judged_by_its_text_under_a_filter(hooked, clean, smudge):
     hooked.write(A, "Use Redis")
     hooked.commit()
     assert hooked.found("redis", ref="HEAD") == [A] and hooked.found("filter", ref="HEAD~") == [C]
+    hooked.git("checkout", "-q", "HEAD~")
+    for kept in hooked.root.glob(".git/engram-*.db*"):
+        kept.unlink()
+    assert hooked.codes(ref="main") == ["unread"] and hooked.found("redis", ref="main") == []
+    hooked.git("checkout", "-q", "main")
+    assert hooked.codes(ref="main") == [] and hooked.found("redis", ref="main") == [A]
     hooked.engram("renumber", f"{A}_a.md")
     assert hooked.codes(staged=True) == []
     hooked.write(A, body="ghp_" + "a1B2" * 9)

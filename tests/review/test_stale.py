@@ -144,7 +144,7 @@ def test_fix_follows_moves_and_changes_nothing_else(project):
     assert all(stale["fixed"] for stale in project.json("stale", "--fix", "--strict"))
     moved = text.replace("'src/pay/", "'billing/").replace("!src/pay", "!billing")
     assert path.read_bytes().decode() == moved.replace("one.py", "billing-two.py")
-    assert project.api.get(C).paths == ["billing/*.py"]
+    assert project.api.get(C).paths == ["billing/*.py"] and reasons(project) == {}
     project.commit()
     assert reasons(project) == {}
 
@@ -157,3 +157,23 @@ def test_fix_does_not_widen_a_scope(project):
     project.commit()
     project.git("mv", "src/pay/a.py", "src/a.py")
     assert [stale["fixed"] for stale in project.json("stale", "--fix")] == [False]
+
+
+def test_fix_sends_an_imported_glob_back_to_its_record(project):
+    record = "---\npaths: [src/**]\ntags: [Accepted, api]\n---\n# 7. Cache\n\nFor an hour.\n"
+    project.put("docs/adr/0007-cache.md", record)
+    project.put("src/a.py", lines("a"))
+    project.engram("import")
+    project.commit()
+    project.git("mv", "src", "lib")
+    project.commit()
+    [stale] = project.json("stale", "--fix")
+    assert not stale["fixed"] and "lib/** in docs/adr/0007-cache.md" in stale["reason"]
+    project.put("docs/adr/0007-cache.md", record.replace("src", "lib"))
+    project.engram("import")
+    for given in ("ADR-7", "0007", 7):
+        assert (project.api.get(given).paths, project.api.get(given).topics) == (
+            ["lib/**"],
+            ["api"],
+        )
+    assert project.api.search("cache")[0].snippet == "For an hour."

@@ -1,4 +1,5 @@
 import os
+import random
 import sqlite3
 from threading import Thread
 
@@ -10,6 +11,7 @@ from engram.cache import sync, worktree
 from engram.cache.freshness import Cache
 from engram.cache.guard import WriteGuard
 from engram.cache.ledger import Ledger
+from engram.cache.source import UNTRUSTED, fingerprint
 
 
 def changes(project):
@@ -204,3 +206,12 @@ def test_a_writer_that_waited_looks_again(project):
         guard.seal()
     waiting.join()
     assert (results[0].applied, results[0].active) == ([], 2)
+
+
+def test_a_fingerprint_tells_an_exchange_of_contents_and_an_unsettled_file():
+    chance = random.Random(1)
+    for number in range(200):
+        one, other = (b"%d_a.md" % (A + number + step) for step in (0, 1))
+        x, y = chance.getrandbits(60), chance.getrandbits(60)
+        listings = [{one: x, other: y}, {one: y, other: x}, {one: x, other: UNTRUSTED}, {one: x}]
+        assert len(set(map(fingerprint, listings))) == 4

@@ -27,7 +27,7 @@ def fill(project, size=SIZE):
 
 
 def rounds(project, count, seed=1):
-    """The result counts the writes that followed a read with no scan. Only those could be missed."""
+    """The result counts the writes that followed an unscanned read, as only those are at risk."""
     chance, readers = random.Random(seed), [Engram(project.root, watch=True), project.api]
     tally, scan = Counter(), WorkingTree.signatures
     outside, aside = project.root.with_name("outside"), project.root.with_name("aside")

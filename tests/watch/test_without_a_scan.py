@@ -106,3 +106,14 @@ def test_an_unproven_file_system_is_scanned(project, scans, monkeypatch):
 
 def test_write_then_read_at_once(project, watcher):
     assert rounds(project, 300) > 30
+
+
+def test_journals_keep_to_their_share_of_the_watches(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "_LIMIT", project.put(tmp_path / "limit", str(3 * SIZE)))
+    repo = project.api.repo
+    assert journal.Journal(repo, journal.SHARE_OF_A_READER).fingerprint() is None
+    assert journal.Journal(repo).fingerprint(taken=SIZE) is None
+    assert (kept := journal.Journal(repo)).fingerprint()
+    for path in sorted(project.folder.iterdir())[10:]:
+        path.rename(tmp_path / path.name)
+    assert kept.fingerprint() == kept.fingerprint() and kept.watches == 10

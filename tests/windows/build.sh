@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: build.sh TARGET [--with-git]      (as root, on Debian 12; needs micromamba, python3)
-# Builds a Windows Python under wine 10, and leaves TARGET/bin/{wine,wpython,wgit,wstop}.
+# Builds a Windows Python under wine 10, and leaves TARGET/bin/{wine,wpython,wgit,wstop,wwait}.
 #   --with-git         cross-compiles a native git.exe from Debian's source (3 CPU minutes)
 #   GIT_EXE=FILE       or reuses one built before
 #   SH_EXE=FILE        a busybox-w32 binary, which git needs to run hooks.
@@ -82,6 +82,7 @@ wrapper wine "'$R/usr/lib/wine/wine64'"
 wrapper wpython "'$R/usr/lib/wine/wine64' '$T/python/python.exe'"
 wrapper wgit "'$R/usr/lib/wine/wine64' '$T/git/bin/git.exe'"
 wrapper wstop "'$R/usr/lib/wine/wineserver' -k"
+wrapper wwait "'$R/usr/lib/wine/wineserver' -w"
 "$T/bin/wine" wineboot -i </dev/null >"$T/wineboot.log" 2>&1
 rm -rf "$T/apt" "$T/mamba"
 "$T/bin/wpython" -c 'import sqlite3, sys; print(sys.version, sqlite3.sqlite_version)' </dev/null 2>&1 | cat

@@ -8,6 +8,9 @@ uv=$T/tools/bin/uv
 "$uv" pip install -q --python "$T/tools/bin/python" --python-version 3.12 --only-binary :all: \
 	--python-platform x86_64-pc-windows-msvc --target "$T/python/Lib/site-packages" \
 	-r pyproject.toml --extra semantic onnx pytest-timeout pytest-xdist
+# Booting on top of a running session can hang it.
+"$T/bin/wstop" || :
+"$T/bin/wwait"
 # Wine's services would hold the first pipe open until they end.
 "$T/bin/wine" wineboot </dev/null >/dev/null 2>&1
 # Only pip on Windows makes the .exe files.

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
     Class = TypeVar("Class", bound=type)
 
+REFUSE = 10
+"""The one status that fails git. Python exits with 1 when it breaks, and that must not."""
+
 
 class EngramError(Exception):
     """A fault in the request or in the memories."""

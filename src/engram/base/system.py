@@ -88,7 +88,7 @@ def is_link(path: str | bytes) -> bool:
 
 
 def find_program(name: str) -> str | None:
-    """Never in the current folder, nor by a relative entry of PATH: a branch could supply it."""
+    """Only by PATH's absolute entries: in the current folder, a branch could supply it."""
     folders = os.get_exec_path()
     # Git's own shell is not on PATH.
     if IS_WINDOWS and name in ("sh", "bash") and (git := find_program("git")):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import partial
 
 from engram.base.errors import CacheDamagedError, CacheUnavailableError
 from engram.base.progress import untracked
@@ -68,8 +67,11 @@ class Cache:
         cls, repo: Repo, track: Track = untracked, witness: Witness | None = None
     ) -> Cache:
         path = repo.db_path if repo.is_trusted() else None
-        witness = (witness or partial(ask_watcher, repo)) if HAS_INOTIFY else None
-        return cls(files_of(repo), path, track=track, witness=witness)
+
+        def any_witness() -> int | None:
+            return (witness and witness()) or ask_watcher(repo)
+
+        return cls(files_of(repo), path, track=track, witness=any_witness if HAS_INOTIFY else None)
 
     @classmethod
     def kept_as(
@@ -103,7 +105,7 @@ class Cache:
             return witnessed
         listing = self._source.signatures()
         if path and (seal := intact_seal(path)):
-            # The writer's path finds out which it is, and what to do.
+            # The writer's path finds out what is wrong, and what to do.
             with suppress(CacheDamagedError, CacheUnavailableError):
                 for fresh in self._readers.read(path, seal, answer_if_fresh):
                     return fresh
@@ -172,7 +174,8 @@ class Cache:
                     store.database.reset()
                 sync = Sync(self._source, store, self._lint, self._track)
                 # A new file knows nothing of the other names, and a small store is soon scanned.
-                is_known = names is None or store.size() > _SMALL
+                # Errors are looked at again too, so that none is reported after it was mended.
+                is_known = names is None or (store.size() > _SMALL and not store.findings(ERRORS))
                 result = sync.apply(listing, names) if is_known else sync.apply()
                 guard.seal()
                 return result, query(store)

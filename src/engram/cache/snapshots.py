@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 
 from engram.base.errors import ParseError, UnreadError
 from engram.cache.source import FOLDER_ITSELF, LINKED_FOLDER, UNTRUSTED, Entry, Listing, Source
@@ -10,8 +11,10 @@ from engram.git.layout import MEMORIES
 from engram.git.objects import SYMLINK, UNMERGED, TreeEntry
 from engram.git.plumbing import Git
 from engram.memory.content import MAX_BYTES, NOT_REGULAR, TOO_LARGE
+from engram.memory.names import id_in_name
 
 _NOT_FETCHED = "this partial clone has not fetched it; run `git sparse-checkout add .agents`"
+_OTHER_FILTERS = "its branch sets filters that this one does not; check that branch out"
 _CONFLICT = "it has an unresolved merge conflict; resolve it and `git add` it"
 _PARENT, _INSIDE = MEMORIES.partition("/")[0], MEMORIES.encode() + b"/"
 _A_FOLDER = TreeEntry(b"", "040000", "0")
@@ -20,9 +23,9 @@ _A_FOLDER = TreeEntry(b"", "040000", "0")
 class Snapshot(Source):
     signs_by_content = True
 
-    def __init__(self, git: Git, entries: Iterable[TreeEntry]) -> None:
+    def __init__(self, git: Git, entries: Iterable[TreeEntry], commit: str | None = None) -> None:
         """`entries` are all that is under the memories folder, or under its parent."""
-        self._git = git
+        self._git, self._commit = git, commit
         self.entries: dict[bytes, TreeEntry] = {}
         for entry in entries:
             if entry.path.startswith(_INSIDE):
@@ -36,7 +39,8 @@ class Snapshot(Source):
 
     @classmethod
     def of_commit(cls, git: Git, revision: str) -> Snapshot:
-        return cls(git, git.tree(git.commit(revision), _PARENT))
+        commit = git.commit(revision)
+        return cls(git, git.tree(commit, _PARENT), commit)
 
     @classmethod
     def of_index(cls, git: Git) -> Snapshot:
@@ -56,14 +60,23 @@ class Snapshot(Source):
             if entry is None:
                 yield Entry(name, UNTRUSTED, None)
             elif entry.is_regular:
-                text = next(texts)
-                yield Entry(
-                    name, UNTRUSTED if isinstance(text, UnreadError) else self._listing[name], text
-                )
+                yield self._entry(name, next(texts))
             else:
                 fault = _CONFLICT if entry.mode == UNMERGED else NOT_REGULAR
                 reason = LINKED_FOLDER if name == FOLDER_ITSELF else fault
                 yield Entry(name, self._listing[name], ParseError(reason))
+
+    def _entry(self, name: bytes, text: bytes | ParseError) -> Entry:
+        """A verdict that other attributes or filters could change is not kept."""
+        is_opaque = isinstance(text, bytes) and b"title" not in text.lower()
+        if is_opaque and id_in_name(name) and self._has_other_filters:
+            text = UnreadError(_OTHER_FILTERS)
+        is_sure = not (is_opaque or isinstance(text, UnreadError))
+        return Entry(name, self._listing[name] if is_sure else UNTRUSTED, text)
+
+    @cached_property
+    def _has_other_filters(self) -> bool:
+        return bool(self._commit and self._git.changes_conversions(self._commit, MEMORIES))
 
 
 def texts_of(git: Git, files: list[TreeEntry], largest: int) -> Iterator[bytes | ParseError]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from operator import mul
 
 from engram.base.errors import ParseError
 from engram.base.record import Row
@@ -31,8 +32,10 @@ def fingerprint(listing: Listing) -> int:
     from zlib import crc32
 
     unusual = (name for name in listing if name[0] not in b"0123456789" or name[-3:] != b".md")
-    ignored = sum(hash((crc32(name), listing[name])) for name in unusual if is_ignored(name))
-    return sum(map(hash, zip(map(crc32, listing), listing.values(), strict=True))) - ignored
+    ignored = sum(crc32(name) * (listing[name] + 1) for name in unusual if is_ignored(name))
+    # Products, since a sum of hashes often stays the same when two files exchange their contents.
+    names = list(map(crc32, listing))
+    return sum(map(mul, names, listing.values())) + sum(names) - ignored
 
 
 class Entry(Row):

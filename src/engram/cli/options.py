@@ -20,4 +20,6 @@ def add_selection(parser: ArgumentParser) -> None:
 
 
 def add_id(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="its 14 digits, its file, or its source's path")
+    parser.add_argument(
+        "id", metavar="ID", help="its 14 digits, its file, or its source's path or number"
+    )

@@ -30,9 +30,15 @@ def core_settings(*files: str) -> dict[str, str]:
 def global_configs() -> list[str]:
     if chosen := os.environ.get("GIT_CONFIG_GLOBAL"):
         return [chosen]
-    home = os.environ.get("HOME") or os.path.expanduser("~")  # Git heeds HOME on Windows too.
-    folder = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
-    return [f"{folder}/git/config", f"{home}/.gitconfig"]
+    return [f"{config_folder()}/config", f"{_home()}/.gitconfig"]
+
+
+def config_folder() -> str:
+    return (os.environ.get("XDG_CONFIG_HOME") or f"{_home()}/.config") + "/git"
+
+
+def _home() -> str:
+    return os.environ.get("HOME") or os.path.expanduser("~")  # Git heeds HOME on Windows too.
 
 
 def is_true(value: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from engram.base.system import to_bytes, to_text
-from engram.git.layout import list_folder
+from engram.git.layout import attribute_files, list_folder
 from engram.git.objects import UNMERGED, Change, TreeEntry
 from engram.git.runner import GitError, Runner, as_lines
 
@@ -88,6 +88,11 @@ class Contents(Runner):
             if value not in (b"unspecified", b"unset", b"set"):
                 found.setdefault(path, to_text(value) if name == b"filter" else "")
         return found
+
+    def changes_conversions(self, commit: str, folder: str) -> bool:
+        """Whether its attributes could convert the folder's files otherwise than HEAD's."""
+        lines = ("-r", "--name-only", "--no-textconv", "-Gfilter|working-tree-encoding")
+        return bool(self._ask("diff-tree", *lines, "HEAD", commit, "--", *attribute_files(folder)))
 
     def as_checked_out(self, file: TreeEntry) -> bytes | None:
         """Through the filters in the user's config; a branch can only choose among those."""

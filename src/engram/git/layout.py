@@ -6,7 +6,7 @@ import os
 
 from engram.base.errors import SurroundingsError
 from engram.base.system import is_link, is_own, is_within, slashed, to_text
-from engram.git.config import core_settings, global_configs, is_true
+from engram.git.config import config_folder, core_settings, global_configs, is_true
 
 MEMORIES = ".agents/memories"
 COMMITTED_EMBEDDER = ".agents/engram.yml"
@@ -45,10 +45,9 @@ class Repo:
 
     def may_convert(self, folder: str) -> bool:
         """Whether any attribute could put a filter or an encoding on files in the folder."""
-        parts = folder.split("/")
-        places = [os.path.join(self.root, *parts[:depth], ".gitattributes") for depth in range(3)]
-        own = os.path.expanduser(self.setting("attributesfile") or "~/.config/git/attributes")
-        places = [path for path in places if not is_link(path)]  # As git does.
+        own = os.path.expanduser(self.setting("attributesfile") or f"{config_folder()}/attributes")
+        in_worktree = map(self.native, attribute_files(folder))
+        places = [path for path in in_worktree if not is_link(path)]  # As git does.
         for path in filter(os.path.isfile, [*places, f"{self.common_dir}/info/attributes", own]):
             with open(path, "rb") as file:
                 if b"filter" in (text := file.read(1 << 20)) or b"working-tree-encoding" in text:
@@ -160,6 +159,12 @@ class Repo:
         parent, name = os.path.split(self.common_dir)
         named = name != ".git" and core_settings(f"{self.common_dir}/config").get("worktree")
         return os.path.realpath(os.path.join(self.common_dir, named)) if named else parent
+
+
+def attribute_files(folder: str) -> list[str]:
+    """Those that bear on a folder's files."""
+    parts = folder.split("/")
+    return ["/".join([*parts[:depth], ".gitattributes"]) for depth in range(len(parts) + 1)]
 
 
 def is_engrams_place(path: str) -> bool:

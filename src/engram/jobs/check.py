@@ -47,7 +47,10 @@ def check(
 
 
 def _with_outdated(store: Store) -> list[Finding]:
-    remedy = "run `engram import`, or drop the memory's `source` line to stop following it"
+    remedy = (
+        "run `engram import`; if the record was deleted, delete this memory too, or drop its"
+        " `source` line to keep it"
+    )
     return store.findings() + [
         Finding.about(memory.file_path, "outdated", 0, f"{memory.outdated}; {remedy}")
         for memory in store.imported()

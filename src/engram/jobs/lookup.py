@@ -10,12 +10,15 @@ from engram.base.text import storable
 from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.memory.applied import Memory
+from engram.memory.citing import KINDS, NUMBER
 from engram.memory.findings import LEFT_OUT
 from engram.memory.names import ID_DIGITS, format_id, format_ids, id_in_path, parse_id
 
 
 def id_meant_by(repo: Repo, store: Store, given: int | str) -> int:
     text = storable(str(given).strip())
+    if numbered := _by_its_number(store, text):
+        return numbered
     places = (os.path.join(start, text.replace("\0", "")) for start in (repo.root, "."))
     for source in (relative(place, repo.root) for place in places if not text.isdigit()):
         if len(ids := [memory.id for memory in store.imported_from(source)]) > 1:
@@ -25,6 +28,16 @@ def id_meant_by(repo: Repo, store: Store, given: int | str) -> int:
         if ids:
             return ids[0]
     return parse_id(given)
+
+
+def _by_its_number(store: Store, text: str) -> int | None:
+    """An imported record, as people cite it: `32` or `ADR-32`."""
+    kind = text.rstrip("0123456789")
+    number = text[len(kind) :].lstrip("0")
+    if not 0 < len(number) < 6 or kind.lower().rstrip("-_ #") not in ("", *KINDS):
+        return None
+    found = store.filed_under([NUMBER + number])
+    return found[0][1] if len(found) == 1 and not store.get(int(number)) else None
 
 
 def look_up(repo: Repo, store: Store, given: int | str, ref: str | None = None) -> Memory:

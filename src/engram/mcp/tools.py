@@ -137,7 +137,7 @@ def _diff(engram: Engram, given: arguments.Between) -> Reply:
 def _results(hits: list[Hit], how_to_get_more: Callable[[int], str]) -> Reply:
     results = [_trimmed(hit).to_json() for hit in hits[:_MAX_RESULTS]]
     shown = _how_many_fit(results, 2 * _MAX_CHARACTERS)
-    next_step = "Use get_memory for a full text." if hits else "No memories."
+    next_step = "Use get_memory for a full text." if hits else "No decision was found for that."
     lines = [*map(str, hits[:shown]), next_step]
     content: dict[str, Any] = {"results": results[:shown], "next_step": next_step}
     if shown < len(hits):

@@ -9,10 +9,10 @@ FOLDER_FILES = ("readme", "index")
 # What a key begins with. No glob's key has a slash.
 ID, NUMBER, FILE = "/i", "/n", "/f"
 
-_KINDS = "adr|decision|rfc|kep"
+KINDS = ("adr", "decision", "rfc", "kep")
 _CITATION = (
     r"(?<!\d)(?P<id>\d{14})(?!\d)"
-    rf"|(?<![a-z])m?(?:{_KINDS})s?[-_ /#]{{0,2}}(?:\d{{4}}-\d\d-\d\d[-_])?"
+    rf"|(?<![a-z])m?(?:{'|'.join(KINDS)})s?[-_ /#]{{0,2}}(?:\d{{4}}-\d\d-\d\d[-_])?"
     r"(?P<numbers>\d{1,5}(?!\d|-\d\d-\d\d)(?:\s*(?:[/,+&]|and)\s*0\d{2,3}\b)*)"
     r"|(?P<file>\.md[cx]?\b)"
 )
@@ -42,10 +42,15 @@ def keys_of_source(source: str, part: str | None) -> set[str]:
     return named | ({NUMBER + str(number)} if number is not None else set())
 
 
+def record_name(path: str) -> str:
+    """Its file's name with no ending. A README or an index has its folder's."""
+    folder, name = os.path.split(os.path.splitext(path)[0])
+    return (name.lower() in FOLDER_FILES and os.path.basename(folder)) or name
+
+
 def number_in(source: str) -> int | None:
     """The number by which people cite a record, from its path."""
-    folder, name = os.path.split(os.path.splitext(source)[0].lower())
-    name = os.path.basename(folder) if name in FOLDER_FILES else name
+    name = record_name(source).lower()
     words = name.replace("_", "-").replace(".", "-").replace(" ", "-").split("-")
     if (
         len(words) > 3

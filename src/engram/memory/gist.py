@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from engram.base.text import shorten
 from engram.memory.markdown import prose_lines
 
 MAX_CHARACTERS = 300
-_SEARCHED = 60_000
+_SEARCHED, _SHORT = 60_000, 100
 # By preference, the headings and labels under which a decision stands.
 _LABELS = (
     "decision, decisions, decision outcome, the decision, our decision, chosen option, décision,"
@@ -28,12 +30,16 @@ _ABBREVIATIONS = ("e.g", "i.e", "etc", "vs", "cf", "ie", "eg", "approx", "no")
 
 def gist(body: str) -> str:
     best_rank, best = len(_LABELS) + 1, ""
-    for label, text in _sections(body[:_SEARCHED]):
+    for label, paragraphs in groupby(_sections(body[:_SEARCHED]), itemgetter(0)):
         rank = _RANKS.get(label, len(_LABELS))
-        if rank < best_rank and label not in _ABOUT_THE_RECORD and (plain := _plain(text)):
-            best_rank, best = rank, plain
-            if rank == 0:
-                break
+        if rank < best_rank and label not in _ABOUT_THE_RECORD:
+            texts = filter(None, (_plain(text) for _, text in paragraphs))
+            if plain := next(texts, ""):
+                # A decision that opens with one short sentence goes on in the next paragraph.
+                goes_on = label in _RANKS and plain.endswith(".") and len(plain) < _SHORT
+                best_rank, best = rank, f"{plain} {next(texts, '')}".rstrip() if goes_on else plain
+        if best_rank == 0:
+            break
     return shorten(_first_sentences(best), MAX_CHARACTERS)
 
 

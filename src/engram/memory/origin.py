@@ -30,6 +30,15 @@ def digest_of_text(text: str, sidecar: str) -> str:
     return digest(*text.split(), *sidecar.split())
 
 
+def digest_of_memory(memory: MemoryFile) -> str:
+    lists = (memory.topics, memory.supersedes, memory.paths, memory.split_into)
+    return digest(memory.title, memory.status, *lists, *memory.body.split())
+
+
+def is_as_imported(memory: MemoryFile) -> bool:
+    return (memory.imported or "").partition(" ")[2] == digest_of_memory(memory)
+
+
 def read_text(path: str) -> str:
     return decode(read_regular_file(path, os.lstat(path)))
 

@@ -21,7 +21,7 @@ from engram.recall.commits import Commits, Mark, Traffic
 from engram.recall.words import stems, wording
 from engram.search.query import MAX_CHARACTERS, Query
 from engram.search.ranking import Tally, keyword_scores
-from engram.search.terms import spaced_words
+from engram.search.terms import fold, spaced_words
 
 _MOST_SCANNED = 256 * 1024
 # A citation in code that is being worked on needs no more evidence. Tools rewrite data files, and
@@ -56,6 +56,8 @@ class Evidence:
             self._mentions_of(path, len(paths))
             names = self._commits.former_names(path)
             folder = path[: path.rfind("/") + 1]  # Empty at the root, which tells nothing.
+            if self._store.imported_from(path):  # Every record was written in that folder.
+                folder = ""
             traffic = self._commits.traffic({*names, folder})
             for kind, places, where in (("file", names, path), ("folder", {folder}, folder)):
                 weight = sum(traffic.get(place, _NOBODY).weight for place in places) + 0.5
@@ -142,7 +144,7 @@ class Evidence:
         best = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_BY_WORDS]
         # A match is strong if it stands clear of the field, and takes in much of what was asked.
         field, scale = scores[best[4]] if best[4:] else 0, log(self._store.size() + 2)
-        counts = Counter[int]()
+        counts, as_typed = Counter[int](), set(spaced_words(fold(query.text)))
         for memory_id, title in self._store.titles(best).items():
             words = [term.strip('"') for term, ids in tally.matched.items() if memory_id in ids]
             shared = (own := stems(title)) & headline
@@ -150,7 +152,8 @@ class Evidence:
             agreement = _agreement(len(words) + len(shared) / 2)
             margin = log1p(max(0, scores[memory_id] - field) / scale)
             coverage = min(1, scores[memory_id] / tally.weight)
-            reason = f"{of} shares its words: {', '.join(words[:4] or query.words[:4])}"
+            whole = [word for word in words or query.words if word in as_typed] or query.words
+            reason = f"{of} shares its words: {', '.join(whole[:4])}"
             self._note(memory_id, in_text, margin * coverage * agreement, reason)
             self._note(memory_id, in_title, len(shared) / (len(own) + 1) * agreement, reason)
             self._note(memory_id, f"rank by {in_text}", scores[memory_id] / scores[best[0]], reason)

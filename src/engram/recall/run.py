@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from itertools import pairwise
 
 from engram.base.record import Row
 from engram.base.system import is_within, relative, slashed
@@ -60,11 +61,13 @@ def recall(
 def files_named_in(repo: Repo, folder: str, text: str) -> list[str]:
     """From the root, the files that a task or a shell command names, from `folder` or the root."""
     found: dict[str, None] = {}
-    for word in dict.fromkeys(shortened(text).translate(_NOT_IN_A_PATH).split()):
+    words = shortened(text).translate(_NOT_IN_A_PATH).split()
+    entered = [os.path.join(folder, place) for verb, place in pairwise(words) if verb == "cd"]
+    for word in dict.fromkeys(words):
         if len(found) == _MOST_FILES:
             break
         may_be_a_path = "." in word or "/" in slashed(word) or word[0].isupper()
-        for start in dict.fromkeys((folder, repo.root)) if may_be_a_path else ():
+        for start in dict.fromkeys((*entered[:3], folder, repo.root)) if may_be_a_path else ():
             path = os.path.normpath(os.path.join(start, word.rstrip(".?!")))
             if is_within(path, repo.root) and os.path.isfile(path):
                 found[relative(path, repo.root)] = None

@@ -152,7 +152,7 @@ def search(
     hits = []
     for score, memory, matched_id in chosen:
         passage, words = snippets.snippet(memory.body, pieces.get(memory.id, []), query.words)
-        if passage.startswith("# ") and memory.gist:  # A short record's headings tell nothing.
+        if passage.startswith(("# ", "---")) and memory.gist:  # A record's head tells nothing.
             passage = ""
         replaces = matched_id if matched_id != memory.id else None
         hits.append(Hit.of(memory, score, replaces, (passage or memory.gist, words)))

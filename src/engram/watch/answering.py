@@ -31,4 +31,5 @@ def _serve(repo: Repo, listener: socket.socket) -> None:
             # A journal costs nothing until it is asked.
             journals = {each.root: journals.get(each.root) or Journal(each) for each in worktrees}
             for root in (each for each in journals if identity_of(each) == asked):
-                line.send(str(journals[root].fingerprint()).encode())
+                taken = sum(journals[other].watches for other in journals if other != root)
+                line.send(str(journals[root].fingerprint(taken)).encode())

@@ -20,6 +20,9 @@ from engram.git.layout import Repo
 
 # Those on which the trial has run. Network mounts and overlays can change with no event.
 _PROVEN = ("ext4", "tmpfs")
+_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
+# Of the user's watches, which editors and build tools need too. There may be many readers.
+SHARE_OF_THE_WATCHER, SHARE_OF_A_READER = 1 / 2, 1 / 16
 _OF_CONTENT = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
 _OF_NAMES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.MOVE_SELF
 _WANTED = _OF_CONTENT | _OF_NAMES | flags.DONT_FOLLOW
@@ -28,7 +31,8 @@ _WANTED = _OF_CONTENT | _OF_NAMES | flags.DONT_FOLLOW
 class Journal:
     """Each file has a watch too, since its folder hears nothing of a write through a hard link."""
 
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repo, share: float = SHARE_OF_THE_WATCHER) -> None:
+        self._share = share
         self._repo, self._tree, self._lock = repo, WorkingTree(repo.memories_dir), Lock()
         self._events: INotify | None = None
         self._folder: tuple[int, int] | None = None
@@ -37,11 +41,15 @@ class Journal:
         """By watch."""
         self._listing: Listing = {}
 
-    def fingerprint(self) -> int | None:
-        """None if events can't be relied on, and then the caller must scan."""
+    @property
+    def watches(self) -> int:
+        return len(self._names)
+
+    def fingerprint(self, taken: int = 0) -> int | None:
+        """None if events can't be relied on. Others have `taken` some watches of its share."""
         with self._lock:
             try:
-                return self._catch_up()
+                return self._catch_up(taken)
             except OSError as error:
                 if isinstance(error, FileNotFoundError):
                     self._folder = None
@@ -55,17 +63,18 @@ class Journal:
 
     __del__ = close
 
-    def _catch_up(self) -> int | None:
+    def _catch_up(self, taken: int) -> int | None:
         folder = self._repo.memories_dir
         if is_link(os.path.dirname(folder)) or is_link(folder) or may_be_sparse(self._repo):
             return None
         status, known = os.lstat(folder), self._folder
         self._folder = (status.st_dev, status.st_ino)
         changed = self._changed() if self._folder == known else None
-        if changed is None:
+        # A file that was moved away keeps its watch.
+        if changed is None or self.watches > len(self._listing) * 1.5 + 100:
             changed = self._start_afresh(status.st_dev)
         if self._events and changed:
-            self._look_at(changed, self._events)
+            self._look_at(changed, self._events, self._most - taken)
         return self._total if self._events else None
 
     def _changed(self) -> set[bytes] | None:
@@ -81,17 +90,16 @@ class Journal:
 
     def _start_afresh(self, device: int) -> set[bytes]:
         self.close()
-        # Editors and build tools need watches too.
-        self._most = int(Path("/proc/sys/fs/inotify/max_user_watches").read_text()) // 2
+        self._most = int(int(_LIMIT.read_text()) * self._share)
         if _file_system(device) not in _PROVEN:
             return set()
         self._events = INotify()
         self._folder_watch = self._events.add_watch(self._repo.memories_dir, _WANTED)
         return set(os.listdir(os.fsencode(self._repo.memories_dir)))
 
-    def _look_at(self, changed: set[bytes], events: INotify) -> None:
+    def _look_at(self, changed: set[bytes], events: INotify, most: int) -> None:
         names = [name for name in changed if name and not name.startswith(b".")]
-        if len(self._names) + sum(name not in self._listing for name in names) > self._most:
+        if self.watches + sum(name not in self._listing for name in names) > most:
             raise OSError("it would take too many watches")
         folder = os.fsencode(self._repo.memories_dir)
         for name in names:  # Watched first, so that a change is either in the stat or reported.

@@ -13,7 +13,7 @@ import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from engram import hook_entry
-from engram.base.errors import EngramError
+from engram.base.errors import REFUSE, EngramError
 from engram.cli.options import add_json
 from engram.cli.output import print_json, say
 from engram.git.layout import Repo
@@ -37,7 +37,7 @@ def run(options: Namespace) -> int:
         if options.work not in ("check", "sync") and not options.for_git:
             raise EngramError("`run` takes `check` or `sync`")
         status = _work(options)
-        return status if options.for_git else int(status == hook_entry.REFUSE)
+        return status if options.for_git else int(status == REFUSE)
     repo = Repo.discover()
     if options.action == "install":
         install(repo)

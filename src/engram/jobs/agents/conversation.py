@@ -22,11 +22,14 @@ class Shown(Row):
     digest: int
     title: str
     replaces: list[int]
+    in_passing: bool
+    """Listed in the index, with no word of the files that it governs."""
 
     @classmethod
-    def of(cls, memory: Memory) -> Shown:
+    def of(cls, memory: Memory, in_passing: bool = False) -> Shown:
         said = repr((memory.title, memory.status, memory.body))
-        return cls(crc32(said.encode(errors="replace")), memory.title[:100], memory.replaces[:5])
+        digest = crc32(said.encode(errors="replace"))
+        return cls(digest, memory.title[:100], memory.replaces[:5], in_passing)
 
 
 class Conversation:
@@ -43,11 +46,11 @@ class Conversation:
             self.shown = {memory_id: Shown(*rest) for memory_id, *rest in shown}
 
     def has(self, memory: Memory) -> bool:
-        """Whether it was shown as it reads now."""
+        """Whether it was shown as it reads now, and as bearing on the work."""
         return self.shown.get(memory.id) == Shown.of(memory)
 
-    def note(self, memory: Memory) -> None:
-        self.shown[memory.id] = Shown.of(memory)
+    def note(self, memory: Memory, *, in_passing: bool = False) -> None:
+        self.shown[memory.id] = Shown.of(memory, in_passing)
 
     def stored(self) -> bytes:
         shown = [[memory_id, *each] for memory_id, each in self.shown.items()]

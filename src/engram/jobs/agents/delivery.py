@@ -11,7 +11,7 @@ from engram.base.text import one_line, printable, size_of, within
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
 from engram.git.layout import Repo
-from engram.jobs.agents.conversation import Conversation, conversation_in
+from engram.jobs.agents.conversation import Conversation, Shown, conversation_in
 from engram.jobs.agents.dialects import (
     BEFORE,
     COMPACT,
@@ -24,7 +24,7 @@ from engram.jobs.agents.events import Event
 from engram.memory.applied import Memory
 from engram.memory.names import format_id
 from engram.memory.scope import Files
-from engram.memory.status import RETIRED
+from engram.memory.status import ACCEPTED, PROPOSED
 from engram.recall.commits import Commits, read_commits
 from engram.recall.run import Recalled, declared, files_named_in, recall
 
@@ -95,9 +95,9 @@ def _start(repo: Repo, cache: Cache, conversation: Conversation, budget: int) ->
 
     index, conversation.start = context(repo, cache, [], budget), "given"
     # A bare title is no decision.
-    stated = [each["id"] for each in index.memories if each["snippet"]]
+    stated = {each["id"]: each["reason"] for each in index.memories if each["snippet"]}
     for memory in cache.read(lambda store: list(filter(None, map(store.get, stated)))):
-        conversation.note(memory)
+        conversation.note(memory, in_passing=stated[memory.id] != "paths")
     return index.text
 
 
@@ -123,12 +123,20 @@ def _bearing_on(
     if not (paths or event.prompt.strip()) or not store.size():
         return ""
 
+    def is_news(found: Recalled) -> bool:
+        """A guess adds nothing to a gist in the index. That it governs this very file does."""
+        is_guess = bool(found.score)
+        return (
+            found.memory.id not in conversation.shown
+            if is_guess
+            else not conversation.has(found.memory)
+        )
+
     def unseen(commits: Commits) -> list[Recalled]:
         found = recall(repo, store, commits, Files.of(repo, paths), paths, event.prompt)
         # The weaker guesses don't move up as the stronger are shown. What is declared always does.
         best = (each for at, each in enumerate(found) if not each.score or at < _MOST_RECALLED)
-        fresh = (each for each in best if each.memory.id not in conversation.shown)
-        return list(islice(fresh, _MOST_RECALLED))
+        return list(islice(filter(is_news, best), _MOST_RECALLED))
 
     return _stated(_RECALLED, read_commits(repo, unseen), conversation, _BYTES)
 
@@ -141,10 +149,10 @@ def _changes(store: Store, conversation: Conversation) -> str:
     lines, instead = [], {}
     for memory_id, shown in list(conversation.shown.items()):
         memory = store.get(memory_id)
-        if memory and not memory.superseded_by and conversation.has(memory):
+        if memory and not memory.superseded_by and shown == Shown.of(memory, shown.in_passing):
             continue
         del conversation.shown[memory_id]
-        if memory and not memory.superseded_by and memory.status != RETIRED:
+        if memory and not memory.superseded_by and memory.status in (ACCEPTED, PROPOSED):
             instead[memory_id] = Recalled(
                 memory, "it has been edited; what you were shown no longer holds", 0
             )
@@ -161,7 +169,10 @@ def _changes(store: Store, conversation: Conversation) -> str:
     heading = "\n".join(
         [_CHANGED, *lines[:5], *[f"- and {len(lines) - 5} more"] * (len(lines) > 5)]
     )
-    return _stated(f"{heading}\nWhat holds now:", instead.values(), conversation, _BYTES) or heading
+    return (
+        _stated(f"{heading}\nAs things stand now:", instead.values(), conversation, _BYTES)
+        or heading
+    )
 
 
 def _stated(heading: str, found: Iterable[Recalled], conversation: Conversation, room: int) -> str:
@@ -181,7 +192,8 @@ def _entry(memory: Memory, reason: str) -> str:
     from engram.search.hits import Hit
 
     body = " ".join(memory.body[: 2 * _WHOLE_BODY].split())
-    said = body if len(memory.body) <= _WHOLE_BODY and not memory.source else memory.gist
+    is_whole = len(memory.body) <= _WHOLE_BODY and not memory.source
+    said = body if is_whole else f"{memory.gist} (`get_memory` has the rest.)".lstrip()
     marks = Hit.of(memory).warnings
     title = within(memory.title, 200) + (marks and f" {marks}")
     return f"- {title} [{format_id(memory.id)}; {within(one_line(reason), 160)}]" + (

@@ -10,6 +10,7 @@ import os
 import re
 import subprocess
 
+from engram.base.errors import REFUSE
 from engram.base.record import Record
 from engram.base.system import find_interpreter, program, relative, slashed
 from engram.git.layout import Repo
@@ -27,7 +28,6 @@ _SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-S +)?)?(\S+)(?: -[eux]+)? *\n")
 _HARMLESS = re.compile(r"(?:[ \t]*(?:#.*|set -[eux]*(?:o pipefail)?)?\n)*")
 _HUSKY_ENTRY = re.compile(r'#!/usr/bin/env sh\n\. "(?:\$\(dirname "\$0"\)|\$\{0%/\*\})/h"\s*')
 _PROVE = 'engram_hooks=$1 engram_hook=prove; . "$1/common.sh"; run_engram prove'
-_REFUSED = 10
 
 
 class HookState(Record):
@@ -104,14 +104,15 @@ def _require_our_call_first(text: str, hook: str, shown: str, places: Places) ->
     _require("engram_hooks" in text)
     may_be_nearby = os.path.realpath(places.folder) == os.path.realpath(places.default)
     calls = (blocks.call(hook, nearby=nearby) for nearby in {False, may_be_nearby})
-    start = max(re.sub(r"(?m)^ +", "", f"\n{text}\n").find(f"\n{call}\n") for call in calls)
+    unindented = re.sub(r"(?m)^ +", "", text)
+    start = max(f"\n{unindented}\n".find(f"\n{call}\n") for call in calls)
     _require(start >= 0, f"engram's lines in {shown} are outdated, edited or CRLF; {_REINSTALL}")
     if text.startswith("#!") and not places.is_husky:
         shebang = _SHEBANG.match(text)
         is_run = shebang and blocks.is_shell(shebang[0]) and find_interpreter(shebang[1])
         _require(is_run, f"can't be sure: the first line of {shown} starts no plain shell")
     _require(
-        _HARMLESS.fullmatch(re.sub(r"(?m)^ +", "", text)[:start]),
+        _HARMLESS.fullmatch(unindented[:start]),
         f"can't be sure: lines above engram's in {shown} may end it first; move them below",
     )
 
@@ -185,6 +186,6 @@ def _why_scripts_fail(repo: Repo) -> str | None:
         return None
     quiet = subprocess.DEVNULL
     trial = [program("sh"), "-c", _PROVE, "sh", slashed(scripts.path)]
-    if subprocess.call(trial, cwd=repo.root, stdin=quiet, stdout=quiet, stderr=quiet) != _REFUSED:
+    if subprocess.call(trial, cwd=repo.root, stdin=quiet, stdout=quiet, stderr=quiet) != REFUSE:
         return f"the engram that it starts is gone or does not work; {_REINSTALL}"
     return None

@@ -41,9 +41,8 @@ def wrap(path: str, call: str) -> None:
     kept = os.path.join(folder + _TWIN_SUFFIX, name)
     os.makedirs(os.path.dirname(kept), exist_ok=True)
     if os.path.lexists(kept) and not _is_stand_in(folder, name):
-        _set_aside(
-            kept
-        )  # Another tool replaced our wrapper; the hook that it ran must not be lost.
+        # Another tool replaced our wrapper; the hook that it ran must not be lost.
+        _set_aside(kept)
     draft = f"{path}.engram-new"
     wrapper = blocks.SHEBANG + blocks.block(lines_for(path, call, name), whole_file=True)
     write_script(draft, wrapper, 0o755)

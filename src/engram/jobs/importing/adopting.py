@@ -1,4 +1,4 @@
-"""Making memories of the misnamed notes in the memories folder. Each is moved, whole."""
+"""Making memories of the misnamed notes in the memories folder."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from engram.jobs.importing.documents import Document
 from engram.memory.content import MAX_BYTES, decode
 from engram.memory.file import MemoryFile
 from engram.memory.names import path_of
-from engram.memory.origin import OUTSIDE, Origins, digest, digest_of_text
+from engram.memory.origin import OUTSIDE, Origins, digest_of_text, is_as_imported
 from engram.memory.status import ACCEPTED
 
 _KEYS_OF_0_2_0 = {"id", "title", "topics", "supersedes", "source"}
@@ -56,7 +56,7 @@ class EarlierImports:
         if memory.id in self._commented or memory.fields.keys() - _KEYS:
             return True
         if memory.imported:
-            return memory.imported.partition(" ")[2] != digest_of_memory(memory)
+            return not is_as_imported(memory)
         # Version 0.2.0 kept no digest. It wrote few keys, and took all else from the text.
         text = " ".join(re.sub(r"\]\([^()]*\)|[\[\]]", "", memory.body).lower().split())
         said = (re.sub(r"[\[\]…]", "", each).lower() for each in (memory.title, *memory.topics))
@@ -114,11 +114,6 @@ class EarlierImports:
             texts = (decode(content or b"") for content in git.blobs(blobs, MAX_BYTES))
             return any(text.split() == memory.body.split() for text in texts)
         return False
-
-
-def digest_of_memory(memory: MemoryFile) -> str:
-    lists = (memory.topics, memory.supersedes, memory.paths, memory.split_into)
-    return digest(memory.title, memory.status, *lists, *memory.body.split())
 
 
 def _says_the_same(one: str, other: str) -> bool:

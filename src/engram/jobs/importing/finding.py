@@ -37,9 +37,7 @@ def usual_places(repo: Repo) -> tuple[list[str], list[str]]:
             f"{MEMORIES}/"
         ):
             continue
-        elif place := next(
-            (each for each in forms.RULE_PLACES if f"/{each}/" in f"/{path}/"), None
-        ):
+        elif place := forms.rule_place(path):
             rules.add(path[: f"/{path}/".index(f"/{place}/") + len(place)])
         elif depths := [
             at for at, each in enumerate(folders, 1) if forms.RECORD_FOLDER.fullmatch(each)
@@ -57,22 +55,18 @@ def usual_places(repo: Repo) -> tuple[list[str], list[str]]:
 
 def files_in(folder: str, report: ImportReport) -> Iterator[str]:
     """The markdown records under a folder. Other documents go in the report."""
-
-    def leave(path: str, kind: str, remedy: str) -> None:
-        report.not_taken.setdefault((kind, remedy), []).append(relative(path))
-
     for parent, folders, files in os.walk(folder):
         for name in list(folders):
             path = os.path.join(parent, name)
             if name[0] == "." or name == "node_modules" or is_link(path):
                 folders.remove(name)
                 if is_link(path):
-                    leave(path, "symlinked folder", "name the real folder to import it")
+                    report.leave(path, "symlinked folder", "name the real folder to import it")
                 elif name not in (".git", ".agents", "node_modules") and _has_markdown(path):
-                    leave(path, "hidden folder", "name it to import it")
-        holds_rules = any(f"/{place}/" in slashed(f"{parent}/") for place in forms.RULE_PLACES)
-        # A folder with no other record in it is one record, named README or index.
+                    report.leave(path, "hidden folder", "name it to import it")
+        holds_rules = forms.rule_place(slashed(parent))
         stems = [os.path.splitext(name.lower()) for name in files]
+        # A folder with no other record in it is one record, named README or index.
         is_alone = not any(map(_NUMBERED.match, files))
         is_own_folder = (
             parent != folder and is_alone and bool(_NUMBERED.match(os.path.basename(parent)))
@@ -90,7 +84,7 @@ def files_in(folder: str, report: ImportReport) -> Iterator[str]:
                 if ending in forms.OTHER_DOCUMENTS and not (
                     is_template or stem[0] == "_" or forms.INDEX.fullmatch(stem)
                 ):
-                    leave(path, f"{ending} file", forms.OTHER_DOCUMENTS[ending])
+                    report.leave(path, f"{ending} file", forms.OTHER_DOCUMENTS[ending])
             elif is_template or (
                 forms.INDEX.fullmatch(stem) and not (is_own_folder and stem in FOLDER_FILES)
             ):

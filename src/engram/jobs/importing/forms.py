@@ -1,4 +1,4 @@
-"""The forms that teams' records and agents' rules take, as tables. `record` is their one parser."""
+"""The forms that teams' records and agents' rules take, as tables."""
 
 from __future__ import annotations
 
@@ -76,3 +76,7 @@ BOILERPLATE = re.compile(
     r"|contexte|décision|architectur(e|al) decision record|adr|n/a|none|\(.*fill me in.*\)",
     re.IGNORECASE,
 )
+
+
+def rule_place(path: str) -> str | None:
+    return next((place for place in RULE_PLACES if f"/{place}/" in f"/{path}/"), None)

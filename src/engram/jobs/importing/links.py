@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from engram.base.record import Row
 from engram.jobs.importing.record import DecisionRecord
+from engram.memory.citing import record_name
 from engram.memory.status import ACCEPTED, PROPOSED, REJECTED
 
 _LINK = re.compile(r"\[(?P<text>[^\[\]]*)\](?:\((?P<link>[^()]*)\))?")
@@ -46,7 +47,12 @@ class Links:
         self._records, self._sources = records, sources
         self._known_as: dict[object, list[str]] = {}
         for key, record in records.items():
-            for alias in {sources[key], _stem(sources[key]), record.title.lower(), record.number}:
+            for alias in {
+                sources[key],
+                record_name(sources[key]).lower(),
+                record.title.lower(),
+                record.number,
+            }:
                 self._known_as.setdefault(alias, []).append(key)
         self._known_as.pop(None, None)
         self.sure: dict[Link, None] = {}
@@ -80,11 +86,11 @@ class Links:
             beside = posixpath.normpath(
                 posixpath.join(posixpath.dirname(self._sources[origin]), link)
             )
-            if found := self._only(origin, beside) or self._only(origin, _stem(link)):
+            if found := self._only(origin, beside) or self._only(origin, record_name(link).lower()):
                 return found
             if "://" in link:
                 return None
-        text = (target["text"] or target["number"] or _stem(link)).strip()
+        text = (target["text"] or target["number"] or record_name(link).lower()).strip()
         number = _NUMBER.match(text)
         return self._only(origin, text.lower()) or self._only(origin, number and int(number[1][:9]))
 
@@ -120,8 +126,3 @@ def _claims(statements: list[str]) -> Iterator[tuple[bool, list[re.Match[str]], 
             is_hedged = _HEDGE_BEFORE.search(before) or _HEDGE_AFTER.match(rest)
             is_hedged = is_hedged or re.search(_PARTLY, claim[0], re.IGNORECASE)
             yield bool(claim["by"]), targets, rest, bool(is_hedged)
-
-
-def _stem(path: str) -> str:
-    folder, name = posixpath.split(posixpath.splitext(path)[0].lower())
-    return posixpath.basename(folder) if name in ("readme", "index") else name

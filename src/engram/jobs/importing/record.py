@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from datetime import date
 
 from engram.base.record import Record
 from engram.jobs.importing.facts import LINK, Facts, read_facts
-from engram.jobs.importing.forms import ALWAYS, BOILERPLATE, RULE_PLACES
+from engram.jobs.importing.forms import ALWAYS, BOILERPLATE, RULE_PLACES, rule_place
 from engram.jobs.importing.standing import entries_in, own_status
 from engram.jobs.importing.written_dates import WRITTEN_DATE, readings
-from engram.memory.citing import FOLDER_FILES, number_in
+from engram.memory.citing import number_in, record_name
 from engram.memory.values import split_commas
 
 _NUMBERING = re.compile(
@@ -51,7 +50,7 @@ def parse_record(
     title = next(
         (each for each in titles if _is_a_title(_clean_title(each))), _name_as_title(source)
     )
-    numbering = _NUMBERING.match(title)
+    numbering, number = _NUMBERING.match(title), None if is_entry else number_in(source)
     entries = entries_in(facts["status"])
     # The date in "superseded on ..." is that of another decision.
     dated = [line for line in entries if not re.search("super[sc]ede", line, re.IGNORECASE)]
@@ -63,9 +62,7 @@ def parse_record(
     statements = [*entries, *entries_in(facts["later status"]), *facts["notice"], *facts["links"]]
     return DecisionRecord(
         title=_clean_title(title),
-        number=_first_number(numbering)
-        if is_entry or number_in(source) is None
-        else number_in(source),
+        number=_first_number(numbering) if number is None else number,
         date=_first_date([entry, *facts["date"]]),
         loose_date=_first_date([*bylines, *dated, *changes]),
         tags=[tag for line in facts["tags"][:50] for tag in _tags_in(line)],
@@ -93,7 +90,7 @@ def _scope(facts: Facts, source: str) -> list[str]:
         return ["**"]
     if globs := [glob for value in facts["paths"] for glob in split_commas(value)]:
         return ["**" if glob == "**/*" else glob for glob in globs if glob not in ("null", "~")]
-    is_always = any(f"/{place}/" in f"/{source}/" for place in RULE_PLACES if RULE_PLACES[place])
+    is_always = RULE_PLACES.get(rule_place(source) or "")
     return ["**"] if is_always and not any(facts[key] for key in ALWAYS) else []
 
 
@@ -111,9 +108,7 @@ def _clean_title(title: str) -> str:
 
 
 def _name_as_title(source: str) -> str:
-    folder, name = posixpath.split(source)
-    stem = re.sub(r"(?:\.instructions)?(?<=.)\.\w+$|\.instructions\.md$", "", name)
-    stem = posixpath.basename(folder) or stem if stem.lower() in FOLDER_FILES else stem
+    stem = record_name(source).removesuffix(".instructions")
     words = re.sub(r"^(?:(?:adr|rfc)?[-_. ]*\d+)+", "", stem, flags=re.IGNORECASE)
     return " ".join(re.split(r"[-_. ]+", words)).strip() or stem
 

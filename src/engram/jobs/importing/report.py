@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from engram.base.system import relative
+
 
 @dataclass
 class ImportReport:
@@ -18,6 +20,9 @@ class ImportReport:
     not_taken: dict[tuple[str, str], list[str]] = field(default_factory=dict)
     """By their kind and its remedy."""
     notes: list[str] = field(default_factory=list)
+
+    def leave(self, path: str, kind: str, remedy: str) -> None:
+        self.not_taken.setdefault((kind, remedy), []).append(relative(path))
 
     @property
     def is_complete(self) -> bool:

@@ -80,7 +80,7 @@ def _files_at(repo: Repo, place: str, report: ImportReport) -> Iterator[tuple[st
     base = repo.root if is_within(place, repo.root) else os.path.dirname(place)
     if not is_folder and not place.lower().endswith((*forms.MARKDOWN, ".txt")) and ending:
         remedy = forms.OTHER_DOCUMENTS.get(ending, "only markdown is read")
-        report.not_taken.setdefault((f"{ending} file", remedy), []).append(relative(place))
+        report.leave(place, f"{ending} file", remedy)
         return
     for path in files_in(place, report) if is_folder else [place]:
         folder, name = os.path.split(path)

@@ -14,16 +14,18 @@ from engram.git.layout import Repo, list_folder
 from engram.jobs.importing.adopting import adopted, stated_id
 from engram.jobs.importing.days import days_of
 from engram.jobs.importing.documents import Document
-from engram.jobs.importing.earlier import EarlierImports, digest_of_memory
+from engram.jobs.importing.earlier import EarlierImports
 from engram.jobs.importing.links import Link, Links
 from engram.jobs.importing.report import ImportReport
 from engram.memory.claims import Claims
 from engram.memory.file import MAX_TITLE, MemoryFile
 from engram.memory.names import format_id, id_in_name
-from engram.memory.status import ACCEPTED
+from engram.memory.origin import digest_of_memory
+from engram.memory.status import ACCEPTED, STATUSES
 
 _ONE_DAY = 10**6
 """In an id's digits."""
+_STATUS_TAGS = (*STATUSES, "draft", "superseded", "deprecated")
 
 
 class Writer:
@@ -79,7 +81,7 @@ class Writer:
             memory_id,
             shorten(record.title, MAX_TITLE),
             document.text,
-            topics=record.tags,
+            topics=[tag for tag in record.tags if tag.lower() not in _STATUS_TAGS],
             paths=record.paths,
             status=record.status or ACCEPTED,
             file_path=old.file_path if old else None,
@@ -99,12 +101,8 @@ class Writer:
             else:
                 drafts[newer].supersedes.append(drafts[older].id)
         for older, newers in links.named_together.items():
-            if (
-                len(
-                    joint := [drafts[each].id for each in newers if Link(each, older) in links.sure]
-                )
-                > 1
-            ):
+            joint = [drafts[each].id for each in newers if Link(each, older) in links.sure]
+            if len(joint) > 1:
                 drafts[older].split_into = sorted(joint)
         for newer, older in (link for link in links.doubted if link not in links.sure):
             notes.append(
@@ -137,9 +135,8 @@ class Writer:
                 if is_note and not document.part
                 else draft.serialize().encode()
             )
-            if (
-                not self._dry_run
-            ):  # Records are not flushed to disk one by one: they are still there.
+            if not self._dry_run:
+                # Records are not flushed to disk one by one: they are still there.
                 self._claims.publish(draft.filename, content, durable=is_note)
                 if is_note and not document.part:
                     os.unlink(document.path)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from collections import Counter
 
+from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
 from engram.cache.source import Entry
 from engram.cache.worktree import WorkingTree
 from engram.git.layout import MEMORIES, Repo
 from engram.memory.applied import Memory
 from engram.memory.editing import replace_item
+from engram.memory.origin import OUTSIDE, is_as_imported
 from engram.memory.scope import Files
 from engram.memory.values import write_text
 
@@ -47,6 +49,9 @@ def rewrite(repo: Repo, memory: Memory, old: str, new: str) -> bool:
         return False
     if old not in wanted.paths:  # It may have been rewritten for another heir.
         return new in wanted.paths
+    if is_as_imported(wanted) and not str(wanted.imported).startswith(OUTSIDE):
+        # An edit here would stop it from following its record.
+        raise EngramError(f"make it {new} in {wanted.source}, and run `engram import`")
     wanted.paths = [new if glob == old else glob for glob in wanted.paths]
     for spelling in (new, write_text(new)):
         edited = replace_item(content, wanted.fields["paths"], old, spelling)

@@ -6,10 +6,11 @@ import os
 from collections.abc import Iterator
 from functools import cache
 
+from engram.base.errors import EngramError
 from engram.base.record import Record
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
-from engram.git.layout import Repo
+from engram.git.layout import MEMORIES, Repo
 from engram.git.objects import SUBMODULE
 from engram.git.plumbing import Git
 from engram.jobs.stale.churn import Churn, Governed, churn, sample
@@ -50,8 +51,17 @@ def stale(repo: Repo, memories: Cache, *, fix: bool) -> Results[Stale]:
         for glob, moves in lost.get(memory.id, {}).items():
             new = moved_glob(glob.removeprefix("!"), moves, code.tracked) if fix else None
             new = new and "!" * glob.startswith("!") + new
-            if new and sum(rewrite(repo, holder, glob, new) for holder in holders[memory.id]):
-                reasons.append(f"{glob} is now {new}")
+            try:
+                edited = [
+                    each for each in holders[memory.id] if new and rewrite(repo, each, glob, new)
+                ]
+            except EngramError as error:
+                reasons.append(f"{glob} has moved; {error}")
+                unfixed += 1
+                continue
+            if edited:
+                others = ", ".join(each.file_path for each in edited if each.id != memory.id)
+                reasons.append(f"{glob} is now {new}" + (others and f", in {others}"))
             elif not glob.startswith("!"):
                 hint = moves and f" ({min(moves)} was renamed to {moves[min(moves)]})"
                 reasons.append(f"{glob} matches no tracked file{hint or ''}")
@@ -113,10 +123,14 @@ class _Code:
         self._submodules = tuple(f"{p}/" for p, entry in listed.items() if entry.mode == SUBMODULE)
         self._gone = Files.of(git.repo, self.timeline.last_commit.keys() - listed.keys())
         age = {path: position for position, path in enumerate(self.timeline.last_commit)}
+        edited = set(
+            git.uncommitted(MEMORIES)
+        )  # As after `--fix`, and their commit is yet to come.
         self.since = {
             key: self.timeline.last_commit[min(files, key=age.__getitem__)]
             for key, memories in holders.items()
             if memories[0].file_path in age
+            and edited.isdisjoint(each.file_path for each in memories)
             and (files := [each.file_path for each in memories if each.file_path in age])
         }
         """The last commit to each memory, or to one that it has its paths from."""
