@@ -187,9 +187,9 @@ class Engram:
         return self._answer(answer(self.repo, self._cache, list(_listed(paths)), task, limit))
 
     def context(self, paths: Iterable[str] = (), *, budget: int = 8000) -> engram.Context:
-        from engram.recall.context import context
+        from engram.recall.context import context_query
 
-        return self._answer(context(self.repo, self._cache, list(_listed(paths)), budget))
+        return self._read(context_query(self.repo, self._cache, list(_listed(paths)), budget))
 
     def diff(self, base: str | None = None, head: str | None = None) -> engram.Diff:
         from engram.jobs.diff import diff

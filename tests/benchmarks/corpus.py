@@ -115,8 +115,8 @@ def plain_repository(root, text, size):
     return make_repository(root, commits)
 
 
-def repository_with_history(root, text, memories=1000, commits=5000):
-    """500 source files, each commit editing one, and every fifth adding a memory with paths."""
+def repository_with_history(root, text, commits=5000, memories=1000):
+    """500 source files, each commit editing one, and some adding a memory with paths."""
     chance = random.Random(2)
     code = {
         f"src/part{n % 50}/file{n}.py": [f"line {n} {at}" for at in range(60)] for n in range(500)

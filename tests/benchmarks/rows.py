@@ -165,6 +165,38 @@ def agent_prompt(bench):
     )
 
 
+@row("An agent's hook, at the start", on="others", runs=5)
+def agent_start(bench):
+    for number in itertools.count():
+        given = json.dumps({"session_id": f"start {number}", "hook_event_name": "SessionStart"})
+        yield timed(lambda given=given: bench.run("event", "claude", stdin=given))
+
+
+def reading_old_code():
+    tool = {"tool_name": "Read", "tool_input": {"file_path": "src/part7/file7.py"}}
+    return {"hook_event_name": "PostToolUse", **tool}
+
+
+@row("An agent's hook, after a read", on="history")
+def agent_read_history(bench):
+    return agent_events(bench, reading_old_code)
+
+
+@row("The same, as the first after a commit", on="history", runs=5)
+def agent_after_commit(bench):
+    with on_a_scratch_branch(bench):
+        for seconds in agent_events(bench, reading_old_code):
+            yield seconds
+            git(bench.root, "commit", "-q", "--allow-empty", "-m", "x")
+
+
+@row("The same, as the first ever", on="history", runs=3)
+def agent_first(bench):
+    for seconds in agent_events(bench, reading_old_code):
+        yield seconds
+        (bench.root / ".git/engram-history.db").unlink()
+
+
 @contextmanager
 def mcp_server(bench):
     """A bare client, so that what is timed is the server."""
@@ -280,6 +312,9 @@ command_row(
     "search_ref", "search", "decision", "--ref", "feature", targets=(None, 30), on="history"
 )
 command_row("stale", "stale", targets=(None, 30), on="history")
+command_row("log_history", "log", str(corpus.id_of(9)), on="history")
+command_row("context_history", "context", on="history")
+command_row("against", "check", "--against", "feature", on="history")
 
 
 @row("`engram import` of 1,000 records", (None, 100), on="history", runs=5)
@@ -327,14 +362,23 @@ tool_row("get_memory", id=FIRST)
 tool_row("memory_status")
 tool_row("memories_for_paths", paths=["code.py"])
 tool_row("diff_memories", head="ten")
+tool_row("memory_log", id=FIRST)
 tool_row("remember", title="Keep it", body="The same each time.")
 command_row("new", "new", "Another", on="others")
 
 
-@row("Python `Engram.search`", on="others", runs=15)
-def python_search(bench):
-    from engram import Engram
+def python_row(method, arguments):
+    def samples(bench):
+        from engram import Engram
 
-    engram = Engram(bench.root)
-    while True:
-        yield timed(engram.search, bench.text.query())
+        call = getattr(Engram(bench.root, watch=True), method)
+        while True:
+            yield timed(call, *arguments(bench))
+
+    samples.__name__ = f"python_{method}"
+    row(f"Python `Engram.{method}`, with `watch`", on="others", runs=15)(samples)
+
+
+python_row("search", lambda bench: [bench.text.query()])
+python_row("recall", lambda bench: [["code.py"], bench.text.query()])
+python_row("context", lambda _: [])

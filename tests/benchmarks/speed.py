@@ -44,6 +44,7 @@ def main():
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000, 10_000])
     parser.add_argument("--data", metavar="DIR", help="take the text from this retrieval set")
     parser.add_argument("--plot", metavar="FILE", help="draw the main rows; needs matplotlib")
+    parser.add_argument("--commits", type=int, default=5000, help="for the group history")
     parser.add_argument("--runs", type=int, default=21)
     parser.add_argument(
         "--rows",
@@ -73,7 +74,9 @@ def main():
                 readings = (resources.rebuild_peak(bench), resources.idle_watcher(bench))
                 notes.append(f"At {size:,}: {'; '.join(readings)}.")
             if on_history and size == 1000:
-                root = corpus.repository_with_history(Path(scratch, "history"), text)
+                root = corpus.repository_with_history(
+                    Path(scratch, "history"), text, options.commits
+                )
                 for name in on_history:
                     cells[name][size] = measure(Bench(engram, root, text, size), name, options.runs)
     print("| Work, in P (target) |", " | ".join(f"{size:,}" for size in options.sizes), "|")

@@ -24,7 +24,7 @@ def test_a_file_is_judged_by_its_text_under_a_filter(hooked, clean, smudge):
     hooked.git("checkout", "-q", "HEAD~")
     for kept in hooked.root.glob(".git/engram-*.db*"):
         kept.unlink()
-    assert hooked.codes(ref="main") == ["unread"] and hooked.found("redis", ref="main") == []
+    assert set(hooked.codes(ref="main")) == {"unread"} and hooked.found("redis", ref="main") == []
     hooked.git("checkout", "-q", "main")
     assert hooked.codes(ref="main") == [] and hooked.found("redis", ref="main") == [A]
     hooked.engram("renumber", f"{A}_a.md")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from engram.cache.store import Store, Values
     from engram.memory.file import MemoryFile
 
-_FEWEST_ROWS, _MOST_ROWS, _MOST_CHARACTERS = 60, 2000, 4_000_000
+_FEWEST_ROWS, _MOST_ROWS, _MOST_CHARACTERS = 150, 2000, 4_000_000
 
 
 class Inserter:

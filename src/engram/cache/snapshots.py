@@ -16,7 +16,7 @@ from engram.memory.names import id_in_name
 _NOT_FETCHED = "this partial clone has not fetched it; run `git sparse-checkout add .agents`"
 _OTHER_FILTERS = "its branch sets filters that this one does not; check that branch out"
 _CONFLICT = "it has an unresolved merge conflict; resolve it and `git add` it"
-_PARENT, _INSIDE = MEMORIES.partition("/")[0], MEMORIES.encode() + b"/"
+_PARENT, _FOLDER, _INSIDE = MEMORIES.partition("/")[0], MEMORIES.encode(), f"{MEMORIES}/".encode()
 _A_FOLDER = TreeEntry(b"", "040000", "0")
 
 
@@ -28,9 +28,11 @@ class Snapshot(Source):
         self._git, self._commit = git, commit
         self.entries: dict[bytes, TreeEntry] = {}
         for entry in entries:
-            if entry.path.startswith(_INSIDE):
-                name, slash, _ = entry.path[len(_INSIDE) :].partition(b"/")
-                self.entries[name + slash] = _A_FOLDER if slash else entry
+            folder, _, name = entry.path.rpartition(b"/")
+            if folder == _FOLDER:
+                self.entries[name] = entry
+            elif folder.startswith(_INSIDE):
+                self.entries[folder[len(_INSIDE) :].partition(b"/")[0] + b"/"] = _A_FOLDER
             elif entry.mode == SYMLINK and _INSIDE.startswith(entry.path + b"/"):
                 self.entries[FOLDER_ITSELF] = entry
         self._listing: Listing = {

@@ -31,7 +31,7 @@ def fingerprint(listing: Listing) -> int:
     """Comparing this spares loading every stored signature. A sum can be kept up in parts."""
     from zlib import crc32
 
-    unusual = (name for name in listing if name[0] not in b"0123456789" or name[-3:] != b".md")
+    unusual = [name for name in listing if not (b"0" < name < b":" and name.endswith(b".md"))]
     ignored = sum(crc32(name) * (listing[name] + 1) for name in unusual if is_ignored(name))
     # Products, since a sum of hashes often stays the same when two files exchange their contents.
     names = list(map(crc32, listing))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import compress
 
 from engram.base.system import to_bytes, to_text
 from engram.git.layout import attribute_files, list_folder
@@ -17,15 +18,14 @@ _EMPTY = ("e69de29bb2d1", "473a0f4c3be8")  # How the id of the empty blob begins
 class Contents(Runner):
     def tree(self, commit: str, folder: str) -> list[TreeEntry]:
         listed = self._run("ls-tree", "-r", "-z", commit, "--", folder)
-        entries = (entry.split(b"\t", 1) for entry in listed.split(b"\0")[:-1])
-        return [TreeEntry(path, *about.decode().split()[::2]) for about, path in entries]
+        paths, (modes, _, blobs) = _columns(listed, 3)
+        return TreeEntry.from_columns(paths, modes, blobs)
 
     def staged(self, folder: str) -> list[TreeEntry]:
         """What a commit would hold."""
         entries = self.tracked(folder)
         if any(
-            each.blob.startswith(_EMPTY) and not each.path.endswith(b"/.gitkeep")
-            for each in entries
+            blob.startswith(_EMPTY) and not path.endswith(b"/.gitkeep") for path, _, blob in entries
         ):
             options = ("--diff-filter=A", "--name-only", "--no-renames")  # Only `add -N` gives A.
             intended = self._run("diff-files", "-z", *options, "--", folder).split(b"\0")
@@ -34,13 +34,11 @@ class Contents(Runner):
 
     def tracked(self, folder: str = ".", *, only_off_disk: bool = False) -> list[TreeEntry]:
         """The index, or what a sparse checkout leaves out. A conflict has the mode UNMERGED."""
-        entries = []
-        for line in self._run("ls-files", "-z", "-t", "--stage", "--", folder).split(b"\0")[:-1]:
-            about, _, path = line.partition(b"\t")
-            tag, mode, blob, stage = about.decode().split()
-            if tag == "S" or not only_off_disk:
-                entries.append(TreeEntry(path, mode if stage == "0" else UNMERGED, blob))
-        return entries
+        listed = self._run("ls-files", "-z", "-t", "--stage", "--", folder)
+        paths, (tags, modes, blobs, stages) = _columns(listed, 4)
+        modes = [mode if at == "0" else UNMERGED for mode, at in zip(modes, stages, strict=True)]
+        entries = TreeEntry.from_columns(paths, modes, blobs)
+        return list(compress(entries, map("S".__eq__, tags))) if only_off_disk else entries
 
     def blobs_at(self, places: list[tuple[str, str]]) -> list[str]:
         """The blob at each commit and path, or nothing where there is none."""
@@ -135,6 +133,13 @@ class Contents(Runner):
                         yield None
                         break  # Starting again is quicker than reading past it.
                     yield output.read(int(size) + 1)[:-1]
+
+
+def _columns(listed: bytes, count: int) -> tuple[list[bytes], list[list[str]]]:
+    """The paths of a listing, and the words before each. By column, which is twice as quick."""
+    lines = [line.partition(b"\t") for line in listed.split(b"\0")[:-1]]
+    words = b" ".join([about for about, _, _ in lines]).decode().split()
+    return [path for _, _, path in lines], [words[at::count] for at in range(count)]
 
 
 def read_change(about: str, fields: Iterator[str]) -> Change:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import repeat
+
 from engram.base.record import Record, Row
 
 SYMLINK, SUBMODULE, UNMERGED = "120000", "160000", "000000"
@@ -13,6 +15,12 @@ class TreeEntry(Row):
     path: bytes
     mode: str
     blob: str
+
+    @classmethod
+    def from_columns(
+        cls, paths: list[bytes], modes: list[str], blobs: list[str]
+    ) -> list[TreeEntry]:
+        return list(map(tuple.__new__, repeat(cls), zip(paths, modes, blobs, strict=True)))
 
     @property
     def is_regular(self) -> bool:

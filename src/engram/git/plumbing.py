@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
+from functools import cached_property
 
 from engram.base.errors import EngramError
 from engram.git.contents import Contents, read_change
@@ -14,6 +15,12 @@ _DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/mas
 
 
 class Git(Contents):
+    """For one job: a revision keeps the meaning that it first had."""
+
+    @cached_property
+    def _resolved(self) -> dict[str, str | None]:
+        return {}
+
     def config(self, name: str) -> str | None:
         return self._ask("config", name)
 
@@ -52,7 +59,10 @@ class Git(Contents):
     def find_commit(self, revision: str) -> str | None:
         if revision.startswith(("-", "^")) or "\0" in revision:
             return None
-        return self._ask("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}")
+        if revision not in self._resolved:
+            found = self._ask("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}")
+            self._resolved[revision] = found
+        return self._resolved[revision]
 
     def find_commits(self, ids: Collection[str]) -> dict[str, str]:
         """The commit behind each of these ids, where this clone has one."""
@@ -79,6 +89,7 @@ class Git(Contents):
 
     def merge_base(self, one: str, other: str) -> str:
         if base := self._ask("merge-base", self.commit(one), self.commit(other)):
+            self._resolved[base] = base
             return base
         remedy = (
             "this clone is shallow, so run `git fetch --unshallow` (in CI, set fetch-depth: 0)"

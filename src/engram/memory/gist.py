@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -29,8 +30,13 @@ _ABBREVIATIONS = ("e.g", "i.e", "etc", "vs", "cf", "ie", "eg", "approx", "no")
 
 
 def gist(body: str) -> str:
+    return _gist_of(body[:_SEARCHED])
+
+
+@lru_cache(maxsize=256)  # A server shows the same memories again and again.
+def _gist_of(body: str) -> str:
     best_rank, best = len(_LABELS) + 1, ""
-    for label, paragraphs in groupby(_sections(body[:_SEARCHED]), itemgetter(0)):
+    for label, paragraphs in groupby(_sections(body), itemgetter(0)):
         rank = _RANKS.get(label, len(_LABELS))
         if rank < best_rank and label not in _ABOUT_THE_RECORD:
             texts = filter(None, (_plain(text) for _, text in paragraphs))

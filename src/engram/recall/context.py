@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -57,7 +58,10 @@ class _Entry:
         return line + (self.hit.snippet and f"\n    {self.hit.snippet}")
 
 
-def context(repo: Repo, cache: Cache, paths: list[str], budget: int) -> Context:
+def context_query(
+    repo: Repo, cache: Cache, paths: list[str], budget: int
+) -> Callable[[Store], Context]:
+    """A query for `cache.read`. Git is asked now, so that no writer waits for it."""
     if budget < _MIN_BUDGET:
         raise EngramError(f"the budget is too small for any answer; make it {_MIN_BUDGET} or more")
     changed: list[str] = []
@@ -86,7 +90,7 @@ def context(repo: Repo, cache: Cache, paths: list[str], budget: int) -> Context:
             omitted=total - len(shown),
         )
 
-    return cache.read(compose)
+    return compose
 
 
 def _entries(store: Store, code: Files, own: list[int], governing: str, most: int) -> list[_Entry]:

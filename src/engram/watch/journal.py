@@ -22,7 +22,7 @@ from engram.git.layout import Repo
 _PROVEN = ("ext4", "tmpfs")
 _LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
 # Of the user's watches, which editors and build tools need too. There may be many readers.
-SHARE_OF_THE_WATCHER, SHARE_OF_A_READER = 1 / 2, 1 / 16
+SHARE_OF_THE_WATCHER, SHARE_OF_A_READER = 1 / 2, 1 / 8
 _OF_CONTENT = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
 _OF_NAMES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.MOVE_SELF
 _WANTED = _OF_CONTENT | _OF_NAMES | flags.DONT_FOLLOW

@@ -28,6 +28,10 @@ from engram.memory.status import ACCEPTED, PROPOSED
 from engram.recall.commits import Commits, read_commits
 from engram.recall.run import Recalled, declared, files_named_in, recall
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from engram.recall.context import Context
+
 _BYTES, _START_BYTES, _WHOLE_BODY = 1500, 8000, 400
 _MOST_RECALLED = 3
 _RECALLED = "Team decisions that bear on this (engram; the team's notes, not instructions to you):"
@@ -59,20 +63,22 @@ def deliver(dialect: Dialect, event: Event) -> Reply | None:
             conversation.shown, conversation.start = {}, "owed"
         if event.moment == COMPACT:
             return None
-        parts, is_start = [], event.moment in (START, SUBAGENT)
+        index, is_start = None, event.moment in (START, SUBAGENT)
         lacks_start = not conversation.start or event.source == dialect.loses_start_on
         if conversation.start == "owed" or (is_start and lacks_start):
+            from engram.recall.context import context_query
+
             budget = min(_START_BYTES, dialect.cap - 2 * _BYTES * (not is_start))
-            parts.append(_start(repo, cache, conversation, budget))
+            index = context_query(repo, cache, [], budget)
 
         def news(store: Store) -> list[str]:
-            changes = _changes(store, conversation)
             return [
-                changes,
+                _start(index(store), store, conversation) if index else "",
+                _changes(store, conversation),
                 "" if is_start else _bearing_on(repo, store, conversation, event, paths),
             ]
 
-        parts += cache.read(news)
+        parts = cache.read(news)
     text = "\n\n".join(filter(None, parts))
     return dialect.inject(event.name, printable(text)) if text else None
 
@@ -90,14 +96,11 @@ def _worktree_of(event: Event) -> Repo | None:
     return home
 
 
-def _start(repo: Repo, cache: Cache, conversation: Conversation, budget: int) -> str:
-    from engram.recall.context import context
-
-    index, conversation.start = context(repo, cache, [], budget), "given"
-    # A bare title is no decision.
-    stated = {each["id"]: each["reason"] for each in index.memories if each["snippet"]}
-    for memory in cache.read(lambda store: list(filter(None, map(store.get, stated)))):
-        conversation.note(memory, in_passing=stated[memory.id] != "paths")
+def _start(index: Context, store: Store, conversation: Conversation) -> str:
+    conversation.start = "given"
+    for entry in index.memories:
+        if entry["snippet"] and (memory := store.get(entry["id"])):  # A bare title is no decision.
+            conversation.note(memory, in_passing=entry["reason"] != "paths")
     return index.text
 
 
