@@ -46,7 +46,6 @@ demo: wheel
 
 bench: EXTRA = $(if $(findstring semantic,$(ARGS)),[semantic])
 bench: wheel
-	$(if $(findstring --plot,$(ARGS)),$(WHEEL)/bin/pip install -qq matplotlib)
 	PYTHONPATH=tests $(WHEEL)/bin/python -m benchmarks.speed $(ARGS)
 
 eval: $(VENV)/installed

@@ -12,8 +12,6 @@ from statistics import median, quantiles
 from benchmarks import corpus, resources
 from benchmarks.rows import ROWS, Bench, timed
 
-IN_P = {name: {} for name in ROWS}
-
 
 def measure(bench, name, runs):
     *_, own_runs, samples = ROWS[name]
@@ -32,7 +30,6 @@ def measure(bench, name, runs):
     if target:
         cell += f" ({target})" if median(times) / unit <= target else f" (**over {target}**)"
     print(f"{bench.size:>7} {name:<20} {cell:<24} P = {unit * 1000:.1f} ms", file=sys.stderr)
-    IN_P[name][bench.size] = median(times) / unit
     return cell
 
 
@@ -43,7 +40,6 @@ def main():
     )
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000, 10_000])
     parser.add_argument("--data", metavar="DIR", help="take the text from this retrieval set")
-    parser.add_argument("--plot", metavar="FILE", help="draw the main rows; needs matplotlib")
     parser.add_argument("--commits", type=int, default=5000, help="for the group history")
     parser.add_argument("--runs", type=int, default=21)
     parser.add_argument(
@@ -84,10 +80,6 @@ def main():
     for name, by_size in cells.items():
         print("|", ROWS[name][0], "|", " | ".join(by_size.values()), "|")
     print("", *notes, sep="\n")
-    if options.plot:
-        from benchmarks.plot import plot
-
-        plot(options.plot, {name: about[0] for name, about in ROWS.items()}, IN_P)
 
 
 if __name__ == "__main__":

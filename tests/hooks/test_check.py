@@ -1,5 +1,5 @@
 import pytest
-from support.project import FOLDER, A, B, C, D, Project, snapshot
+from support.project import FOLDER, IS_WINDOWS, A, B, C, D, Project, snapshot
 
 from engram import MemoryFile
 
@@ -59,11 +59,11 @@ def test_warnings_fail_only_under_strict(project):
     project.engram("check", "--strict", status=1)
 
 
-@pytest.mark.posix("a file name that Windows forbids")
 def test_an_annotation_stays_on_its_line(project):
-    project.put(f"{FOLDER}/{A}_a,b\n::error::%.md", "")
+    odd, escaped = ("", "") if IS_WINDOWS else ("\n::error::", "%0A%3A%3Aerror%3A%3A")
+    project.put(f"{FOLDER}/{A}_a,b{odd}%.md", "")
     [line] = project.engram("check", "--format", "github", status=1).stdout.splitlines()
-    assert line.startswith(f"::error file={FOLDER}/{A}_a%2Cb%0A%3A%3Aerror%3A%3A%25.md,line=1,")
+    assert line.startswith(f"::error file={FOLDER}/{A}_a%2Cb{escaped}%25.md,line=1,")
 
 
 @pytest.fixture

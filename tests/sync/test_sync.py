@@ -4,7 +4,7 @@ import sqlite3
 from threading import Thread
 
 import pytest
-from support.project import FOLDER, A, B, C, D, E
+from support.project import FOLDER, IS_WINDOWS, A, B, C, D, E
 
 from engram import DuplicateIdError, MemoryFile, MemoryNotFoundError, ParseError, Store, Sync
 from engram.cache import sync, worktree
@@ -46,13 +46,16 @@ def test_no_change_means_no_read_and_no_write(project, monkeypatch):
     assert changes(project) == ([], [], [])
 
 
-@pytest.mark.posix("a change time, for want of which git misses this too")
 def test_a_same_size_edit_with_its_mtime_restored_is_seen(project):
     path = project.write(A, "Aaaa")
+    os.utime(path, (10**9, 10**9))  # Git reads a file again if it is as young as the index.
+    project.commit()
     project.settle()
     before = path.stat()
     project.write(A, "Bbbb")
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    if IS_WINDOWS and not project.git("status", "--porcelain").stdout:
+        project.api.sync(rebuild=True)  # With no change time there, only what git sees is promised.
     assert project.found("bbbb") == [A]
 
 

@@ -68,7 +68,7 @@ def told(agent, moment, **fields):
 def churn(project, name, deadline):
     chance, steps, api, agent = random.Random(name), Counter(), project.api, Agent(project)
     while time.monotonic() < deadline:
-        steps[act(project, name, chance)] += 1
+        steps[step := act(project, name, chance)] += 1
         expected, how = truth(project), chance.random()
         if how < 0.25:
             wait_until(lambda expected=expected: cached(project) == expected, seconds=10)
@@ -81,7 +81,8 @@ def churn(project, name, deadline):
             assert told(agent, moment, file="code.py", session_id=name) <= set(expected.values())
             steps["events of a long conversation"] += 1
         else:
-            assert {h.id: h.title for h in api.recent(limit=100) if h.id >= A} == expected
+            hits = api.recent(limit=100, ref="HEAD" if step == "commit" else None)
+            assert {hit.id: hit.title for hit in hits if hit.id >= A} == expected
     return steps
 
 
