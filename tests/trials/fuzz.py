@@ -11,13 +11,23 @@ import atheris
 
 with atheris.instrument_imports(include=["engram"]):
     from engram import EngramError, MemoryFile, Store
+    from engram.jobs.agents.configs import AGENTS
     from engram.jobs.agents.dialects import DIALECTS
+    from engram.jobs.agents.documents import UnsafeEditError
     from engram.jobs.agents.events import read_event
+    from engram.jobs.agents.setup import _edited
     from engram.jobs.hooks import blocks
     from engram.jobs.importing.links import Links
     from engram.jobs.importing.record import parse_record
     from engram.memory.citing import citations_in
+    from engram.memory.gist import MAX_CHARACTERS, gist
+    from engram.memory.globs import keys_of_globs, keys_of_path
     from engram.memory.lint import lint
+    from engram.memory.origin import cut
+    from engram.memory.salvage import salvage_links
+    from engram.memory.scope import Files
+    from engram.memory.secrets import mask_secrets
+    from engram.memory.status import STATUSES, read_status
     from engram.search.hits import Selection, search
     from engram.search.query import Query
 
@@ -58,7 +68,8 @@ def hook(data):
 
 def record(data):
     with suppress(EngramError):
-        parsed = parse_record(data.decode(errors="replace"), "1-a.md")
+        text, _, sidecar = data.decode(errors="replace").partition("\f")
+        parsed = parse_record(text, "1-a.md", sidecar, is_entry=text.startswith("##"))
         Links({"a": parsed, "b": parsed}, {"a": "1-a.md", "b": "sub/2-b.md"})
 
 
@@ -68,7 +79,43 @@ def event(data):
     read_event(DIALECTS["codex"], {"tool_name": "apply_patch", "tool_input": {"command": text}})
 
 
+def prose(data):
+    text = data.decode(errors="replace")
+    masked, _ = mask_secrets(text)
+    assert masked.count("\n") == text.count("\n") and not mask_secrets(masked)[1]
+    assert len(gist(text)) <= MAX_CHARACTERS
+    assert read_status(text) in (None, *STATUSES)
+    salvage_links(b"a.md", data)
+    for mark in ("##", "-"):
+        assert "".join("".join(cut(text, mark)).split()) == "".join(text.split())
+
+
+def glob(data):
+    path, *globs = data.decode(errors="replace").split("\n")
+    path, globs = "/".join(filter(None, path.split("/"))), MemoryFile(1, "T", paths=globs).paths
+    files = Files([path, *(f"other/{number}.py" for number in range(20))])
+    files.fit_of(globs)
+    if path and path in files.covered_by(globs):
+        assert keys_of_globs(globs) & keys_of_path(path)
+
+
+def config(data):
+    text = data.decode(errors="replace")
+    for entry in (AGENTS["codex"].entries[0], AGENTS["claude"].entries[1]):
+        with suppress(EngramError, UnsafeEditError):
+            added = _edited(entry.file, text, [entry], [], False)
+            assert _edited(entry.file, added, [entry], [], False) == added
+            assert "git-engram" in added
+            _edited(entry.file, added, [], [entry], False)
+
+
 SEEDS = {
+    prose: "---\nstatus: draft\nsupersedes: [20250101000000]\n---\n# T\n## Decision\n"
+    f"<!-- c -->\n- Use [a](b), e.g. `x`.\n\n**Why:** 決定。 ghp_{'a1' * 18}\n```\n"
+    f"-----BEGIN PRIVATE KEY-----\n{'Ab' * 20}\n",
+    glob: "src/a/b.test.TS\nsrc/**/*.{ts,tsx}\n!/src/[a-c]/\n./*.t?st.*\n\\[id]",
+    config: '{"hooks": {"SessionStart": [{"hooks": [{"command": "x"}]}]}, "a": 1.5}\0'
+    '# c\nmodel = "a"\n[mcp_servers.b]\nargs = ["""\n[x]\n"""]\n',
     event: "*** Update File: a/b.py\n+# ADR-0007/0008, 20260101000000 docs/adr/0001-İ.md\n",
     frontmatter: '---\nid: 20260101000000\ntitle: "a\\"" # c\ntopics:\n - \'x\'\n'
     'paths: [*.a, "b"]\n'
@@ -88,7 +135,8 @@ def main():
     parser.add_argument("--seconds", type=int, default=180)
     options = parser.parse_args()
     corpus = Path(tempfile.mkdtemp(prefix="engram-fuzz-"))
-    (corpus / "seed").write_text(SEEDS[targets[options.target]])
+    for number, seed in enumerate(SEEDS[targets[options.target]].split("\0")):
+        (corpus / f"seed{number}").write_text(seed)
     limits = [f"-max_total_time={options.seconds}", "-timeout=10", f"-artifact_prefix={corpus}/"]
     atheris.Setup([sys.argv[0], str(corpus), *limits], targets[options.target])
     atheris.Fuzz()

@@ -22,7 +22,7 @@ def citations_in(text: str) -> Iterator[tuple[str, int]]:
     """Each one's key, and where it stands. A file's key holds its path as written."""
     import re
 
-    lowered = text.lower()
+    lowered = text.replace("İ", "i").lower()  # Its lower case alone is longer, and moves the rest.
     for found in re.finditer(_CITATION, lowered):
         if found["id"]:
             yield ID + found["id"], found.start()

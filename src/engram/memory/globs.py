@@ -51,7 +51,7 @@ def keys_of_globs(globs: list[str]) -> set[str]:
         each for alternatives in expand(globs) for each in alternatives if each[:1] != "!"
     ):
         segments = [each for each in plain(glob, True).split("/") if each not in ("", ".")]
-        extensions = [_extension(each) for each in segments if "." in each]
+        extensions = [_extension(each) for each in segments if "." in each and "]" not in each]
         named = [each for each in segments if is_literal(each)]
         keys.add([ANYWHERE, *(each for each in extensions if is_literal(each[1:])), *named][-1])
     return keys
@@ -71,7 +71,7 @@ def narrowness(glob: str) -> tuple[int, int]:
 
 
 def _extension(segment: str) -> str:
-    return "*." + segment.rpartition(".")[2] if "]" not in segment else "**"
+    return "*." + segment.rpartition(".")[2]
 
 
 def _alternatives(glob: str, most: int) -> list[str]:
