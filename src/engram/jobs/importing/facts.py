@@ -46,7 +46,8 @@ def read_facts(text: str, sidecar: str = "") -> Facts:
     for label, value in _facts_in([line[:_LONGEST_LINE].rstrip() for _, line in prose_lines(body)]):
         if label == "end of section":
             status_label = "later status" if any(facts["status"]) else "status"
-        facts[status_label if label == "status" else label].append(value)
+        else:
+            facts[status_label if label == "status" else label].append(value)
     return facts
 
 

@@ -103,7 +103,7 @@ def _configured(settings: Settings, place: _Place, pooling: str | None) -> Setti
     stated = place.read(f"{paths.get('Pooling', '1_Pooling')}/config.json")
     modes = [key.removeprefix("pooling_mode_") for key, is_on in stated.items() if is_on is True]
     modes = [mode for mode in modes if mode != "include_prompt"] or [stated.get("pooling_mode", "")]
-    mode = "+".join(_POOLINGS.get(mode, mode).replace("lasttoken", "last") for mode in modes)
+    mode = "+".join(_POOLINGS.get(mode, mode) for mode in modes)
     if paths.keys() - {*_KNOWN_MODULES}:
         mode = "own"  # Only a graph that holds those layers, and pools by itself, can be right.
     prompts = place.read("config_sentence_transformers.json").get("prompts") or {}
