@@ -4,6 +4,8 @@ import shutil
 import pytest
 from support.project import A, B, C, D, E
 
+from engram.git.plumbing import Git
+from engram.jobs.stale.timeline import Timeline
 from engram.memory.globs import keys_of_globs, keys_of_path
 from engram.memory.scope import Files
 
@@ -177,3 +179,29 @@ def test_fix_sends_an_imported_glob_back_to_its_record(project):
             ["api"],
         )
     assert project.api.search("cache")[0].snippet == "For an hour."
+
+
+def test_history_before_the_memories_is_read_only_for_a_glob_that_was_lost_then(project):
+    project.put("old/a.py", lines("a"))
+    project.put("src/kept.py", lines("kept"))
+    project.put("src/most.py", lines("most", 100))
+    project.commit()
+    project.git("mv", "old", "new")
+    project.commit()
+    project.git("checkout", "-qb", "side")
+    project.git("rm", "-q", "src/most.py")
+    project.commit(env={"GIT_COMMITTER_DATE": "2001-01-01T00:00:00Z"})
+    project.git("checkout", "-q", "main")
+    path = project.write(A, paths=["src/**"])
+    project.commit()
+    project.git("rm", "-q", "src/most.py")
+    assert "83%" in reasons(project)[A]
+    project.git("reset", "-q", "--hard")
+    project.git("merge", "side")
+    assert "83%" in reasons(project)[A]
+    timeline = Timeline(Git(project.api.repo))
+    timeline.go_back({path.relative_to(project.root).as_posix()})
+    assert "src/most.py" in timeline.last_commit and "old/a.py" not in timeline.last_commit
+    project.write(B, paths=["old/**"])
+    project.commit()
+    assert "renamed to new/a.py" in reasons(project)[B]

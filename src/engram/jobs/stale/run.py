@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from engram.base.errors import EngramError
@@ -121,11 +121,15 @@ class _Code:
         self.git, self.timeline, self.tracked = git, Timeline(git), Files.of(git.repo, listed)
         self._blobs = {path: entry.blob for path, entry in listed.items() if entry.is_regular}
         self._submodules = tuple(f"{p}/" for p, entry in listed.items() if entry.mode == SUBMODULE)
-        self._gone = Files.of(git.repo, self.timeline.last_commit.keys() - listed.keys())
+        edited = set(git.uncommitted(MEMORIES))  # As after `--fix`: their commit is yet to come.
+        memory_files = {each.file_path for memories in holders.values() for each in memories}
+        self.timeline.go_back(to=(memory_files & listed.keys()) - edited)
+        self._gone = self._files_gone(listed)
+        unmatched = (glob for memory, *_ in holders.values() for glob in self._unmatched(memory))
+        if not all(self._gone.matching(glob.removeprefix("!")) for glob in unmatched):
+            self.timeline.go_back()  # Its files may have moved before the memory's last commit.
+            self._gone = self._files_gone(listed)
         age = {path: position for position, path in enumerate(self.timeline.last_commit)}
-        edited = set(
-            git.uncommitted(MEMORIES)
-        )  # As after `--fix`, and their commit is yet to come.
         self.since = {
             key: self.timeline.last_commit[min(files, key=age.__getitem__)]
             for key, memories in holders.items()
@@ -185,6 +189,9 @@ class _Code:
                 if is_all or (memory.id, glob) in had_files or (with_any_moved and moves[glob])
             }
         return lost
+
+    def _files_gone(self, tracked: Iterable[str]) -> Files:
+        return Files.of(self.git.repo, self.timeline.paths().difference(tracked))
 
     def _unmatched(self, memory: Memory) -> list[str]:
         globs = (glob for glob in memory.paths if not glob.startswith(self._submodules))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from engram.base.record import Record
 from engram.git.history import History
-from engram.git.objects import Change
+from engram.git.objects import Change, Commit
 from engram.git.plumbing import Git
 from engram.memory.secrets import mask_secrets
 
@@ -26,13 +26,29 @@ class Timeline:
     def __init__(self, git: Git) -> None:
         self._git, self._history = git, History(git)
         self.last_commit: dict[str, str] = {}
-        """For every path that there has been, the last commit that changed it. Newest first."""
+        """For every path met so far, the last commit that changed it. Newest first."""
+        self._unread: Iterator[Commit] = iter(())
+        self._next: set[str] = set()
         self._staged: set[str] = set()
         if git.find_commit("HEAD"):
             self._staged = {change.path for change in git.staged_changes()}
-            for commit in self._history.walk("HEAD"):
-                for change in commit.changes:
-                    self.last_commit.setdefault(change.path, commit.id)
+            self._unread = self._history.walk("HEAD")
+
+    def go_back(self, to: set[str] | None = None) -> None:
+        """Read all that came after the last commits `to` some paths, or else all of history."""
+        unseen = (to or set()) - self.last_commit.keys()
+        for commit in self._unread:
+            for change in commit.changes:
+                self.last_commit.setdefault(change.path, commit.id)
+                unseen.discard(change.path)
+            self._next = self._next - {commit.id} | {*commit.parents}
+            # Until the lines meet in one commit, a merge may have brought an older change.
+            if to is not None and not unseen and len(self._next) < 2:
+                return
+
+    def paths(self) -> set[str]:
+        """Those met so far. A file that only the index has lost may have its commit far back."""
+        return self.last_commit.keys() | self._staged
 
     def renames(self, gone: set[str], tracked: Collection[str]) -> dict[str, str]:
         """Where git sees each of the files that are gone, if it sees them anywhere."""
