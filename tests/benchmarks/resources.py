@@ -21,6 +21,8 @@ def cpu_seconds(pid):
 
 def idle_watcher(bench):
     with watcher(bench) as process:
+        for _ in range(3):  # The first reader starts its journal.
+            bench.run("recent")
         before = cpu_seconds(process.pid)
         time.sleep(IDLE_SECONDS)
         share = (cpu_seconds(process.pid) - before) / IDLE_SECONDS

@@ -37,8 +37,8 @@ class Journal:
         self._events: INotify | None = None
         self._folder: tuple[int, int] | None = None
         self._folder_watch, self._most, self._total = 0, 0, 0
-        self._names: dict[int, set[bytes]] = {}
-        """By watch."""
+        self._names: dict[int, tuple[bytes, ...]] = {}
+        """By watch. A hard-linked file has several."""
         self._listing: Listing = {}
 
     @property
@@ -79,11 +79,11 @@ class Journal:
 
     def _changed(self) -> set[bytes] | None:
         """None if events were lost, or the folder itself changed."""
-        changed = set()
+        changed: set[bytes] = set()
         for watch, mask, _, name in self._events.read(timeout=0) if self._events else ():
             if mask & flags.Q_OVERFLOW or (watch == self._folder_watch and not name):
                 return None
-            changed |= self._names.get(watch) or {os.fsencode(name)}
+            changed.update(self._names.get(watch) or [os.fsencode(name)])
             if mask & flags.IGNORED:
                 self._names.pop(watch, None)
         return changed
@@ -105,7 +105,7 @@ class Journal:
         for name in names:  # Watched first, so that a change is either in the stat or reported.
             with suppress(FileNotFoundError):
                 watch = events.add_watch(folder + b"/" + name, _WANTED)
-                self._names.setdefault(watch, set()).add(name)
+                self._names[watch] = tuple({*self._names.get(watch, ()), name})
         listed = (name + end for name in names for end in (b"", b"/"))
         before = {name: self._listing.pop(name) for name in listed if name in self._listing}
         if FOLDER_ITSELF in (now := self._tree.signatures(names)):
