@@ -218,3 +218,14 @@ def test_a_fingerprint_tells_an_exchange_of_contents_and_an_unsettled_file():
         x, y = chance.getrandbits(60), chance.getrandbits(60)
         listings = [{one: x, other: y}, {one: y, other: x}, {one: x, other: UNTRUSTED}, {one: x}]
         assert len(set(map(fingerprint, listings))) == 4
+
+
+def test_a_sync_of_some_names_drops_an_error_that_was_mended_elsewhere(project):
+    for number in range(201):
+        project.write(A + number)
+    broken, cache = project.put(f"{FOLDER}/{A - 1}_a.md", ""), Cache.of_worktree(project.api.repo)
+    assert cache.sync().problems
+    broken.unlink()
+    named, _ = project.write(A, "Named"), project.write(B, "Not named")
+    result = cache.sync({named.name.encode()})
+    assert (result.updated, result.problems) == ([A], [])

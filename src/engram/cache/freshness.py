@@ -155,14 +155,14 @@ class Cache:
         """Update the file, looking at all names or only at the given ones."""
         path = self._usual_path if rebuild else self.path
         assert path, "a cache without a file has nothing to keep in step"
-        listing = self._source.signatures(names)
+        listing = self._source.signatures() if names is None else None
         result, _ = self._refresh(path, listing, names, lambda _: None, rebuild, patience)
         return result
 
     def _refresh(
         self,
         path: str,
-        listing: Listing,
+        listing: Listing | None,
         names: Collection[bytes] | None,
         query: Callable[[Store], T],
         rebuild: bool = False,
@@ -174,9 +174,11 @@ class Cache:
                     store.database.reset()
                 sync = Sync(self._source, store, self._lint, self._track)
                 # A new file knows nothing of the other names, and a small store is soon scanned.
-                # Errors are looked at again too, so that none is reported after it was mended.
-                is_known = names is None or (store.size() > _SMALL and not store.findings(ERRORS))
-                result = sync.apply(listing, names) if is_known else sync.apply()
+                if names is None or store.size() <= _SMALL:
+                    result = sync.apply(listing)
+                else:  # Errors are looked at again, so that none is reported once it is mended.
+                    erring = store.ledger.findings.rows(code=ERRORS)
+                    result = sync.apply(among={*names, *(each.name for each in erring)})
                 guard.seal()
                 return result, query(store)
 

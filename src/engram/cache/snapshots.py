@@ -70,8 +70,8 @@ class Snapshot(Source):
 
     def _entry(self, name: bytes, text: bytes | ParseError) -> Entry:
         """A verdict that other attributes or filters could change is not kept."""
-        is_opaque = isinstance(text, bytes) and b"title" not in text.lower()
-        if is_opaque and id_in_name(name) and self._has_other_filters:
+        is_opaque = isinstance(text, bytes) and b"title" not in text.lower() and id_in_name(name)
+        if is_opaque and self._has_other_filters:
             text = UnreadError(_OTHER_FILTERS)
         is_sure = not (is_opaque or isinstance(text, UnreadError))
         return Entry(name, self._listing[name] if is_sure else UNTRUSTED, text)

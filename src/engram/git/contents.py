@@ -136,7 +136,7 @@ class Contents(Runner):
 
 
 def _columns(listed: bytes, count: int) -> tuple[list[bytes], list[list[str]]]:
-    """The paths of a listing, and the words before each. By column, which is twice as quick."""
+    """The paths of a listing, and the words before each. By column, which is quicker."""
     lines = [line.partition(b"\t") for line in listed.split(b"\0")[:-1]]
     words = b" ".join([about for about, _, _ in lines]).decode().split()
     return [path for _, _, path in lines], [words[at::count] for at in range(count)]
