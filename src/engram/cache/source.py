@@ -29,13 +29,17 @@ LINKED_FOLDER = "the folder is a symlink, which engram does not follow; make it 
 
 def fingerprint(listing: Listing) -> int:
     """Comparing this spares loading every stored signature. A sum can be kept up in parts."""
+    unusual = [name for name in listing if not (b"0" < name < b":" and name.endswith(b".md"))]
+    ignored = {name: listing[name] for name in unusual if is_ignored(name)}
+    return _sum_of_products(listing) - _sum_of_products(ignored)
+
+
+def _sum_of_products(listing: Listing) -> int:
+    """A sum of hashes would often stay the same when two files exchange their contents."""
     from zlib import crc32
 
-    unusual = [name for name in listing if not (b"0" < name < b":" and name.endswith(b".md"))]
-    ignored = sum(crc32(name) * (listing[name] + 1) for name in unusual if is_ignored(name))
-    # Products, since a sum of hashes often stays the same when two files exchange their contents.
     names = list(map(crc32, listing))
-    return sum(map(mul, names, listing.values())) + sum(names) - ignored
+    return sum(map(mul, names, listing.values())) + sum(names)  # So that UNTRUSTED counts too.
 
 
 class Entry(Row):

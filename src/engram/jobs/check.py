@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from engram.base.progress import untracked
 from engram.cache.freshness import Cache
+from engram.cache.ledger import Claim
 from engram.cache.snapshots import Snapshot
 from engram.cache.source import Entry, Listing, Source
 from engram.cache.store import Store
@@ -37,12 +38,16 @@ def check(
         source = Snapshot.of_index(git) if staged else Snapshot.of_commit(git, str(ref))
     else:
         source = files_of(repo)
-    cache = _verdicts_on(repo, source, track)
-    findings = cache.read(_with_outdated if source.origins() else Store.findings)
+    verdicts = _with_outdated if source.origins() else Store.findings
+
+    def survey(store: Store) -> tuple[list[Finding], set[Claim]]:
+        return verdicts(store), set() if against is None else store.ledger.claims.rows()
+
+    findings, claims = _verdicts_on(repo, source, track).read(survey)
     if against is not None:
         from engram.jobs.merging import faults_of_merging
 
-        findings += faults_of_merging(git, source, cache, ref or "HEAD", against)
+        findings += faults_of_merging(git, source, claims, ref or "HEAD", against)
     return sorted(findings, key=lambda found: (found.level, found.file_path, found.line or 0))
 
 

@@ -14,12 +14,12 @@ from engram.memory.names import id_in_name, path_of
 
 
 def faults_of_merging(
-    git: Git, ours: Source, our_cache: Cache, head: str, against: str
+    git: Git, ours: Source, our_claims: set[Claim], head: str, against: str
 ) -> list[Finding]:
     theirs = Snapshot.of_commit(git, against)
     base = Snapshot.of_commit(git, git.merge_base(head, against))
-    caches = [*(Cache.kept_as(git.repo, "base", each) for each in (base, theirs)), our_cache]
-    sides = [cache.read(lambda store: store.ledger.claims.rows()) for cache in caches]
+    caches = (Cache.kept_as(git.repo, "base", each) for each in (base, theirs))
+    sides = [*(each.read(lambda store: store.ledger.claims.rows()) for each in caches), our_claims]
     return _collisions(ours, theirs, set(base.signatures()), against) + _lineage(sides, against)
 
 

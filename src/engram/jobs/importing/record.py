@@ -11,6 +11,7 @@ from engram.jobs.importing.forms import ALWAYS, BOILERPLATE, RULE_PLACES, rule_p
 from engram.jobs.importing.standing import entries_in, own_status
 from engram.jobs.importing.written_dates import WRITTEN_DATE, readings
 from engram.memory.citing import number_in, record_name
+from engram.memory.status import STATUSES
 from engram.memory.values import split_commas
 
 _NUMBERING = re.compile(
@@ -20,6 +21,7 @@ _NUMBERING = re.compile(
 _DATE_AT_AN_END = re.compile(
     rf"^[-*+\s\[(]*(?:{WRITTEN_DATE})[\s\])*:–—-]*|[\s(\[:–—-]+(?:{WRITTEN_DATE})[)\]]?$"
 )
+_NO_TOPICS = ("n/a", "none", *STATUSES, "draft", "superseded", "deprecated")
 
 
 class DecisionRecord(Record):
@@ -115,4 +117,4 @@ def _name_as_title(source: str) -> str:
 
 def _tags_in(line: str) -> list[str]:
     tags = (tag.strip("-*#`[]'\" ") for tag in re.split(r"[,;]|\s#", line))
-    return [tag for tag in tags if 0 < len(tag) <= 50 and tag.lower() not in ("n/a", "none")]
+    return [tag for tag in tags if 0 < len(tag) <= 50 and tag.lower() not in _NO_TOPICS]

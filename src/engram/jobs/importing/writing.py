@@ -21,11 +21,10 @@ from engram.memory.claims import Claims
 from engram.memory.file import MAX_TITLE, MemoryFile
 from engram.memory.names import format_id, id_in_name
 from engram.memory.origin import digest_of_memory
-from engram.memory.status import ACCEPTED, STATUSES
+from engram.memory.status import ACCEPTED
 
 _ONE_DAY = 10**6
 """In an id's digits."""
-_STATUS_TAGS = (*STATUSES, "draft", "superseded", "deprecated")
 
 
 class Writer:
@@ -81,7 +80,7 @@ class Writer:
             memory_id,
             shorten(record.title, MAX_TITLE),
             document.text,
-            topics=[tag for tag in record.tags if tag.lower() not in _STATUS_TAGS],
+            topics=record.tags,
             paths=record.paths,
             status=record.status or ACCEPTED,
             file_path=old.file_path if old else None,

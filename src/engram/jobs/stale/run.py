@@ -51,21 +51,13 @@ def stale(repo: Repo, memories: Cache, *, fix: bool) -> Results[Stale]:
         for glob, moves in lost.get(memory.id, {}).items():
             new = moved_glob(glob.removeprefix("!"), moves, code.tracked) if fix else None
             new = new and "!" * glob.startswith("!") + new
-            try:
-                edited = [
-                    each for each in holders[memory.id] if new and rewrite(repo, each, glob, new)
-                ]
-            except EngramError as error:
-                reasons.append(f"{glob} has moved; {error}")
-                unfixed += 1
-                continue
-            if edited:
-                others = ", ".join(each.file_path for each in edited if each.id != memory.id)
-                reasons.append(f"{glob} is now {new}" + (others and f", in {others}"))
-            elif not glob.startswith("!"):
+            outcome, is_fixed = _follow(repo, holders[memory.id], glob, new) if new else ("", False)
+            if not outcome and not glob.startswith("!"):
                 hint = moves and f" ({min(moves)} was renamed to {moves[min(moves)]})"
-                reasons.append(f"{glob} matches no tracked file{hint or ''}")
-                unfixed += 1
+                outcome = f"{glob} matches no tracked file{hint or ''}"
+            if outcome:
+                reasons.append(outcome)
+                unfixed += not is_fixed
         change = churns.get(memory.id)
         if reason := "; ".join(reasons) or (change and _describe(change)):
             found.append(
@@ -91,6 +83,18 @@ def stale(repo: Repo, memories: Cache, *, fix: bool) -> Results[Stale]:
     found.sort(key=lambda each: -each.lines_changed)
     found.notice = _SHALLOW if code.git.is_shallow() else None
     return found
+
+
+def _follow(repo: Repo, holders: list[Memory], glob: str, new: str) -> tuple[str, bool]:
+    """What came of rewriting a glob, if anything, and whether that has fixed it."""
+    try:
+        edited = [each for each in holders if rewrite(repo, each, glob, new)]
+    except EngramError as error:
+        return f"{glob} has moved; {error}", False
+    if not edited:
+        return "", False
+    others = ", ".join(each.file_path for each in edited if each.id != holders[0].id)
+    return f"{glob} is now {new}" + (others and f", in {others}"), True
 
 
 def _describe(change: Churn) -> str:
