@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from support.embedding_server import EmbeddingServer
 from support.project import BIN, IS_WINDOWS, SOURCE, Project, needs_posix
 
+from engram import MemoryFile
 from engram.git.plumbing import Git
 
 settings.register_profile(
@@ -70,6 +71,19 @@ def hooked(project):
     project.engram("init")
     project.commit()
     return project
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """The id of each file that this process parses."""
+    ids, parse = [], MemoryFile.parse
+
+    def counted(content, path):
+        ids.append(int(Path(path).name[:14]))
+        return parse(content, path)
+
+    monkeypatch.setattr(MemoryFile, "parse", counted)
+    return ids
 
 
 @pytest.fixture

@@ -132,6 +132,23 @@ def rebuild(bench):
         yield timed(bench.run, "sync")
 
 
+def checks_without(bench, caches):
+    while True:
+        for path in bench.root.glob(f".git/{caches}.db*"):
+            path.unlink()
+        yield timed(bench.run, "check")
+
+
+@row("`engram check`, the first in a clone", runs=5)
+def check_in_a_new_clone(bench):
+    return checks_without(bench, "engram-*")
+
+
+@row("`engram check`, the first in another worktree", runs=5)
+def check_in_a_new_worktree(bench):
+    return checks_without(bench, "engram-checked")
+
+
 @row("`engram search`, always fresh", (2.8, 3, 6))
 def search(bench):
     while True:

@@ -1,8 +1,6 @@
 import pytest
 from support.project import FOLDER, IS_WINDOWS, A, B, C, D, Project, snapshot
 
-from engram import MemoryFile
-
 TOKEN = "ghp_" + "a1B2" * 9
 
 
@@ -162,21 +160,3 @@ def test_renumber_names_what_it_cannot_judge(project):
     project.put("pay.py", f"# Decided in {A}")
     named = project.engram("renumber", f"{A}_twin.md").stderr
     assert all(file in named for file in (f"{C}_a.md", f"{D}_d.md", "pay.py"))
-
-
-def test_a_new_worktree_parses_only_what_its_clone_has_not(project, monkeypatch):
-    for memory_id in (A, B):
-        project.write(memory_id)
-    project.commit()
-    project.branch("other", C)
-
-    def use(api):
-        return api.check(staged=True, against="other"), api.search("x", ref="main")
-
-    use(project.api)
-    linked, parsed, parse = project.worktree("linked"), set(), MemoryFile.parse
-    linked.write(D)
-    linked.git("add", "-A")
-    monkeypatch.setattr(MemoryFile, "parse", lambda *given: parsed.add(given[1]) or parse(*given))
-    use(linked.api)
-    assert {f"{FOLDER}/{D}_a.md"} <= parsed <= {f"{FOLDER}/{D}_a.md", f"{FOLDER}/{C}_other.md"}

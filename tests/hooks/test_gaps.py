@@ -6,8 +6,6 @@ from contextlib import closing
 import pytest
 from support.project import FOLDER, A, B, C, Project
 
-from engram.cache import changes
-
 
 @pytest.mark.parametrize(
     ("clean", "smudge"), [("base64", "base64 -d"), ("tr a-z n-za-m", "tr a-z n-za-m")]
@@ -91,15 +89,12 @@ def test_against_sees_the_rivals_and_cycles_of_a_merge(project):
 
 
 @pytest.mark.parametrize("lock", ["BEGIN", "BEGIN EXCLUSIVE"])
-def test_beside_an_open_transaction_a_read_parses_only_what_changed(project, monkeypatch, lock):
+def test_beside_an_open_transaction_a_read_parses_only_what_changed(project, parsed, lock):
     project.write(A)
     project.settle()
     project.write(B)
-    parsed, mask = [], changes.mask_file
-    monkeypatch.setattr(
-        changes, "mask_file", lambda content: parsed.append(content) or mask(content)
-    )
+    parsed.clear()
     with closing(sqlite3.connect(project.db, isolation_level=None)) as other:
         other.execute(lock)
         other.execute("SELECT * FROM memories").fetchall()
-        assert project.found("") == [B, A] and str(A) not in str(parsed) and parsed
+        assert project.found("") == [B, A] and parsed == [B]

@@ -14,7 +14,7 @@ def wait_for(
     while not condition():
         if (current := progress()) != last:
             deadline, last = time.monotonic() + seconds, current
-        if time.monotonic() > deadline:
+        if time.monotonic() >= deadline:
             return False
         time.sleep(pause)
         pause = min(pause * 2, 0.02)

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from typing import TypeVar
 
     from engram.base.progress import Track
-    from engram.cache.changes import Lint
     from engram.cache.source import Listing, Source
+    from engram.cache.verdict import Judge
     from engram.git.layout import Repo
 
     T = TypeVar("T")
@@ -46,14 +46,14 @@ class Cache:
         path: str | None = None,
         *,
         indexed: bool = True,
-        lint: Lint | None = None,
+        judge: Judge | None = None,
         track: Track = untracked,
         witness: Witness | None = None,
     ) -> None:
         """A `witness` gives the fingerprint that a scan would, or None if it can't be sure."""
         self._witness = witness
         self._source, self._usual_path = source, path
-        self._indexed, self._lint, self._track = indexed, lint, track
+        self._indexed, self._judge, self._track = indexed, judge, track
         self._readers = Readers(indexed=indexed)
         self.findings: list[Finding] = []
         """The errors in the files, and the files that were not read, as of the last read."""
@@ -81,13 +81,14 @@ class Cache:
         source: Source,
         *,
         indexed: bool = False,
-        lint: Lint | None = None,
         track: Track = untracked,
     ) -> Cache:
         """For any source. Each use pays only for what differs from the last under that name."""
+        from engram.cache.kept_verdicts import KeptVerdicts
+
         folder = repo.common_dir if source.signs_by_content else repo.git_dir
         path = os.path.join(folder, f"engram-{name}.db") if repo.is_trusted() else None
-        return cls(source, path, indexed=indexed, lint=lint, track=track)
+        return cls(source, path, indexed=indexed, judge=KeptVerdicts(repo), track=track)
 
     def read(self, query: Callable[[Store], T]) -> T:
         """Answer from the files as they are now. `query` runs again if it meets damage."""
@@ -120,7 +121,7 @@ class Cache:
                     store.database.copy_from(copy_of)
                     if intact_seal(copy_of) != seal:
                         raise CacheUnavailableError(f"{copy_of} changed while it was copied")
-                Sync(self._source, store, self._lint, self._track).apply(listing)
+                Sync(self._source, store, self._judge, self._track).apply(listing)
                 return answer(store)
 
         if path and (seal := intact_seal(path)):
@@ -172,7 +173,7 @@ class Cache:
             with Store(path, indexed=self._indexed, patience=patience) as store:
                 if reset:
                     store.database.reset()
-                sync = Sync(self._source, store, self._lint, self._track)
+                sync = Sync(self._source, store, self._judge, self._track)
                 # A new file knows nothing of the other names, and a small store is soon scanned.
                 if names is None or store.size() <= _SMALL:
                     result = sync.apply(listing)

@@ -48,8 +48,8 @@ def has_files(path: str) -> bool:
 
 
 class WriteGuard:
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, path: str, patience: float = PATIENCE_SECONDS) -> None:
+        self._path, self._patience = path, patience
 
     def __enter__(self) -> WriteGuard:
         make_file(_guard_of(self._path))
@@ -57,7 +57,7 @@ class WriteGuard:
         try:
             # A rebuild keeps the file growing, and is waited for as long as it does.
             if not wait_for(
-                lambda: try_lock(self._guard), PATIENCE_SECONDS, lambda: _stamp(self._path)
+                lambda: try_lock(self._guard), self._patience, lambda: _stamp(self._path)
             ):
                 raise CacheUnavailableError(f"{self._path} is locked by another engram; try again")
             make_file(self._path)

@@ -6,7 +6,15 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from engram.base.errors import ParseError, UnreadError
-from engram.cache.source import FOLDER_ITSELF, LINKED_FOLDER, UNTRUSTED, Entry, Listing, Source
+from engram.cache.source import (
+    FOLDER_ITSELF,
+    LINKED_FOLDER,
+    UNTRUSTED,
+    Blob,
+    Entry,
+    Listing,
+    Source,
+)
 from engram.git.layout import MEMORIES
 from engram.git.objects import SYMLINK, UNMERGED, TreeEntry
 from engram.git.plumbing import Git
@@ -52,6 +60,15 @@ class Snapshot(Source):
         if names is None:
             return self._listing
         return {name: self._listing[name] for name in names if name in self._listing}
+
+    def blobs(self, names: list[bytes]) -> dict[bytes, Blob]:
+        if self._git.repo.may_convert(MEMORIES):
+            return {}
+        return {
+            name: Blob(entry.blob, self._listing[name])
+            for name in names
+            if (entry := self.entries.get(name)) and entry.is_regular
+        }
 
     def read(self, names: list[bytes]) -> Iterator[Entry]:
         entries = list(map(self.entries.get, names))
@@ -100,8 +117,8 @@ def _converted(git: Git, file: TreeEntry, blob: bytes, filter_name: str) -> byte
         return Entry(file.path.rpartition(b"/")[2], UNTRUSTED, content).memory() is not None
 
     text = git.as_checked_out(file)
-    if not parses(text) and parses(blob):  # It was committed before the filter came in.
-        return blob
+    if text != blob and parses(blob) and not parses(text):
+        return blob  # It was committed before the filter came in.
     is_set_up = not filter_name or text != blob or git.config(f"filter.{filter_name}.clean")
     if text is None or not (is_set_up or parses(text)):
         return UnreadError(f"its filter `{filter_name}` fails or is not set up here; set it up")

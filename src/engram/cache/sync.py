@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import closing
 
 from engram.base.errors import DuplicateIdError, ParseError, only_engram_errors
 from engram.base.progress import untracked
@@ -18,9 +19,9 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from engram.base.progress import Track
-    from engram.cache.changes import Lint
     from engram.cache.source import Listing
     from engram.cache.store import Store
+    from engram.cache.verdict import Judge
 
 _WORTH_A_FINGERPRINT = 500
 
@@ -58,12 +59,12 @@ class Sync:
         self,
         source: Source | str | PathLike[str],
         store: Store,
-        lint: Lint | None = None,
+        judge: Judge | None = None,
         track: Track = untracked,
     ) -> None:
-        """`source` may be the path of a memories folder. `lint` adds findings for each file."""
+        """`source` may be the path of a memories folder. With no `judge`, each file is parsed."""
         self._source = source if isinstance(source, Source) else WorkingTree(source)
-        self._store, self._lint, self._track = store, lint, track
+        self._store, self._judge, self._track = store, judge, track
 
     def run(self) -> SyncResult:
         """Apply everything valid, then raise if a file was left out."""
@@ -86,13 +87,15 @@ class Sync:
         )
         if stale := stale_names(listing, store, among):
             from engram.cache.changes import Changes  # Most reads find nothing to do.
+            from engram.cache.verdict import judge_afresh
 
             # With readers shut out from the start, a lock is waited for once, before any work.
             with store.database.transaction("EXCLUSIVE"):
-                changes = Changes(store, stale, self._lint)
+                changes = Changes(store, stale)
                 kept, before = store.meta(LISTING_KEY), store.ledger.signatures(changes.names)
-                entries = self._source.read(changes.names)
-                changes.apply(self._track(entries, len(changes.names), "Syncing"))
+                judge = self._judge or judge_afresh
+                with closing(judge(self._source, changes.names)) as verdicts:
+                    changes.apply(self._track(verdicts, len(changes.names), "Syncing"))
                 if kept:
                     total = int(kept) - fingerprint(before) + fingerprint(changes.signatures)
                     if str(total) != store.meta(LISTING_KEY):

@@ -1,4 +1,4 @@
-"""The few `core` settings that paths too hot to start git depend on. Includes are not followed."""
+"""The few settings that paths too hot to start git depend on. Includes are not followed."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 from engram.base.system import to_text
 
 
-def core_settings(*files: str) -> dict[str, str]:
+def read_settings(*files: str, section: str = "core") -> dict[str, str]:
     """By lowercased name. A later file overrides an earlier one."""
     settings = {}
     for file in files:
@@ -16,11 +16,11 @@ def core_settings(*files: str) -> dict[str, str]:
                 lines = to_text(config.read()).splitlines()
         except OSError:
             continue
-        is_core = False
+        is_in_section = False
         for line in map(str.strip, lines):
             if line.startswith("["):
-                is_core = line.lower().startswith("[core]")
-            elif is_core:
+                is_in_section = line.lower().startswith(f"[{section}]")
+            elif is_in_section:
                 name, equals, value = line.partition("=")
                 value = value.strip().split('"')[1] if '"' in value else value.partition(" #")[0]
                 settings[name.strip().lower()] = value.strip() if equals else "true"

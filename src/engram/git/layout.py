@@ -6,7 +6,7 @@ import os
 
 from engram.base.errors import SurroundingsError
 from engram.base.system import is_link, is_own, is_within, slashed, to_text
-from engram.git.config import config_folder, core_settings, global_configs, is_true
+from engram.git.config import config_folder, global_configs, is_true, read_settings
 
 MEMORIES = ".agents/memories"
 COMMITTED_EMBEDDER = ".agents/engram.yml"
@@ -38,10 +38,14 @@ class Repo:
     def setting(self, name: str) -> str:
         """One of git's `core` settings, by its lowercased name."""
         own = (f"{self.common_dir}/config", f"{self.git_dir}/config.worktree")
-        return core_settings(*global_configs(), *own).get(name, "")
+        return read_settings(*global_configs(), *own).get(name, "")
 
     def is_on(self, name: str) -> bool:
         return is_true(self.setting(name))
+
+    def object_format(self) -> str:
+        extensions = read_settings(f"{self.common_dir}/config", section="extensions")
+        return "sha256" if extensions.get("objectformat") == "sha256" else "sha1"
 
     def may_convert(self, folder: str) -> bool:
         """Whether any attribute could put a filter or an encoding on files in the folder."""
@@ -104,7 +108,7 @@ class Repo:
         if (
             git_dir
             and not work_tree
-            and (named := core_settings(f"{git_dir}/config").get("worktree"))
+            and (named := read_settings(f"{git_dir}/config").get("worktree"))
         ):
             work_tree = os.path.join(git_dir, named)
         if git_dir and work_tree and is_within(start, root := os.path.realpath(work_tree)):
@@ -157,7 +161,7 @@ class Repo:
     def _main_root(self) -> str:
         """The folder around the git directory, except in a submodule, whose config names it."""
         parent, name = os.path.split(self.common_dir)
-        named = name != ".git" and core_settings(f"{self.common_dir}/config").get("worktree")
+        named = name != ".git" and read_settings(f"{self.common_dir}/config").get("worktree")
         return os.path.realpath(os.path.join(self.common_dir, named)) if named else parent
 
 

@@ -7,7 +7,7 @@ import stat
 
 from engram.base.files import replace_file
 from engram.base.system import inherit_owner
-from engram.git.config import core_settings, is_true
+from engram.git.config import is_true, read_settings
 from engram.git.layout import common_dir_around
 
 _SHARED_BITS = {"group": 0o660, "all": 0o664, "world": 0o664, "everybody": 0o664, "2": 0o664}
@@ -38,7 +38,7 @@ def share(path: str) -> None:
     if not (common_dir := common_dir_around(path)):
         return
     inherit_owner(path)
-    setting = core_settings(os.path.join(common_dir, "config")).get("sharedrepository", "").lower()
+    setting = read_settings(os.path.join(common_dir, "config")).get("sharedrepository", "").lower()
     is_octal = len(setting) > 2 and not setting.strip("01234567")
     bits = int(setting, 8) & 0o666 if is_octal else _SHARED_BITS.get(setting, 0)
     if not (bits := 0o660 if is_true(setting) else bits):

@@ -15,7 +15,6 @@ from engram.cache.worktree import files_of
 from engram.git.layout import MEMORIES
 from engram.git.plumbing import Git
 from engram.memory.findings import Finding
-from engram.memory.lint import lint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +69,7 @@ def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:
 def _verdicts_on(repo: Repo, source: Source, track: Track) -> Cache:
     """They are kept, so that a check, a commit or a push pays only for what has changed."""
     name = "staged" if source.signs_by_content else "checked"
-    return Cache.kept_as(repo, name, source, lint=lint, track=track)
+    return Cache.kept_as(repo, name, source, track=track)
 
 
 def newcomers_first(repo: Repo, findings: list[Finding]) -> list[Finding]:
@@ -91,5 +90,5 @@ def sees_a_duplicate() -> bool:
         def read(self, names: list[bytes]) -> Iterator[Entry]:
             return (Entry(name, 1, b"---\ntitle: 'It''s'\n---\nText") for name in names)
 
-    found = Cache(Twins(), indexed=False, lint=lint).read(Store.findings)
+    found = Cache(Twins(), indexed=False).read(Store.findings)
     return {finding.code for finding in found} == {"duplicate-id"}

@@ -11,6 +11,7 @@ from engram.memory.status import STATUSES, read_status
 from engram.memory.values import read_text
 
 _KEYS = (*KEYS, "status")
+_HEADINGS = SCAFFOLD.split()
 _SYNONYMS = {
     **dict.fromkeys(("tag", "tags", "labels", "keywords", "categories"), "topics"),
     **dict.fromkeys(("replaces", "obsoletes"), "supersedes"),
@@ -32,7 +33,7 @@ def lint(memory: MemoryFile) -> Iterator[tuple[str, int, str]]:
             yield "unknown-key", field.line, f"`{key}` is ignored; did you mean {meant}?"
     if has_too_many_alternatives(memory.paths):
         yield "too-many-globs", memory.fields["paths"].line, TOO_MANY
-    if not memory.body or memory.body.split() == SCAFFOLD.split():
+    if not memory.body or memory.body.split(maxsplit=len(_HEADINGS)) == _HEADINGS:
         yield "empty", 0, "the body is empty; write down the decision and why it was made"
 
 

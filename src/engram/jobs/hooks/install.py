@@ -69,7 +69,7 @@ def uninstall(repo: Repo) -> None:
     shutil.rmtree(ScriptsFolder(repo).path, ignore_errors=True)
     for worktree in repo.worktrees():
         for name in list_folder(worktree.git_dir):
-            if name.startswith(("engram-warned", "engram-staged.db")):
+            if name.startswith(("engram-warned", "engram-staged.db", "engram-verdicts.db")):
                 remove_file(os.path.join(worktree.git_dir, name))
     with suppress(OSError):
         os.rmdir(repo.state_dir)

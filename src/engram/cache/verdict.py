@@ -1,0 +1,93 @@
+"""All that one file gives by itself, whatever the others hold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+
+from engram.base.errors import ParseError, UnreadError
+from engram.base.record import Row
+from engram.cache.source import FOLDER_ITSELF, Entry, Signature, Source
+from engram.memory.file import NAME_RULE, MemoryFile
+from engram.memory.names import id_in_name, path_of
+from engram.memory.secrets import mask_file
+
+Fault = tuple[str, int, str]
+"""A finding's code, line and message. Line 0 is none."""
+
+_ADOPT = f"{NAME_RULE}, or run `engram import .agents/memories`"
+
+
+class Verdict(Row):
+    name: bytes
+    signature: Signature
+    memory: MemoryFile | None
+    faults: list[Fault]
+    links: list[tuple[int, int]]
+    """Each older id with the newer one. Those of a broken file count, while it is being mended."""
+
+    @property
+    def is_gone(self) -> bool:
+        return not (self.memory or self.faults)
+
+
+Verdicts = Generator[Verdict, None, None]
+"""One for each name that was asked about, in order."""
+
+Judge = Callable[[Source, list[bytes]], Verdicts]
+
+
+def judge_afresh(source: Source, names: list[bytes]) -> Verdicts:
+    yield from map(verdict_on, source.read(names))
+
+
+def verdict_on(entry: Entry) -> Verdict:
+    name, signature, content = entry
+    if content is None:
+        return Verdict(name, signature, None, [], [])
+    faults: list[Fault] = []
+    masked = content
+    if isinstance(content, bytes):
+        # Before parsing, so that no row, index, message or vector ever holds a secret.
+        masked, secrets = mask_file(content)
+        faults += [("secret", line, message) for line, message in secrets.items()]
+    if id_in_name(name) is None:
+        faults.append(_misnamed(entry))
+    else:
+        try:
+            memory = _parse(name, masked)
+        except ParseError as error:
+            code = "unread" if isinstance(error, UnreadError) else "invalid"
+            faults.append((code, error.line or 0, error.reason))
+        else:
+            links = [(older, memory.id) for older in memory.replaces]
+            return Verdict(name, signature, memory, faults, links)
+    return Verdict(name, signature, None, faults, _salvaged(entry))
+
+
+def _parse(name: bytes, content: bytes | ParseError) -> MemoryFile:
+    if not isinstance(content, bytes):
+        raise content
+    if not name.isascii() and name.decode(errors="ignore").encode() != name:
+        raise ParseError("its name is not UTF-8; rename it")
+    if mask_file(name)[1]:
+        raise ParseError("its name holds what looks like a secret; rename it")
+    return MemoryFile.parse(content, path_of(name))
+
+
+def _misnamed(entry: Entry) -> Fault:
+    name, _, content = entry
+    is_broken = name == FOLDER_ITSELF or id_in_name(name.rstrip(b"/")) is not None
+    if is_broken and isinstance(content, ParseError):
+        return "invalid", 0, content.reason
+    if name.endswith(b"/"):
+        return "misnamed", 0, "subfolders are not read; move its memories up into .agents/memories"
+    return "misnamed", 0, f"it is not read as a memory; {_ADOPT}"
+
+
+def _salvaged(entry: Entry) -> list[tuple[int, int]]:
+    if not isinstance(entry.content, bytes):
+        return []
+    from engram.memory.salvage import salvage_links
+
+    newer, olders = salvage_links(entry.name, entry.content)
+    return [] if newer is None else [(older, newer) for older in olders]
