@@ -23,7 +23,7 @@ from engram.watch.vectors import VectorFiller
 Report = Callable[[str, SyncResult | str], None]
 """Takes a worktree's root, and a sync's result or a message."""
 
-_TICK_SECONDS, _RESCAN_SECONDS = 0.5, 60.0
+_TICK_SECONDS, _SETTLING_SECONDS, _RESCAN_SECONDS = 0.5, 0.05, 60.0
 # The timers stretch so that each takes no more than this share of a core.
 _IDLE_SHARE = 0.0004
 # Other worktrees wait while one is locked, and a sync that fails is tried again at the next tick.
@@ -42,6 +42,7 @@ class _Worktree:
         self.failure = ""
         self.unsettled: set[bytes] = set()
         """Names that were read too soon after a change for their stat to be trusted."""
+        self.settles_at = 0.0
 
 
 class Watcher:
@@ -72,6 +73,7 @@ class Watcher:
                     if worktree := self._worktrees.get(root):
                         self._sync(worktree, names, rearm=names is None)
                         worktree.unsettled |= names or set()
+                        worktree.settles_at = time.monotonic() + _SETTLING_SECONDS
         finally:
             self._vectors.close()
             if self._events:
@@ -93,9 +95,9 @@ class Watcher:
         for worktree in self._worktrees.values():
             if worktree in due or worktree.is_polled:
                 self._sync(worktree, None, rearm=worktree in due)
-            elif worktree.unsettled:
+            elif worktree.unsettled and time.monotonic() > worktree.settles_at:
                 self._sync(worktree, worktree.unsettled, rearm=False)
-            worktree.unsettled = set()
+                worktree.unsettled = set()
         self._vectors.tend([worktree.repo for worktree in self._worktrees.values()])
         polling = any(worktree.is_polled for worktree in self._worktrees.values())
         state = {"mode": "polling" if polling else "events", "worktrees": len(self._worktrees)}
@@ -140,9 +142,9 @@ class Watcher:
             return
         if rearm:
             cost = (time.thread_time() - started) * len(self._worktrees)
-            worktree.rescan_at = time.monotonic() + max(
-                _RESCAN_SECONDS, min(900, cost / _IDLE_SHARE)
-            )
+            pause = max(_RESCAN_SECONDS, min(900, cost / _IDLE_SHARE))
+            # What a scan found changed may be unsettled too, and no event has named it.
+            worktree.rescan_at = time.monotonic() + (_SETTLING_SECONDS if result.changed else pause)
             worktree.failure, worktree.is_behind = "", False
         if result.changed or result.problems != worktree.problems:
             self._report(repo.root, result)
