@@ -41,6 +41,13 @@ def test_a_decision_arrives_once_before_the_edit_and_again_after_compaction(proj
     assert agent("edit", session_id="two") == ""
 
 
+def test_a_decision_arrives_with_a_file_that_has_moved(project, claude):
+    project.git("mv", "src/pay.py", "src/bank.py")
+    project.commit()
+    moved = {"file_path": str(project.root / "src/bank.py")}
+    assert DECISION in claude("read", tool_input=moved) and not claude("read", tool_input=moved)
+
+
 @pytest.mark.parametrize("name", [name for name in EVENTS if "prompt" in EVENTS[name]])
 def test_a_prompt_brings_what_bears_on_it_and_is_not_kept(project, name):
     agent = Agent(project, name)

@@ -43,6 +43,31 @@ def test_commits_that_cite_a_memory_tie_it_to_the_file_through_a_rename(team):
     assert list(recalled(team, "money/bank.py")) == [A]
 
 
+@pytest.mark.parametrize("glob", ["pay/**", "pay/", "pay/bank.py", "pay/*.{py,pyi}"])
+def test_declared_paths_follow_their_files_until_they_are_fixed(team, glob):
+    team.write(D, "Money is whole cents", paths=[glob, "code.py", "!pay/made.py"])
+    team.commit()
+    change(team, "pay/bank.py", "Add a bank")
+    team.put("pay/made.py", "by a tool")
+    for old, new in (("pay", "money"), ("money", "cash")):
+        team.commit()
+        team.git("mv", old, new)
+    team.commit()
+    reason = "its paths cover pay/bank.py, which is now cash/bank.py"
+    assert recalled(team, "cash/bank.py") == recalled(team, "cash") == {D: reason}
+    assert not recalled(team, "cash/made.py")
+
+
+def test_a_file_that_leaves_a_folder_leaves_its_rules(team):
+    team.write(D, "Money is whole cents", paths=["pay/**"])
+    team.commit()
+    team.put("pay/bank.py", "bank = 1")
+    change(team, "pay/text.py", "Add a helper")
+    team.git("mv", "pay/text.py", "text.py")
+    team.commit()
+    assert not recalled(team, "text.py")
+
+
 def test_a_file_that_changed_along_with_a_memory(team):
     team.write(D, "Queue the webhooks")
     change(team, "hooks/queue.py", "Add a queue")

@@ -20,6 +20,7 @@ from engram.recall.commits import Commits
 from engram.recall.coverage import covering, without_memories
 from engram.recall.evidence import Evidence, Sign
 from engram.recall.judging import judge, reason, strength
+from engram.recall.moved import left_behind
 
 _MOST_FILES = 50
 _MOST_JUDGED = 20
@@ -52,6 +53,9 @@ def recall(
             everywhere.append(found)
         else:
             yield found
+    for memory, why in left_behind(repo, store, commits, _examined(files.inside("")), shown):
+        shown.add(memory.id)
+        yield Recalled(memory, why, 0)
     yield from (
         each for each in _inferred(repo, store, commits, paths, task) if each.memory.id not in shown
     )
@@ -91,11 +95,15 @@ def gather(repo: Repo, store: Store, commits: Commits, paths: list[str], task: s
     return evidence
 
 
+def _examined(paths: list[str]) -> list[str]:
+    paths = list(map(storable, filter(None, without_memories(paths))))
+    return paths[:: len(paths) // (_MOST_FILES + 1) + 1]
+
+
 def _inferred(
     repo: Repo, store: Store, commits: Commits, paths: list[str], task: str
 ) -> Iterator[Recalled]:
-    paths = list(map(storable, filter(None, without_memories(paths))))
-    paths, task = paths[:: len(paths) // (_MOST_FILES + 1) + 1], shortened(task).strip()
+    paths, task = _examined(paths), shortened(task).strip()
     evidence = gather(repo, store, commits, paths, task)
     signs = in_force(store, evidence)
     for memory_id, score in judge(evidence, signs, has_both=bool(paths and task)).items():
