@@ -68,6 +68,18 @@ def test_a_file_that_leaves_a_folder_leaves_its_rules(team):
     assert not recalled(team, "text.py")
 
 
+def test_a_file_that_left_before_the_memory_is_not_followed(team):
+    team.put("pay/bank.py", "bank = 1")
+    change(team, "pay/text.py", "Add a helper")
+    team.git("mv", "pay/text.py", "text.py")
+    team.commit()
+    team.write(D, "Money is whole cents", paths=["pay/**"])
+    team.commit()
+    team.git("mv", "pay", "money")
+    team.commit()
+    assert list(recalled(team, "money/bank.py")) == [D] and not recalled(team, "text.py")
+
+
 def test_a_file_that_changed_along_with_a_memory(team):
     team.write(D, "Queue the webhooks")
     change(team, "hooks/queue.py", "Add a queue")

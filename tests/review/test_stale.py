@@ -151,6 +151,26 @@ def test_fix_follows_moves_and_changes_nothing_else(project):
     assert reasons(project) == {}
 
 
+@pytest.mark.parametrize("then", ["moved", "moved, and the memory edited", "deleted"])
+def test_fix_is_not_led_by_files_that_left_before_the_memory(project, then):
+    for name in "abc":
+        project.put(f"pay/{name}.py", lines(name))
+    project.write(B, paths=["code.py"])  # So that all of history is read.
+    project.commit()
+    project.git("mv", "pay", "elsewhere")
+    project.put("pay/d.py", lines("d"))
+    project.commit()
+    project.write(A, paths=["pay/**"])
+    project.commit()
+    project.git(*(("rm", "-rq", "pay") if then == "deleted" else ("mv", "pay", "money")))
+    project.commit()
+    if "edited" in then:
+        project.write(A, "Reworded", paths=["pay/**"])
+        project.commit()
+    project.engram("stale", "--fix")
+    assert project.api.get(A).paths == ["pay/**" if then == "deleted" else "money/**"]
+
+
 def test_fix_does_not_widen_a_scope(project):
     for number in range(20):
         project.put(f"src/{number}.py", lines(number))

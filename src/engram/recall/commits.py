@@ -59,13 +59,21 @@ class Commits:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def former_names(self, path: str) -> set[str]:
-        names = newest = {path}
+    def former_names(self, path: str) -> dict[str, int]:
+        """Each with the age of the commit that renamed it."""
+        query = "SELECT old, age FROM renames JOIN commits USING (n) WHERE new IN (...)"
+        ages, newest = dict[str, int](), {path}
         for _ in range(_MOST_RENAMES_IN_A_ROW):
-            rows = self._database.rows_among("SELECT old FROM renames WHERE new IN (...)", newest)
-            newest = {old for (old,) in rows} - names
-            names = names | newest
-        return names
+            found = dict(self._database.rows_among(query, newest))
+            newest = found.keys() - ages.keys() - {path}
+            ages.update((old, found[old]) for old in newest)
+        return ages
+
+    def age_of_last_change(self, key: str) -> int:
+        """To a memory. Older than any known commit if none of them changed it."""
+        query = "SELECT min(age) FROM marks JOIN commits USING (n) WHERE key = ? AND NOT is_cited"
+        age: int | None = self._database.value(query, key)
+        return _MOST_COMMITS if age is None else age
 
     def traffic(self, places: Iterable[str]) -> dict[str, Traffic]:
         query = """SELECT place, sum(weight), sum(weight * is_repetitive)

@@ -167,10 +167,14 @@ class _Code:
             for each in unmatched.values()
             for glob in each
         }
-        renames = self.timeline.renames(set[str]().union(*former.values()), self._blobs)
-        moves = {
-            glob: {p: renames[p] for p in paths if p in renames} for glob, paths in former.items()
+        # Files that left before the memory was written say nothing of where its code went.
+        own = {
+            (memory.id, glob): self.timeline.gone_since(self.since.get(memory.id), former[glob])
+            for memory in memories
+            for glob in unmatched[memory.id]
         }
+        renames = self.timeline.renames(set[str]().union(*own.values()), self._blobs)
+        moves = {key: {p: renames[p] for p in paths if p in renames} for key, paths in own.items()}
         places = [
             (memory.id, glob, commit, path)
             for memory in memories
@@ -188,9 +192,11 @@ class _Code:
         for memory in memories:
             is_all = all(glob in unmatched[memory.id] for glob in memory.paths if glob[0] != "!")
             lost[memory.id] = {
-                glob: moves[glob]
+                glob: moves[memory.id, glob]
                 for glob in unmatched[memory.id]
-                if is_all or (memory.id, glob) in had_files or (with_any_moved and moves[glob])
+                if is_all
+                or (memory.id, glob) in had_files
+                or (with_any_moved and moves[memory.id, glob])
             }
         return lost
 

@@ -27,6 +27,7 @@ class Timeline:
         self._git, self._history = git, History(git)
         self.last_commit: dict[str, str] = {}
         """For every path met so far, the last commit that changed it. Newest first."""
+        self._ages: dict[str, int] = {}
         self._unread: Iterator[Commit] = iter(())
         self._next: set[str] = set()
         self._staged: set[str] = set()
@@ -38,6 +39,7 @@ class Timeline:
         """Read all that came after the last commits `to` some paths, or else all of history."""
         unseen = (to or set()) - self.last_commit.keys()
         for commit in self._unread:
+            self._ages[commit.id] = len(self._ages)
             for change in commit.changes:
                 self.last_commit.setdefault(change.path, commit.id)
                 unseen.discard(change.path)
@@ -49,6 +51,15 @@ class Timeline:
     def paths(self) -> set[str]:
         """Those met so far. A file that only the index has lost may have its commit far back."""
         return self.last_commit.keys() | self._staged
+
+    def gone_since(self, commit: str | None, gone: set[str]) -> set[str]:
+        """Those that went in that commit or later, or else the last to go."""
+        ages = {
+            path: -1 if path in self._staged else self._ages[self.last_commit[path]]
+            for path in gone
+        }
+        oldest = max(self._ages.get(commit or "", -1), min(ages.values(), default=-1))
+        return {path for path in gone if ages[path] <= oldest}
 
     def renames(self, gone: set[str], tracked: Collection[str]) -> dict[str, str]:
         """Where git sees each of the files that are gone, if it sees them anywhere."""
