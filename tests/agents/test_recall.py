@@ -58,26 +58,52 @@ def test_declared_paths_follow_their_files_until_they_are_fixed(team, glob):
     assert not recalled(team, "cash/made.py")
 
 
-def test_a_file_that_leaves_a_folder_leaves_its_rules(team):
-    team.write(D, "Money is whole cents", paths=["pay/**"])
-    team.commit()
-    team.put("pay/bank.py", "bank = 1")
-    change(team, "pay/text.py", "Add a helper")
-    team.git("mv", "pay/text.py", "text.py")
-    team.commit()
-    assert not recalled(team, "text.py")
+def move(project, old, new):
+    (project.root / new).parent.mkdir(exist_ok=True)
+    project.git("mv", old, new)
+    project.commit()
 
 
-def test_a_file_that_left_before_the_memory_is_not_followed(team):
-    team.put("pay/bank.py", "bank = 1")
-    change(team, "pay/text.py", "Add a helper")
-    team.git("mv", "pay/text.py", "text.py")
+@pytest.fixture
+def paying(team):
+    for name in ("bank", "text", "tax"):
+        team.put(f"pay/{name}.py", name)
     team.commit()
-    team.write(D, "Money is whole cents", paths=["pay/**"])
-    team.commit()
-    team.git("mv", "pay", "money")
-    team.commit()
-    assert list(recalled(team, "money/bank.py")) == [D] and not recalled(team, "text.py")
+    return team
+
+
+@pytest.mark.parametrize("others", [0, 20])
+def test_only_a_file_that_left_after_the_memory_takes_it_along(paying, others):
+    move(paying, "pay/text.py", "text.py")
+    paying.write(D, "Money is whole cents", paths=["pay/**"])
+    for number in range(others):
+        paying.write(D + 1 + number)
+    paying.commit()
+    assert not recalled(paying, "text.py")
+    paying.write(D, "Money is cents", paths=["pay/**"])
+    paying.commit()
+    move(paying, "pay/tax.py", "tax.py")
+    assert list(recalled(paying, "tax.py")) == [D] and not recalled(paying, "text.py")
+
+
+@pytest.mark.parametrize("glob", ["pay/**", "{pay,docs}/*.py"])
+def test_a_memory_that_was_rebased_over_a_move_follows_it(paying, glob):
+    paying.branch("side", {"id": D, "title": "Money is whole cents", "paths": [glob]})
+    for number in range(60):
+        paying.put(f"pay/{number}.txt", str(number))
+    paying.commit()
+    move(paying, "pay", "money")
+    paying.git("rebase", "main", "side")
+    assert list(recalled(paying, "money/tax.py")) == list(recalled(paying, "money")) == [D]
+
+
+def test_a_name_that_another_file_took_later_is_no_former_name(paying):
+    paying.write(D, "Money is whole cents", paths=["pay/tax.py"])
+    paying.commit()
+    move(paying, "pay/bank.py", "pay/legacy.py")
+    move(paying, "pay/tax.py", "pay/bank.py")
+    assert "which is now" in recalled(paying, "pay/bank.py")[D]
+    assert not recalled(paying, "pay/legacy.py")
 
 
 def test_a_file_that_changed_along_with_a_memory(team):

@@ -168,17 +168,74 @@ def test_fix_is_not_led_by_files_that_left_before_the_memory(project, then):
         project.write(A, "Reworded", paths=["pay/**"])
         project.commit()
     project.engram("stale", "--fix")
-    assert project.api.get(A).paths == ["pay/**" if then == "deleted" else "money/**"]
+    assert project.api.get(A).paths == ["money/**" if then == "moved" else "pay/**"]
 
 
-def test_fix_does_not_widen_a_scope(project):
-    for number in range(20):
-        project.put(f"src/{number}.py", lines(number))
-    project.put("src/pay/a.py", lines("a"))
-    project.write(A, paths=["src/pay/**"])
+@pytest.fixture
+def paying(project):
+    for path in ("pay/a.py", "pay/b.py", "pay/c.py", "tax/a.py", "tax/b.py"):
+        project.put(path, lines(path))
     project.commit()
-    project.git("mv", "src/pay/a.py", "src/a.py")
-    assert [stale["fixed"] for stale in project.json("stale", "--fix")] == [False]
+    return project
+
+
+def move(project, *moves):
+    for old, new in moves:
+        (project.root / new).parent.mkdir(exist_ok=True)
+        project.git("mv", old, new)
+    project.commit()
+
+
+@pytest.mark.parametrize(
+    ("glob", "moves"),
+    [
+        ("pay/**", [("pay/c.py", "y/c.py"), ("pay", "x")]),
+        ("pay/c*", [("pay/c.py", "tax/pay.py")]),
+        ("tax/**", [("tax/a.py", "a.py"), ("tax/b.py", "b.py")]),
+    ],
+)
+def test_fix_neither_narrows_nor_widens_a_scope(paying, glob, moves):
+    paying.write(A, paths=[glob])
+    paying.commit()
+    move(paying, *moves)
+    [found] = paying.json("stale", "--fix")
+    assert "edit `paths`" in found["reason"] and paying.api.get(A).paths == [glob]
+
+
+@pytest.mark.parametrize("join", ["merge", "rebase"])
+def test_a_move_on_another_branch_is_named_and_followed(paying, join):
+    paying.git("branch", "side")
+    paying.git("mv", "pay", "money")
+    paying.commit(env={"GIT_COMMITTER_DATE": "2001-01-01T00:00:00Z"})
+    paying.git("checkout", "-q", "side")
+    paying.write(A, paths=["pay/**", "tax/**"])
+    paying.commit()
+    paying.git(join, "main")
+    [found] = paying.json("stale")
+    assert "renamed to money/a.py" in found["reason"]
+    assert [each["lines"] for each in found["commits"]] == [60] * (join == "merge")
+    paying.engram("stale", "--fix", "--strict")
+    assert paying.api.get(A).paths == ["money/**", "tax/**"]
+
+
+def test_a_move_is_named_where_the_glob_still_matches(paying):
+    paying.write(A, paths=["{pay,tax}/**"])
+    paying.write(B, paths=["tax/**"])
+    paying.write(C, paths=["**/*.{py,pyi}"])
+    paying.commit()
+    move(paying, ("pay", "money"), ("tax", "vat"))
+    paying.put("tax/README.md", "Moved.")
+    paying.commit()
+    found = {each["id"]: each["reason"] for each in paying.json("stale", "--fix")}
+    assert found.keys() == {A, B} and "write money/** in its place" in found[A]
+    assert "(tax/a.py was renamed to vat/a.py)" in found[B]
+
+
+def test_no_commit_is_blamed_for_what_is_only_staged(paying):
+    paying.write(A, paths=["pay/**"])
+    paying.commit()
+    paying.git("mv", "pay", "money")
+    assert [each["commits"] for each in paying.json("stale")] == [[]]
 
 
 def test_fix_sends_an_imported_glob_back_to_its_record(project):

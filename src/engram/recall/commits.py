@@ -55,25 +55,41 @@ class Mark(Row):
     is_cited: bool
 
 
+class Move(Row):
+    """A name that a file lost in the commit of that age, and the one that it has now."""
+
+    old: str
+    now: str
+    age: int
+
+
 class Commits:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def former_names(self, path: str) -> dict[str, int]:
-        """Each with the age of the commit that renamed it."""
-        query = "SELECT old, age FROM renames JOIN commits USING (n) WHERE new IN (...)"
-        ages, newest = dict[str, int](), {path}
+    def moves_to(self, paths: Iterable[str]) -> list[Move]:
+        """How the files came by their names. A name may have been another file's before that."""
+        query = "SELECT new, age, old FROM renames JOIN commits USING (n) WHERE new IN (...)"
+        moves, ends = list[Move](), [Move(path, path, -1) for path in paths]
         for _ in range(_MOST_RENAMES_IN_A_ROW):
-            found = dict(self._database.rows_among(query, newest))
-            newest = found.keys() - ages.keys() - {path}
-            ages.update((old, found[old]) for old in newest)
-        return ages
+            into: dict[str, list[tuple[int, str]]] = {}
+            for new, age, old in self._database.rows_among(query, {end.old for end in ends}):
+                into.setdefault(new, []).append((age, old))
+            ends = [
+                Move(old, end.now, age)
+                for end in ends
+                for age, old in sorted(each for each in into.get(end.old, ()) if each[0] > end.age)[
+                    :1
+                ]
+            ]
+            moves += ends
+        return moves
 
-    def age_of_last_change(self, key: str) -> int:
-        """To a memory. Older than any known commit if none of them changed it."""
+    def age_of_last_change(self, key: str) -> int | None:
+        """None if no known commit changed that memory, other than along with very many."""
         query = "SELECT min(age) FROM marks JOIN commits USING (n) WHERE key = ? AND NOT is_cited"
         age: int | None = self._database.value(query, key)
-        return _MOST_COMMITS if age is None else age
+        return age
 
     def traffic(self, places: Iterable[str]) -> dict[str, Traffic]:
         query = """SELECT place, sum(weight), sum(weight * is_repetitive)

@@ -3,42 +3,39 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
-from engram.base.record import Row
 from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.memory.applied import Memory
 from engram.memory.citing import ID
+from engram.memory.globs import expand, is_literal
 from engram.memory.names import format_id
 from engram.memory.scope import Files
-from engram.recall.commits import Commits
+from engram.recall.commits import Commits, Move
 from engram.recall.coverage import covering
 
 
-class _Move(Row):
-    to: str
-    age: int
-
-
 def left_behind(
-    repo: Repo, store: Store, commits: Commits, paths: list[str], but_for: Collection[int]
-) -> Iterator[tuple[Memory, str]]:
-    """Each with its reason. A file that leaves a glob which still matches has left its rules."""
-    moves = {
-        old: _Move(path, age) for path in paths for old, age in commits.former_names(path).items()
-    }
-    if not moves:
+    repo: Repo, store: Store, commits: Commits, paths: Iterable[str]
+) -> Iterator[tuple[Memory, Move]]:
+    """A move counts if it came after the memory's last commit, or if the glob's place is gone."""
+    if not (moves := commits.moves_to(paths)):
         return
-    former = Files.of(repo, moves)
-    if not (memories := [each for each in covering(store, former) if each.id not in but_for]):
-        return
-    from engram.git.plumbing import Git
+    former = Files.of(repo, {move.old for move in moves})
+    for memory in covering(store, former):
+        written = commits.age_of_last_change(ID + format_id(memory.id)) or 0
+        globs = [glob for alternatives in expand(memory.paths) for glob in alternatives]
+        covered = former.covered_by(globs)
+        dead = (glob for glob in globs if former.matching(glob) and _is_gone(repo, glob))
+        vacated = covered & former.covered_by(list(dead))
+        followed = (m for m in moves if m.old in (covered if m.age < written else vacated))
+        if move := min(followed, default=None):
+            yield memory, move
 
-    entries = Git(repo, offline=True).tracked()
-    tracked = Files.of(repo, (os.fsdecode(entry.path) for entry in entries))
-    for memory in memories:
-        lost = [glob for glob in memory.paths if glob[0] == "!" or not tracked.matching(glob)]
-        written = commits.age_of_last_change(ID + format_id(memory.id))
-        if olds := [old for old in former.covered_by(lost) if moves[old].age <= written]:
-            yield memory, f"its paths cover {min(olds)}, which is now {moves[min(olds)].to}"
+
+def _is_gone(repo: Repo, glob: str) -> bool:
+    """By the part before any wildcard. Asking git would take longer than all the rest."""
+    place = "/".join(takewhile(is_literal, glob.strip("/").split("/")))
+    return not os.path.lexists(repo.native(place))

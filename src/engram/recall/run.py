@@ -53,9 +53,10 @@ def recall(
             everywhere.append(found)
         else:
             yield found
-    for memory, why in left_behind(repo, store, commits, _examined(files.inside("")), shown):
-        shown.add(memory.id)
-        yield Recalled(memory, why, 0)
+    for memory, move in left_behind(repo, store, commits, map(storable, files.inside(""))):
+        if memory.id not in shown:
+            shown.add(memory.id)
+            yield Recalled(memory, f"its paths cover {move.old}, which is now {move.now}", 0)
     yield from (
         each for each in _inferred(repo, store, commits, paths, task) if each.memory.id not in shown
     )
@@ -95,15 +96,11 @@ def gather(repo: Repo, store: Store, commits: Commits, paths: list[str], task: s
     return evidence
 
 
-def _examined(paths: list[str]) -> list[str]:
-    paths = list(map(storable, filter(None, without_memories(paths))))
-    return paths[:: len(paths) // (_MOST_FILES + 1) + 1]
-
-
 def _inferred(
     repo: Repo, store: Store, commits: Commits, paths: list[str], task: str
 ) -> Iterator[Recalled]:
-    paths, task = _examined(paths), shortened(task).strip()
+    paths = list(map(storable, filter(None, without_memories(paths))))
+    paths, task = paths[:: len(paths) // (_MOST_FILES + 1) + 1], shortened(task).strip()
     evidence = gather(repo, store, commits, paths, task)
     signs = in_force(store, evidence)
     for memory_id, score in judge(evidence, signs, has_both=bool(paths and task)).items():

@@ -18,11 +18,11 @@ from engram.memory.values import write_text
 
 
 def moved_glob(glob: str, moves: dict[str, str], tracked: Files) -> str | None:
-    """The glob for the new place, if most of its files went to one that is mostly theirs."""
+    """The glob for the new place, if all its files went to one that is at least half theirs."""
     targets = set(moves.values())
     for candidate, _ in Counter(_follow(glob, *move) for move in moves.items()).most_common(3):
         found = tracked.matching(candidate) if candidate else set()
-        if len(found & targets) > len(targets) / 2 and len(found) <= 4 * len(targets) + 4:
+        if targets <= found and len(found) <= 2 * len(targets):
             return candidate
     return None
 

@@ -52,14 +52,10 @@ class Timeline:
         """Those met so far. A file that only the index has lost may have its commit far back."""
         return self.last_commit.keys() | self._staged
 
-    def gone_since(self, commit: str | None, gone: set[str]) -> set[str]:
-        """Those that went in that commit or later, or else the last to go."""
-        ages = {
-            path: -1 if path in self._staged else self._ages[self.last_commit[path]]
-            for path in gone
-        }
-        oldest = max(self._ages.get(commit or "", -1), min(ages.values(), default=-1))
-        return {path for path in gone if ages[path] <= oldest}
+    def gone_since(self, commit: str, gone: set[str]) -> set[str]:
+        """Those that went after that commit, by date."""
+        age = self._ages[commit]
+        return {p for p in gone if p in self._staged or self._ages[self.last_commit[p]] < age}
 
     def renames(self, gone: set[str], tracked: Collection[str]) -> dict[str, str]:
         """Where git sees each of the files that are gone, if it sees them anywhere."""
@@ -91,13 +87,18 @@ class Timeline:
         for commit in self._history.with_line_counts(_pathspecs(paths)) if changed else ():
             passed = waiting.pop(commit.id, [])
             found.update((key, _top([largest[p] for p in changed[key][1]])) for key in passed)
+            edits = {}
             for path in paths.intersection(commit.line_counts):
                 subject, lines = mask_secrets(commit.subject)[0], commit.line_counts[path]
-                edit = Culprit(commit=commit.id, subject=subject, lines=lines)
-                largest[path] = _top([largest[path], [edit]])
-                found.update((key, [edit]) for key in late if path in changed[key][1])
-            if passed or commit.line_counts:
-                late = [key for key in (*late, *passed) if not found[key]]
+                edits[path] = [Culprit(commit=commit.id, subject=subject, lines=lines)]
+                largest[path] = _top([largest[path], edits[path]])
+            if edits:
+                found.update(
+                    (key, _top([edits.get(p, []) for p in changed[key][1]])) for key in late
+                )
+            if passed or edits:
+                committed = (key for key in passed if not self._staged.issuperset(changed[key][1]))
+                late = [key for key in (*late, *committed) if not found[key]]
             if not waiting and not late:
                 break
         return found

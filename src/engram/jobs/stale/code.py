@@ -1,0 +1,125 @@
+"""What has become of the code that the memories govern."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import cache
+
+from engram.git.layout import MEMORIES
+from engram.git.objects import SUBMODULE
+from engram.git.plumbing import Git
+from engram.jobs.stale.churn import Churn, Governed, churn, sample
+from engram.jobs.stale.timeline import Timeline
+from engram.memory.applied import Memory
+from engram.memory.globs import expand
+from engram.memory.scope import Files
+
+Moves = dict[str, str]
+"""Where each of some files is now."""
+
+
+class Code:
+    """The tracked files, now and as each memory last saw them."""
+
+    def __init__(self, git: Git, holders: dict[int, list[Memory]]) -> None:
+        listed = {os.fsdecode(entry.path): entry for entry in git.tracked()}
+        self.git, self.timeline, self.tracked = git, Timeline(git), Files.of(git.repo, listed)
+        self._blobs = {path: entry.blob for path, entry in listed.items() if entry.is_regular}
+        self._submodules = tuple(f"{p}/" for p, entry in listed.items() if entry.mode == SUBMODULE)
+        edited = set(git.uncommitted(MEMORIES))  # As after `--fix`: their commit is yet to come.
+        memory_files = {each.file_path for memories in holders.values() for each in memories}
+        self.timeline.go_back(to=(memory_files & listed.keys()) - edited)
+        self._listed = listed
+        self._gone = self._files_gone()
+        age = {path: position for position, path in enumerate(self.timeline.last_commit)}
+        self.since = {
+            key: self.timeline.last_commit[min(files, key=age.__getitem__)]
+            for key, memories in holders.items()
+            if memories[0].file_path in age
+            and edited.isdisjoint(each.file_path for each in memories)
+            and (files := [each.file_path for each in memories if each.file_path in age])
+        }
+        """The last commit to each memory, or to one that it has its paths from."""
+
+    def churn(self, memories: list[Memory]) -> Iterator[Churn]:
+        @cache
+        def files_of(*globs: str) -> list[str]:
+            return sample(self.tracked.covered_by([*globs]) | self._gone.covered_by([*globs]))
+
+        committed = (each for each in memories if each.id in self.since)
+        governed = [
+            Governed(each.id, self.since[each.id], files_of(*each.paths)) for each in committed
+        ]
+        return churn(self.git, governed, self._blobs)
+
+    def lost_globs(self, memories: list[Memory]) -> dict[int, dict[str, Moves]]:
+        """By memory and glob, where the files went.
+
+        All its globs are lost if none matches. Else one is whose files went after the memory's last
+        commit, or were moved at any time to where the memory does not reach.
+        """
+        dead = [(memory, glob) for memory in memories for glob in self._unmatched(memory)]
+        own = self._former_files(dead)
+        if any(glob in memory.paths and not own[memory.id, glob] for memory, glob in dead):
+            self.timeline.go_back()  # Its files may have moved before the memory's last commit.
+            self._gone = self._files_gone()
+        former = {
+            key: files or self._gone.matching(key[1].removeprefix("!"))
+            for key, files in own.items()
+        }
+        renames = self.timeline.renames(set[str]().union(*former.values()), self._blobs)
+        lost: dict[int, dict[str, Moves]] = {}
+        for memory, glob in dead:
+            moves = {path: renames[path] for path in former[memory.id, glob] if path in renames}
+            is_all = all((memory.id, each) in own for each in memory.paths if each[0] != "!")
+            was_used = glob in memory.paths and (is_all or own[memory.id, glob])
+            if was_used or self._beyond(memory, moves) or (glob[0] == "!" and moves):
+                lost.setdefault(memory.id, {})[glob] = moves
+        return lost
+
+    def moved_away(self, changed: list[tuple[Memory, list[str]]]) -> dict[int, Moves]:
+        """For each memory, those of the files that are now where it does not reach."""
+        gone = {path for _, files in changed for path in files if path not in self._listed}
+        renames = self.timeline.renames(gone, self._blobs)
+        return {
+            memory.id: self._beyond(
+                memory, {path: renames[path] for path in files if path in renames}
+            )
+            for memory, files in changed
+        }
+
+    def _beyond(self, memory: Memory, moves: Moves) -> Moves:
+        covered = self.tracked.covered_by(memory.paths) if moves else set()
+        return {old: new for old, new in moves.items() if new not in covered}
+
+    def _former_files(self, dead: list[tuple[Memory, str]]) -> dict[tuple[int, str], set[str]]:
+        """Those that each glob had at its memory's last commit, or later."""
+        own: dict[tuple[int, str], set[str]] = {}
+        doubtful = []  # By date they went earlier, but perhaps on another branch.
+        for memory, glob in dead:
+            own[memory.id, glob] = set()
+            if commit := self.since.get(memory.id):
+                gone = self._gone.matching(glob.removeprefix("!"))
+                own[memory.id, glob] = later = self.timeline.gone_since(commit, gone)
+                doubtful += [(later, commit, path) for path in sample(gone - later)]
+        blobs = (
+            self.git.blobs_at([(commit, path) for _, commit, path in doubtful]) if doubtful else []
+        )
+        for (files, _, path), blob in zip(doubtful, blobs, strict=True):
+            if blob:
+                files.add(path)
+        return own
+
+    def _files_gone(self) -> Files:
+        return Files.of(self.git.repo, self.timeline.paths().difference(self._listed))
+
+    def _unmatched(self, memory: Memory) -> Iterator[str]:
+        """Its globs that match nothing, and such alternatives in the braces of the others."""
+        for glob, alternatives in zip(memory.paths, expand(memory.paths), strict=True):
+            if glob.startswith(self._submodules):
+                continue
+            if not self.tracked.matching(glob.removeprefix("!")):
+                yield glob
+            elif glob[0] != "!":
+                yield from (each for each in alternatives if not self.tracked.matching(each))
