@@ -23,9 +23,12 @@ def test_the_usual_places_are_found(project):
         "web/DECISIONS.md": "# Decisions\n\n## C\n\nText.\n\n## D\n\nText.",
         "node_modules/x/adr/0001-e.md": "# 1. E",
         "src/decisions/engine.py": "",
+        "yard/architecture/adr-001-g.md": "# ADR 1: G",
+        "yard/adr-002-a-draft.md": "# ADR 2: H",
+        "yard/README.md": "# I",
         ".cursor/rules/f.mdc": "# F",
     }
-    assert imported(project, files)[0].keys() == {"A", "B", "C", "D"}
+    assert imported(project, files)[0].keys() == {"A", "B", "C", "D", "G"}
     said = project.engram("init").stdout
     assert "notes/why, services/pay/docs/decisions, web/DECISIONS.md" in said
     assert "engram import .cursor/rules\n" in said

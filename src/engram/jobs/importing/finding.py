@@ -18,6 +18,7 @@ from engram.memory.citing import FOLDER_FILES
 from engram.memory.origin import Origins, read_text, sidecar_of
 
 _NUMBERED = re.compile(r"(?:adr[-_]?)?\d", re.IGNORECASE)
+_ADR = re.compile(r"adr[-_]?\d", re.IGNORECASE)
 
 
 def usual_places(repo: Repo) -> tuple[list[str], list[str]]:
@@ -26,6 +27,7 @@ def usual_places(repo: Repo) -> tuple[list[str], list[str]]:
         path for path in Git(repo).files() if forms.FOREIGN_FOLDERS.isdisjoint(path.split("/"))
     ]
     records, rules = set(), set()
+    named_as_records: dict[str, list[bool]] = {}
     for path in files:
         *folders, name = path.split("/")
         stem, ending = os.path.splitext(name.lower())
@@ -45,6 +47,9 @@ def usual_places(repo: Repo) -> tuple[list[str], list[str]]:
             records.add("/".join(folders[: depths[0]]))
         elif forms.LOG_NAME.fullmatch(stem):
             records.add(path)
+        elif folders:
+            named_as_records.setdefault("/".join(folders), []).append(bool(_ADR.match(name)))
+    records.update(folder for folder, each in named_as_records.items() if sum(each) > len(each) / 2)
     origins = Origins(repo, may_be_sparse=False)
 
     def existing(places: set[str]) -> list[str]:

@@ -150,8 +150,9 @@ class Writer:
                 replace_file(self._repo.native(old.file_path), content)
             report.updated[name] = old.file_path
         elif self._earlier.has_changed(old, document):
+            what = "changed" if old.source == document.source else "moved"
             raise EngramError(
-                f"it has changed, and {old.file_path} has been edited too, so that is kept; move"
+                f"it has {what}, and {old.file_path} has been edited too, so that is kept; move"
                 " the edit into the source, then delete the memory and import again"
             )
         else:
