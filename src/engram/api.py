@@ -15,6 +15,7 @@ from engram.base.progress import Track, untracked
 from engram.base.system import HAS_INOTIFY
 from engram.cache import database
 from engram.cache.freshness import Cache
+from engram.cache.guard import discard_other_caches
 from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.memory.file import SCAFFOLD
@@ -55,6 +56,8 @@ class Engram:
         """Update the cache, then any vectors. Problems are returned, not raised."""
         self.repo.require_trust()
         result = self._cache.sync(rebuild=rebuild, patience=database.PATIENCE_SECONDS)
+        if rebuild:
+            discard_other_caches(self.repo)
         result.notice = self.fill_vectors()
         self.problems, self.notice = result.problems, result.notice
         return result

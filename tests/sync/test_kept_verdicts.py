@@ -111,6 +111,19 @@ def test_damage_changes_no_answer_and_is_mended(project, parsed, damage):
     assert not parsed
 
 
+def test_a_rebuild_discards_what_was_kept(project, parsed):
+    every_use(fill(project))
+    project.api.sync(rebuild=True)
+    parsed.clear()
+    every_use(project)
+    assert sorted(parsed) == [A, B, C, D, E]
+
+
+def test_a_secret_in_a_name_is_not_kept(project):
+    project.write(A, slug=TOKEN)
+    assert project.codes() == ["invalid"] and TOKEN.encode() not in kept_in(project).read_bytes()
+
+
 def test_a_busy_or_unwritable_file_is_done_without(project):
     answers = every_use(fill(project))
     forget_the_trees(project)

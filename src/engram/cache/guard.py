@@ -17,6 +17,7 @@ from engram.base.record import Row
 from engram.base.system import open_unfollowed, try_lock
 from engram.base.waiting import wait_for
 from engram.cache.database import PATIENCE_SECONDS
+from engram.git.layout import Repo, list_folder
 from engram.git.sharing import make_file
 
 _SEAL_BYTES = 128
@@ -41,6 +42,15 @@ def intact_seal(path: str) -> bytes | None:
 def is_another_versions(path: str) -> bool:
     seal = _read_seal(path)
     return bool(seal.stamp) and seal.version != _VERSION
+
+
+def discard_other_caches(repo: Repo) -> None:
+    """All that this worktree uses beside its own, which can be damaged just as silently."""
+    for folder in {repo.git_dir, repo.common_dir}:
+        for name in list_folder(folder):
+            if name.startswith("engram-") and name.endswith(".db"):
+                with WriteGuard(os.path.join(folder, name)) as guard:
+                    guard.break_seal()
 
 
 def has_files(path: str) -> bool:
@@ -77,9 +87,16 @@ class WriteGuard:
 
     def seal(self) -> None:
         if (stamp := _stamp(self._path)) != self._seal.stamp or self._seal.version != _VERSION:
-            seal = _Seal(stamp, _change_counter(self._path), _VERSION)
-            os.lseek(self._guard, 0, os.SEEK_SET)
-            os.write(self._guard, b" ".join(seal).ljust(_SEAL_BYTES))
+            self._write(stamp)
+
+    def break_seal(self) -> None:
+        """The next writer then starts afresh."""
+        self._write(b"broken")
+
+    def _write(self, stamp: bytes) -> None:
+        seal = _Seal(stamp, _change_counter(self._path), _VERSION)
+        os.lseek(self._guard, 0, os.SEEK_SET)
+        os.write(self._guard, b" ".join(seal).ljust(_SEAL_BYTES))
 
 
 def _guard_of(path: str) -> str:

@@ -17,6 +17,7 @@ from engram.git.layout import Repo
 from engram.git.objects import blob_id
 from engram.memory.file import MemoryFile
 from engram.memory.lint import lint
+from engram.memory.secrets import mask_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,7 +101,8 @@ class _Shelf:
         return self._database.value("SELECT packed FROM verdicts WHERE version = ?", version) or b""
 
     def put(self, version: bytes, verdict: Verdict) -> None:
-        if self._room > 0:
+        """Unless its name holds a secret, which would stay here long after the file is renamed."""
+        if self._room > 0 and (verdict.memory or not mask_file(verdict.name)[1]):
             row = (version, bool(verdict.memory), packed := _packed(verdict))
             self._database.run("INSERT INTO verdicts VALUES (?, ?, ?)", *row)
             self._room -= len(packed)

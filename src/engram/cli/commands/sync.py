@@ -17,7 +17,7 @@ from engram.memory.names import format_id
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--verbose", "-v", action="store_true", help="list each id that changed")
     parser.add_argument("--quiet", "-q", action="store_true", help="print only problems")
-    parser.add_argument("--rebuild", action="store_true", help="start from an empty cache")
+    parser.add_argument("--rebuild", action="store_true", help="start from empty caches")
     add_json(parser)
 
 
