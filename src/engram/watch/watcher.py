@@ -143,8 +143,9 @@ class Watcher:
         if rearm:
             cost = (time.thread_time() - started) * len(self._worktrees)
             pause = max(_RESCAN_SECONDS, min(900, cost / _IDLE_SHARE))
-            # What a scan found changed may be unsettled too, and no event has named it.
-            worktree.rescan_at = time.monotonic() + (_SETTLING_SECONDS if result.changed else pause)
+            # What the first scan finds changed may be unsettled too, and no event will name it.
+            is_unsettled = result.changed and not worktree.rescan_at
+            worktree.rescan_at = time.monotonic() + (_SETTLING_SECONDS if is_unsettled else pause)
             worktree.failure, worktree.is_behind = "", False
         if result.changed or result.problems != worktree.problems:
             self._report(repo.root, result)
