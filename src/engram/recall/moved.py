@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import takewhile
 
 from engram.cache.store import Store
@@ -18,13 +18,13 @@ from engram.recall.coverage import covering
 
 
 def left_behind(
-    repo: Repo, store: Store, commits: Commits, paths: Iterable[str]
+    repo: Repo, store: Store, commits: Commits, paths: Iterable[str], but_for: Container[int]
 ) -> Iterator[tuple[Memory, Move]]:
     """A move counts if it came after the memory's last commit, or if the glob's place is gone."""
     if not (moves := commits.moves_to(paths)):
         return
     former = Files.of(repo, {move.old for move in moves})
-    for memory in covering(store, former):
+    for memory in (each for each in covering(store, former) if each.id not in but_for):
         written = commits.age_of_last_change(ID + format_id(memory.id)) or 0
         globs = [glob for alternatives in expand(memory.paths) for glob in alternatives]
         covered = former.covered_by(globs)

@@ -53,10 +53,9 @@ def recall(
             everywhere.append(found)
         else:
             yield found
-    for memory, move in left_behind(repo, store, commits, map(storable, files.inside(""))):
-        if memory.id not in shown:
-            shown.add(memory.id)
-            yield Recalled(memory, f"its paths cover {move.old}, which is now {move.now}", 0)
+    for memory, move in left_behind(repo, store, commits, map(storable, files.inside("")), shown):
+        shown.add(memory.id)
+        yield Recalled(memory, f"its paths cover {move.old}, which is now {move.now}", 0)
     yield from (
         each for each in _inferred(repo, store, commits, paths, task) if each.memory.id not in shown
     )
