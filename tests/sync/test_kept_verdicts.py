@@ -72,6 +72,7 @@ def test_the_same_text_under_another_name_is_another_file(project):
     assert project.codes() == ["invalid"]
 
 
+@pytest.mark.posix("a POSIX shell, to run a filter")
 def test_a_file_that_was_judged_encrypted_is_judged_again_through_its_filter(project):
     swap = "tr a-z n-za-m"
     project.put(f"{FOLDER}/{A}_a.md", "---\ngvgyr: x\n---\ntext")
