@@ -58,12 +58,6 @@ def test_declared_paths_follow_their_files_until_they_are_fixed(team, glob):
     assert not recalled(team, "cash/made.py")
 
 
-def move(project, old, new):
-    (project.root / new).parent.mkdir(exist_ok=True)
-    project.git("mv", old, new)
-    project.commit()
-
-
 @pytest.fixture
 def paying(team):
     for name in ("bank", "text", "tax"):
@@ -74,7 +68,7 @@ def paying(team):
 
 @pytest.mark.parametrize("others", [0, 20])
 def test_only_a_file_that_left_after_the_memory_takes_it_along(paying, others):
-    move(paying, "pay/text.py", "text.py")
+    paying.move(("pay/text.py", "text.py"))
     paying.write(D, "Money is whole cents", paths=["pay/**"])
     for number in range(others):
         paying.write(D + 1 + number)
@@ -82,7 +76,7 @@ def test_only_a_file_that_left_after_the_memory_takes_it_along(paying, others):
     assert not recalled(paying, "text.py")
     paying.write(D, "Money is cents", paths=["pay/**"])
     paying.commit()
-    move(paying, "pay/tax.py", "tax.py")
+    paying.move(("pay/tax.py", "tax.py"))
     assert list(recalled(paying, "tax.py")) == [D] and not recalled(paying, "text.py")
 
 
@@ -92,7 +86,7 @@ def test_a_memory_that_was_rebased_over_a_move_follows_it(paying, glob):
     for number in range(60):
         paying.put(f"pay/{number}.txt", str(number))
     paying.commit()
-    move(paying, "pay", "money")
+    paying.move(("pay", "money"))
     paying.git("rebase", "main", "side")
     assert list(recalled(paying, "money/tax.py")) == list(recalled(paying, "money")) == [D]
 
@@ -100,8 +94,8 @@ def test_a_memory_that_was_rebased_over_a_move_follows_it(paying, glob):
 def test_a_name_that_another_file_took_later_is_no_former_name(paying):
     paying.write(D, "Money is whole cents", paths=["pay/tax.py"])
     paying.commit()
-    move(paying, "pay/bank.py", "pay/legacy.py")
-    move(paying, "pay/tax.py", "pay/bank.py")
+    paying.move(("pay/bank.py", "pay/legacy.py"))
+    paying.move(("pay/tax.py", "pay/bank.py"))
     assert "which is now" in recalled(paying, "pay/bank.py")[D]
     assert not recalled(paying, "pay/legacy.py")
 

@@ -179,13 +179,6 @@ def paying(project):
     return project
 
 
-def move(project, *moves):
-    for old, new in moves:
-        (project.root / new).parent.mkdir(exist_ok=True)
-        project.git("mv", old, new)
-    project.commit()
-
-
 @pytest.mark.parametrize(
     ("glob", "moves"),
     [
@@ -197,7 +190,7 @@ def move(project, *moves):
 def test_fix_neither_narrows_nor_widens_a_scope(paying, glob, moves):
     paying.write(A, paths=[glob])
     paying.commit()
-    move(paying, *moves)
+    paying.move(*moves)
     [found] = paying.json("stale", "--fix")
     assert "edit `paths`" in found["reason"] and paying.api.get(A).paths == [glob]
 
@@ -223,7 +216,7 @@ def test_a_move_is_named_where_the_glob_still_matches(paying):
     paying.write(B, paths=["tax/**"])
     paying.write(C, paths=["**/*.{py,pyi}"])
     paying.commit()
-    move(paying, ("pay", "money"), ("tax", "vat"))
+    paying.move(("pay", "money"), ("tax", "vat"))
     paying.put("tax/README.md", "Moved.")
     paying.commit()
     found = {each["id"]: each["reason"] for each in paying.json("stale", "--fix")}

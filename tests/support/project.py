@@ -100,6 +100,13 @@ class Project:
         self.git("add", "-A")
         return self.git("commit", "-q", "--allow-empty", "-m", "x", *options, **run_options)
 
+    def move(self, *moves):
+        """Commit them, each an old path and a new one."""
+        for old, new in moves:
+            (self.root / new).parent.mkdir(exist_ok=True)
+            self.git("mv", old, new)
+        self.commit()
+
     def branch(self, name, *memories, start="main"):
         """Commit memories, each an id or a dict for `write`, on a new branch, and go back."""
         self.git("checkout", "-q", "-b", name, start)

@@ -42,6 +42,8 @@ class Contents(Runner):
 
     def blobs_at(self, places: list[tuple[str, str]]) -> list[str]:
         """The blob at each commit and path, or nothing where there is none."""
+        if not places:
+            return []
         asked = b"".join(to_bytes(f"{commit}:{path}\n") for commit, path in places)
         found = self._run(
             "cat-file", "--batch-check=%(objecttype) %(objectname)", "--buffer", stdin=asked

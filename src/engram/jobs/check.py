@@ -37,12 +37,12 @@ def check(
         source = Snapshot.of_index(git) if staged else Snapshot.of_commit(git, str(ref))
     else:
         source = files_of(repo)
-    verdicts = _with_outdated if source.origins() else Store.findings
+    findings_of = _with_outdated if source.origins() else Store.findings
 
     def survey(store: Store) -> tuple[list[Finding], set[Claim]]:
-        return verdicts(store), set() if against is None else store.ledger.claims.rows()
+        return findings_of(store), set() if against is None else store.ledger.claims.rows()
 
-    findings, claims = _verdicts_on(repo, source, track).read(survey)
+    findings, claims = _cache_for(repo, source, track).read(survey)
     if against is not None:
         from engram.jobs.merging import faults_of_merging
 
@@ -63,11 +63,11 @@ def _with_outdated(store: Store) -> list[Finding]:
 
 
 def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:
-    return _verdicts_on(repo, snapshot, untracked).read(Store.findings)
+    return _cache_for(repo, snapshot, untracked).read(Store.findings)
 
 
-def _verdicts_on(repo: Repo, source: Source, track: Track) -> Cache:
-    """They are kept, so that a check, a commit or a push pays only for what has changed."""
+def _cache_for(repo: Repo, source: Source, track: Track) -> Cache:
+    """Its findings are kept, so that a check, a commit or a push pays only for what has changed."""
     name = "staged" if source.signs_by_content else "checked"
     return Cache.kept_as(repo, name, source, track=track)
 

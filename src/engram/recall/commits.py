@@ -75,13 +75,12 @@ class Commits:
             into: dict[str, list[tuple[int, str]]] = {}
             for new, age, old in self._database.rows_among(query, {end.old for end in ends}):
                 into.setdefault(new, []).append((age, old))
-            ends = [
-                Move(old, end.now, age)
-                for end in ends
-                for age, old in sorted(each for each in into.get(end.old, ()) if each[0] > end.age)[
-                    :1
-                ]
-            ]
+            earlier = []
+            for end in ends:
+                if before := [(age, old) for age, old in into.get(end.old, ()) if age > end.age]:
+                    age, old = min(before)
+                    earlier.append(Move(old, end.now, age))
+            ends = earlier
             moves += ends
         return moves
 

@@ -32,13 +32,11 @@ class Code:
         self.timeline.go_back(to=(memory_files & listed.keys()) - edited)
         self._listed = listed
         self._gone = self._files_gone()
-        age = {path: position for position, path in enumerate(self.timeline.last_commit)}
         self.since = {
-            key: self.timeline.last_commit[min(files, key=age.__getitem__)]
+            key: self.timeline.latest_commit([each.file_path for each in memories])
             for key, memories in holders.items()
-            if memories[0].file_path in age
+            if memories[0].file_path in self.timeline.last_commit
             and edited.isdisjoint(each.file_path for each in memories)
-            and (files := [each.file_path for each in memories if each.file_path in age])
         }
         """The last commit to each memory, or to one that it has its paths from."""
 
@@ -103,9 +101,7 @@ class Code:
                 gone = self._gone.matching(glob.removeprefix("!"))
                 own[memory.id, glob] = later = self.timeline.gone_since(commit, gone)
                 doubtful += [(later, commit, path) for path in sample(gone - later)]
-        blobs = (
-            self.git.blobs_at([(commit, path) for _, commit, path in doubtful]) if doubtful else []
-        )
+        blobs = self.git.blobs_at([(commit, path) for _, commit, path in doubtful])
         for (files, _, path), blob in zip(doubtful, blobs, strict=True):
             if blob:
                 files.add(path)

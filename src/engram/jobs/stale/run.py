@@ -45,30 +45,27 @@ def stale(repo: Repo, memories: Cache, *, fix: bool) -> Results[Stale]:
     code = Code(Git(repo), holders)
     lost = code.lost_globs(list(scoped.values()))
     churns = {each.id: each for each in code.churn(list(scoped.values()))}
-    rewrites = {key: text for key, change in churns.items() if (text := _describe(change))}
+    outcomes: dict[int, list[_Outcome]] = {}
+    for key, globs in lost.items():
+        for glob, moves in globs.items():
+            if (outcome := _outcome(code, holders[key], glob, moves, fix=fix)).reason:
+                outcomes.setdefault(key, []).append(outcome)
+    rewrites = {key: text for key in churns.keys() - outcomes if (text := _describe(churns[key]))}
     away = code.moved_away([(scoped[key], churns[key].files) for key in rewrites])
-    found = Results[Stale]()
-    for memory in scoped.values():
-        outcomes = [
-            _outcome(code, holders[memory.id], glob, moves, fix=fix)
-            for glob, moves in lost.get(memory.id, {}).items()
-        ]
-        outcomes = [each for each in outcomes if each.reason]
-        if not outcomes and memory.id in rewrites:
-            outcomes = [_Outcome(rewrites[memory.id] + _example(away[memory.id]), False)]
-        if outcomes:
-            change = churns.get(memory.id)
-            found.append(
-                Stale(
-                    id=memory.id,
-                    title=memory.title,
-                    file_path=memory.file_path,
-                    reason="; ".join(each.reason for each in outcomes),
-                    lines_changed=change.gone + change.new if change else 0,
-                    commits=[],
-                    fixed=all(each.is_fixed for each in outcomes),
-                )
-            )
+    outcomes |= {key: [_Outcome(rewrites[key] + _example(away[key]), False)] for key in rewrites}
+    found = Results(
+        Stale(
+            id=key,
+            title=memory.title,
+            file_path=memory.file_path,
+            reason="; ".join(each.reason for each in outcomes[key]),
+            lines_changed=churns[key].gone + churns[key].new if key in churns else 0,
+            commits=[],
+            fixed=all(each.is_fixed for each in outcomes[key]),
+        )
+        for key, memory in scoped.items()
+        if key in outcomes
+    )
     culprits = code.timeline.culprits(
         {
             each.id: (code.since[each.id], churns[each.id].files)

@@ -26,7 +26,7 @@ class Timeline:
     def __init__(self, git: Git) -> None:
         self._git, self._history = git, History(git)
         self.last_commit: dict[str, str] = {}
-        """For every path met so far, the last commit that changed it. Newest first."""
+        """For every path met so far, the last commit that changed it."""
         self._ages: dict[str, int] = {}
         self._unread: Iterator[Commit] = iter(())
         self._next: set[str] = set()
@@ -51,6 +51,11 @@ class Timeline:
     def paths(self) -> set[str]:
         """Those met so far. A file that only the index has lost may have its commit far back."""
         return self.last_commit.keys() | self._staged
+
+    def latest_commit(self, paths: list[str]) -> str:
+        """To any of those that have been met."""
+        commits = (self.last_commit[path] for path in paths if path in self.last_commit)
+        return min(commits, key=self._ages.__getitem__)
 
     def gone_since(self, commit: str, gone: set[str]) -> set[str]:
         """Those that went after that commit, by date."""
