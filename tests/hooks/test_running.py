@@ -193,3 +193,14 @@ def test_a_sparse_partial_clone_is_checked_without_the_network(project):
     thin.write(A, "Twin", slug="twin")
     thin.git("add", "--sparse", "-A")
     assert "duplicate id" in thin.git("commit", "-m", "x", status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["checkout side", "merge side", "pull --no-rebase . side"])
+def test_in_a_large_store_a_hook_syncs_only_what_git_names(hooked, command):
+    for number in range(201):
+        hooked.write(A + 100 + number)
+    hooked.commit()
+    hooked.branch("side", A)
+    hooked.write(B, "Unknown to git")
+    hooked.git(*command.split())
+    assert {A, B} & set(hooked.cached_ids()) == {A}
