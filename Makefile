@@ -18,7 +18,7 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/shellcheck -x src/engram/jobs/hooks/scripts/* docs/demo.sh .ci/run tests/windows/*.sh
+	$(BIN)/shellcheck -x hooks/* docs/demo.sh .ci/run tests/windows/*.sh
 	$(BIN)/engram check --strict
 
 # Needs git-lfs and npm on PATH.

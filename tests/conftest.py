@@ -97,7 +97,8 @@ def server():
 def source_repository(tmp_path):
     """This project as it stands now, committed to a repository of its own."""
     root = tmp_path / "source"
-    shutil.copytree(SOURCE / "src", root / "src", ignore=lambda *_: ["__pycache__"])
+    for folder in ("src", "hooks"):
+        shutil.copytree(SOURCE / folder, root / folder, ignore=lambda *_: ["__pycache__"])
     for name in ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"):
         shutil.copy(SOURCE / name, root)
     return Project.create(root)

@@ -1,6 +1,6 @@
 """Branch-scoped memory for coding agents."""
 
-__version__ = "0.3.1"
+__version__ = "0.4.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

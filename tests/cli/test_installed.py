@@ -5,19 +5,36 @@ import sys
 import pytest
 from support.project import A
 
+PIP = (sys.executable, "-m", "pip")
+
+
+def install(project, venv, *package):
+    project.run(sys.executable, "-m", "venv", "--without-pip", venv)
+    project.run(*PIP, "--python", venv / "bin/python", "install", "--no-deps", *package, "PyYAML")
+
 
 @pytest.mark.registry
-@pytest.mark.parametrize("form", ["wheel", "git URL"])
+def test_an_editable_install_takes_the_hooks_from_the_checkout(
+    project, source_repository, tmp_path
+):
+    install(project, tmp_path / "venv", "--editable", source_repository.root)
+    script = source_repository.root / "hooks/post-commit"
+    script.write_text(script.read_text() + "# Edited after the install.\n")
+    project.run(tmp_path / "venv/bin/git-engram", "init")
+    assert (project.root / ".git/engram/hooks/post-commit").read_text() == script.read_text()
+
+
+@pytest.mark.registry
+@pytest.mark.parametrize("form", ["wheel", "sdist", "git URL"])
 def test_installed_outside_the_checkout_and_then_deleted(
     project, source_repository, tmp_path, form
 ):
-    venv = tmp_path / "a venv's home"
-    project.run(sys.executable, "-m", "venv", "--without-pip", venv)
-    pip, package = [sys.executable, "-m", "pip"], f"git+file://{source_repository.root}"
-    if form == "wheel":
-        project.run(*pip, "wheel", "--no-deps", "-w", tmp_path, source_repository.root)
-        [package] = tmp_path.glob("*.whl")
-    project.run(*pip, "--python", venv / "bin/python", "install", "--no-deps", package, "PyYAML")
+    venv, package = tmp_path / "a venv's home", f"git+file://{source_repository.root}"
+    if form != "git URL":
+        build = (sys.executable, "-m", "hatchling", "build", "-t", form, "-d", tmp_path / "dist")
+        source_repository.run(*build)
+        [package] = (tmp_path / "dist").iterdir()
+    install(project, venv, package)
     shutil.rmtree(source_repository.root)
 
     project.run(venv / "bin/git-engram", "init")

@@ -1,1 +1,1 @@
-"""Installing the git hooks, which are the files in scripts/."""
+"""Installing the git hooks, whose scripts are in hooks/ at the top of the repository."""

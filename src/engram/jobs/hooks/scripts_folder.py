@@ -16,7 +16,6 @@ from engram.git.layout import Repo, list_folder
 from engram.git.sharing import write_file
 
 _RECORD = "installed.sh"
-_IN_PACKAGE = "engram/jobs/hooks/scripts"
 _OWN_PATH = os.path.dirname(os.path.dirname(engram.__file__))
 
 
@@ -88,7 +87,10 @@ def mend_scripts(repo: Repo, *, only_after_upgrade: bool = False) -> None:
 
 
 def _shipped(package_path: str) -> dict[str, bytes]:
-    folder = os.path.join(package_path, _IN_PACKAGE)
+    """Return each hook script, by name, of the engram that is installed in `package_path`."""
+    folder = os.path.join(package_path, "engram", "hook_scripts")
+    if not os.path.isdir(folder):  # An editable install runs from src/, which is beside hooks/.
+        folder = os.path.join(os.path.dirname(package_path), "hooks")
     # However the package came to this machine, sh needs LF.
     return {name: _read(f"{folder}/{name}").replace(b"\r\n", b"\n") for name in list_folder(folder)}
 
