@@ -19,7 +19,8 @@ from engram.memory.gist import gist
         ("reverted # in March", "retired"),
         ("✅ Accepted, though partly deprecated", "accepted"),
         ("廃止済み", "retired"),
-        ("banana", "accepted"),
+        ("banana", "banana"),
+        ("null", "accepted"),
         ("", "accepted"),
     ],
 )
@@ -40,6 +41,21 @@ def test_what_is_not_accepted_supersedes_nothing_and_ranks_lower(project, status
     assert f"({status})" in project.engram("diff").stdout
     project.write(B, "Use Redis", supersedes=[A])
     assert project.api.get(A).superseded_by == B
+
+
+@pytest.mark.parametrize("damage", ["", "<<<<<<< HEAD\n"], ids=["sound", "broken"])
+def test_an_unknown_status_supersedes_nothing(project, damage):
+    project.write(A, "Use Postgres")
+    head = f"title: Use Mongo\nstatus: not approved\nsupersedes: [{A}]"
+    project.put(f"{FOLDER}/{B}_a.md", f"---\n{head}\n---\nOrders move.\n{damage}")
+    assert project.api.get(A).superseded_by is None
+
+
+def test_an_unknown_status_is_shown_as_text(project):
+    project.write(A, "Use Mongo", status="<b>not</b> | approved")
+    for command in (["recent"], ["log", A], ["diff"]):
+        assert "(unknown status: <b>not</b> | approved)" in project.engram(*command).stdout
+    assert "<b>" not in project.engram("diff", "--markdown").stdout
 
 
 def test_retiring(project):

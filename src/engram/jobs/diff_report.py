@@ -9,7 +9,7 @@ from engram.base.text import one_line, printable, shorten
 from engram.jobs.diff import Diff
 from engram.memory.applied import Memory
 from engram.memory.names import format_id, format_ids
-from engram.memory.status import ACCEPTED
+from engram.memory.status import ACCEPTED, describe_status
 
 NOTHING = "No decisions change, and none covers the code that does."
 _MAX_ROWS, _MAX_FILES = 100, 5
@@ -49,7 +49,7 @@ def as_markdown(diff: Diff, files_url: str = "") -> str:
 
 def _remark(memory: Memory) -> str:
     remarks = [
-        memory.status != ACCEPTED and f"({memory.status})",
+        memory.status != ACCEPTED and f"({describe_status(memory.status)})",
         memory.outdated and f"(outdated: {one_line(memory.outdated)})",
         memory.superseded_by and f"(superseded by {format_id(memory.superseded_by)})",
         memory.contested_with and f"(contested by {format_ids(memory.contested_with)})",

@@ -11,7 +11,7 @@ from engram.git.layout import MEMORIES
 from engram.memory import frontmatter, markdown, names, values
 from engram.memory.content import decode, read_regular_file
 from engram.memory.names import format_id
-from engram.memory.status import ACCEPTED, PROPOSED, REJECTED, read_status
+from engram.memory.status import ACCEPTED, can_supersede, status_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class MemoryFile:
         )
         memory.fields = fields
         if "status" in fields:
-            memory.status = read_status(values.read_text(fields["status"])) or ACCEPTED
+            memory.status = status_from(values.read_text(fields["status"]))
         if "source" in fields:
             texts = (values.read_text(fields[key]) if key in fields else "" for key in _ORIGIN_KEYS)
             memory.source, memory.source_part, memory.imported = (text or None for text in texts)
@@ -123,7 +123,7 @@ class MemoryFile:
         lines = {
             "id": format_id(self.id),
             "title": values.write_text(self.title),
-            "status": self.status != ACCEPTED and self.status,
+            "status": self.status != ACCEPTED and values.write_text(self.status),
             "topics": values.write_list(self.topics),
             "supersedes": f"[{names.format_ids(self.supersedes)}]",
             "paths": self.paths and values.write_list(self.paths),
@@ -162,8 +162,8 @@ class MemoryFile:
 
     @property
     def replaces(self) -> list[int]:
-        """What it really supersedes: nothing, while it is only proposed or once it is rejected."""
-        return [] if self.status in (PROPOSED, REJECTED) else self.supersedes
+        """The ids that it really supersedes, which are none unless it is accepted or retired."""
+        return self.supersedes if can_supersede(self.status) else []
 
     @property
     def content_hash(self) -> str:

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from engram.memory.file import SCAFFOLD, MemoryFile
 from engram.memory.frontmatter import KEYS
 from engram.memory.globs import TOO_MANY, has_too_many_alternatives
-from engram.memory.status import STATUSES, read_status
-from engram.memory.values import read_text
+from engram.memory.status import STATUSES
 
 _KEYS = (*KEYS, "status")
 _HEADINGS = SCAFFOLD.split()
@@ -22,13 +21,9 @@ _SYNONYMS = {
 def lint(memory: MemoryFile) -> Iterator[tuple[str, int, str]]:
     """The code, line and message of each."""
     for key, field in memory.fields.items():
-        if key == "status" and (stated := read_text(field)) and not read_status(stated):
-            known = ", ".join(STATUSES)
-            yield (
-                "unknown-status",
-                field.line,
-                f"this status counts as accepted; use one of {known}",
-            )
+        if key == "status" and memory.status not in STATUSES:
+            effect = "this status is not known, so the memory supersedes nothing"
+            yield "unknown-status", field.line, f"{effect}; use one of {', '.join(STATUSES)}"
         elif key not in _KEYS and (meant := _meant_by(key)):
             yield "unknown-key", field.line, f"`{key}` is ignored; did you mean {meant}?"
     if has_too_many_alternatives(memory.paths):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from engram.memory.frontmatter import MAX_BYTES
-from engram.memory.status import PROPOSED, REJECTED, read_status
+from engram.memory.status import can_supersede, status_from
 
 
 def salvage_links(name: bytes, content: bytes) -> tuple[int | None, list[int]]:
@@ -18,10 +18,11 @@ def salvage_links(name: bytes, content: bytes) -> tuple[int | None, list[int]]:
     # The key's line, and those below it that begin no other key.
     field = rb"(?im)^[ \t\"']*super[sc]edes\b.*(?:\n[^A-Za-z\n].*|\n(?=\n))*"
     values = re.sub(rb"\s#.*", b"", b"\n".join(re.findall(field, head)))
-    stated = re.findall(rb"(?im)^status:(.*)", head)
-    if stated and all(
-        read_status(each.decode(errors="replace")) in (PROPOSED, REJECTED) for each in stated
-    ):
+    stated = (
+        each.decode(errors="replace").strip() for each in re.findall(rb"(?im)^status:(.*)", head)
+    )
+    statuses = list(map(status_from, stated))
+    if statuses and not any(map(can_supersede, statuses)):
         return None, []
     own_id = int(own[0]) if own else None
     return own_id, sorted({*map(int, re.findall(digits, values))} - {own_id})

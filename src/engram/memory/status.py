@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from engram.base.text import one_line, shorten
+
 ACCEPTED, PROPOSED, REJECTED, RETIRED = STATUSES = ("accepted", "proposed", "rejected", "retired")
+_LONGEST_UNKNOWN = 60
 
 _WORDS = {
     ACCEPTED: """
@@ -38,6 +41,23 @@ _WORDS = {
         заменено, 廃止, 非推奨, 置換, 撤回, 已废弃, 已弃用, 已取代, 폐기, 대체
     """,
 }
+
+
+def status_from(typed: str) -> str:
+    """Return the status that a memory's `status` value means. An unknown one is kept as typed."""
+    if typed.lower() in ("", "null", "~"):
+        return ACCEPTED
+    return read_status(typed) or shorten(one_line(typed), _LONGEST_UNKNOWN) or ACCEPTED
+
+
+def can_supersede(status: str) -> bool:
+    """Tell whether a memory with this status replaces the memories that it names."""
+    return status in (ACCEPTED, RETIRED)
+
+
+def describe_status(status: str) -> str:
+    """Return the status as it is shown beside a title."""
+    return status if status in STATUSES else f"unknown status: {status}"
 
 
 def read_status(text: str) -> str | None:

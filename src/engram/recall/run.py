@@ -15,7 +15,7 @@ from engram.memory.applied import Memory
 from engram.memory.globs import covers_everything
 from engram.memory.names import format_id
 from engram.memory.scope import Files
-from engram.memory.status import ACCEPTED, PROPOSED
+from engram.memory.status import REJECTED, RETIRED
 from engram.recall.commits import Commits
 from engram.recall.coverage import covering, without_memories
 from engram.recall.evidence import Evidence, Sign
@@ -125,5 +125,5 @@ def in_force(store: Store, evidence: Evidence) -> dict[int, dict[str, Sign]]:
     return {
         each: signs[each]
         for each, own in standings
-        if not own.superseded_by and own.status in (ACCEPTED, PROPOSED)
+        if not own.superseded_by and own.status not in (REJECTED, RETIRED)
     }

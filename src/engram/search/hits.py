@@ -10,7 +10,7 @@ from engram.base.record import Record, Row
 from engram.base.text import storable
 from engram.memory.applied import Memory
 from engram.memory.names import format_id, format_ids
-from engram.memory.status import ACCEPTED
+from engram.memory.status import ACCEPTED, describe_status
 from engram.search import snippets
 from engram.search.ranking import rank
 
@@ -73,7 +73,7 @@ class Hit(Record):
     @property
     def warnings(self) -> str:
         """All that keeps it from being simply the team's current word."""
-        marks = [f"({self.status})"] if self.status != ACCEPTED else []
+        marks = [f"({describe_status(self.status)})"] if self.status != ACCEPTED else []
         if self.outdated:
             marks.append(f"(outdated: {self.outdated})")
         if self.superseded_by:

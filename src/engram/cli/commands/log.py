@@ -12,7 +12,7 @@ from engram.cli.options import add_id, add_json
 from engram.cli.output import is_terminal, open_engram, print_json, report_problems, say
 from engram.jobs.log import LogEntry
 from engram.memory.names import format_id, format_ids
-from engram.memory.status import ACCEPTED
+from engram.memory.status import ACCEPTED, describe_status
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def run(options: Namespace) -> None:
 
 
 def _lines(entry: LogEntry) -> list[str]:
-    marks = f"  ({entry.status})" * (entry.status != ACCEPTED)
+    marks = "" if entry.status == ACCEPTED else f"  ({describe_status(entry.status)})"
     marks += f"  (superseded by {format_ids(entry.successors)})" * bool(entry.successors)
     marks += f"  (outdated: {entry.outdated})" * bool(entry.outdated)
     added = "not committed"
