@@ -94,3 +94,11 @@ def test_in_a_files_name(project):
     project.write(A, slug=TOKEN)
     done = project.engram("recent", "--json")
     assert "looks like a secret" in done.stderr and TOKEN not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("piece", [f"{HEADER}Comment: ", f"Comment: {HEADER}\n"])
+def test_the_search_for_a_key_stops_at_the_next_key(project, piece):
+    """Searching past it would be quadratic, and would mask the headers before the real key too."""
+    project.write(A, body=piece * 20_000 + SECRETS["private key"])
+    served = project.api.get(A).body
+    assert served == piece * 20_000 + "(secret removed)"

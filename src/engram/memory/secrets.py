@@ -9,7 +9,9 @@ MASK = "(secret removed)"  # It holds no YAML or markdown syntax, so it can stan
 _ALLOWED = "allowlist secret"
 
 # What stands between a key's lines, as it is quoted, indented or escaped, and its own headers.
-_GAP = r"(?:(?:Proc-Type|DEK-Info|Version|Comment): .*|\\[nr]|[\s>\"'`#*,\\]|[+/]+(?= ))*+"
+# A header ends where another key begins, or each of many keys would be searched to the text's end.
+_KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): (?:(?!-----BEGIN ).)*+"
+_GAP = rf"(?:{_KEY_HEADER}|\\[nr]|[\s>\"'`#*,\\]|[+/]++(?= ))*+"
 _KEY = (
     rf"[A-Z0-9 ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----(?:{_GAP}[A-Za-z0-9+/=]{{20,}}+)++"
     rf"(?:(?:{_GAP}[A-Za-z0-9+/=]++){{0,2}}{_GAP}-----END [A-Z0-9 ]{{0,50}}-----)?"
