@@ -100,13 +100,16 @@ class Contents(Runner):
             return self._run("cat-file", "--filters", b"--path=" + file.path, file.blob)
         return None
 
-    def files_written(
-        self, tips: list[str], known: list[str], remote: str, folder: str
-    ) -> dict[TreeEntry, str]:
-        """Each version of a file in the commits that the remote lacks, and the first with it."""
+    def commits_changing(self, tips: list[str], known: list[str], *paths: str) -> list[str]:
+        """Return the commits that change the paths, among those in `tips` and not in `known`."""
         wanted = as_lines([*tips, *(f"^{commit}" for commit in known)])
-        limits = ("--stdin", "--full-history", "--not", f"--remotes={remote}", "--", folder)
-        commits = self._run("rev-list", *limits, stdin=wanted)
+        return self._line(
+            "rev-list", "--stdin", "--full-history", "--", *paths, stdin=wanted
+        ).split()
+
+    def files_written(self, tips: list[str], known: list[str], folder: str) -> dict[TreeEntry, str]:
+        """Return each version of a file that those commits write, with the first that writes it."""
+        commits = as_lines(self.commits_changing(tips, known, folder))
         options = ("--stdin", "-z", "-r", "-c", "--raw", "--root", "--no-abbrev", "--no-renames")
         fields = iter(self._line("diff-tree", *options, "--", folder, stdin=commits).split("\0"))
         written, commit = {}, ""

@@ -6,12 +6,15 @@ Only its command wrapper is called: its objects fail on sha256 and reftable, and
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
+from threading import Thread
 from typing import IO
 
 from engram.base.system import program, to_text
-from engram.git.contents import read_change
+from engram.git.log import log_arguments, parse_commits
 from engram.git.objects import Commit
 from engram.git.plumbing import Git
 from engram.git.runner import GitError
@@ -21,38 +24,22 @@ os.environ.setdefault("GIT_PYTHON_GIT_EXECUTABLE", program("git"))
 
 import git
 
-_HEADER = "\x01"
-_FORMAT = "--format=%x01%H %P%x00%an%x00%at%x00%B"
-# The user's config must not change what is printed, nor run a program.
-_SETTINGS = ["log.follow=false", "log.showSignature=false", "diff.relative=false"]
-_PLAIN = ("-z", "--root", "--no-color", "--no-textconv", "--no-ext-diff", "--encoding=UTF-8")
-
 
 class History:
     def __init__(self, plumbing: Git) -> None:
         plumbing.repo.require_trust()
         self._git = git.Git(plumbing.repo.root)
-        self._git.set_persistent_git_options(c=_SETTINGS)
         self._git.update_environment(**plumbing.explicit_environment())
 
     def walk(self, *revisions: str) -> Iterator[Commit]:
         """Children before parents, each with its changes. A merge has those that are its own."""
         return self._log("--date-order", "-c", "--no-renames", *revisions)
 
-    def ancestors(self, most: int) -> list[str]:
-        """The ids of HEAD and the newest commits before it."""
-        try:
-            return list(self._git.rev_list(f"--max-count={most}", "HEAD", "--").split())
-        except git.GitCommandError as error:
-            raise GitError(f"git rev-list failed: {error.stderr.strip()}") from None
-
-    def with_renames(self, commits: Iterable[str], *, exact: bool = False) -> Iterator[Commit]:
-        """Only `exact` renames can be seen without the files' content."""
+    def with_renames(self, commits: Iterable[str]) -> Iterator[Commit]:
+        """Read these commits, with the renames that git sees in them."""
         ids = list(commits)
         for start in range(0, len(ids), 400):  # A command line has its limits.
-            yield from self._log(
-                "--no-walk", "-M100%" if exact else "-M", *ids[start : start + 400]
-            )
+            yield from self._log("--no-walk", "-M", *ids[start : start + 400])
 
     def first_commits(
         self, *paths: str, is_same: Callable[[str, str], bool] | None = None
@@ -85,15 +72,24 @@ class History:
         return self._log("--full-history", f"-S{text}", *starts, paths=[path])
 
     def _log(self, *options: str, paths: Iterable[str] = ()) -> Iterator[Commit]:
-        pathspecs = [f":(literal){path}" for path in paths]
-        running = self._git.log(
-            _FORMAT, "--raw", "--no-abbrev", *_PLAIN, *options, "--", *pathspecs, as_process=True
-        )
-        yield from _commits(_fields(running.stdout))
+        running = self._git.log(*log_arguments(options, paths), as_process=True)
+        # Git can print more warnings than a pipe holds, and would then wait for ever for a reader.
+        last_warnings = deque[bytes](maxlen=5)
+        reader = Thread(target=_drain, args=(running.stderr, last_warnings), daemon=True)
+        reader.start()
         try:
-            running.wait()
-        except git.GitCommandError as error:
-            raise GitError(f"git log failed: {error.stderr.strip()}") from None
+            yield from parse_commits(_fields(running.stdout))
+            status = running.proc.wait()
+        finally:
+            running.proc.kill()  # The caller may have stopped reading early.
+        if status:
+            reader.join()
+            raise GitError(f"git log failed: {to_text(b''.join(last_warnings)).strip()}")
+
+
+def _drain(stream: IO[bytes], lines: deque[bytes]) -> None:
+    with suppress(ValueError, OSError):  # GitPython closes the stream when the command is dropped.
+        lines.extend(stream)
 
 
 def _fields(output: IO[bytes]) -> Iterator[str]:
@@ -102,30 +98,3 @@ def _fields(output: IO[bytes]) -> Iterator[str]:
         finished, separator, unfinished = (unfinished + piece).rpartition(b"\0")
         if separator:
             yield from to_text(finished).split("\0")
-
-
-def _commits(fields: Iterator[str]) -> Iterator[Commit]:
-    commit = None
-    for field in fields:
-        field = field.lstrip("\n")
-        if field.startswith(_HEADER):
-            if commit:
-                yield commit
-            own, *parents = field[1:].split()
-            author, time, message = next(fields), int(next(fields) or 0), next(fields)
-            commit = Commit(
-                id=own,
-                parents=parents,
-                author=author,
-                time=time,
-                message=message,
-                changes=[],
-                line_counts={},
-            )
-        elif commit and field.startswith(":"):
-            commit.changes.append(read_change(field, fields))
-        elif commit and field:
-            added, removed, path = field.split("\t", 2)
-            commit.line_counts[path] = int(added) + int(removed) if added != "-" else 0
-    if commit:
-        yield commit

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 
 from engram.base.errors import EngramError
 from engram.git.contents import Contents, read_change
-from engram.git.objects import Change, Setting
-from engram.git.runner import as_lines
+from engram.git.log import commits_in, log_arguments
+from engram.git.objects import Change, Commit, Setting
+from engram.git.runner import GitError, GitTimeoutError, as_lines
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master", "trunk")
+# Git compares each added file with each deleted one. Past this, it goes by content ids and names.
+_MOST_FILES_COMPARED_FOR_RENAMES = 300
 
 
 class Git(Contents):
@@ -70,11 +74,36 @@ class Git(Contents):
         found = self._line("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n")
         return {each: commit for each, commit in zip(ids, found, strict=False) if " " not in commit}
 
-    def tips_on(self, remote: str) -> set[str]:
-        """The one question that goes to the network."""
-        return {
-            line.split()[0] for line in (self._ask("ls-remote", "--", remote) or "").splitlines()
-        }
+    def refs_on(self, url: str) -> dict[str, str]:
+        """Ask a remote for the id in each of its refs. The result is empty if it can't be asked."""
+        lines = (self._ask("ls-remote", "--", url) or "").splitlines()
+        return {ref: tip for tip, _, ref in (line.partition("\t") for line in lines)}
+
+    def tracked_branches(self) -> set[str]:
+        """Return the name that each remote-tracking branch has on its remote."""
+        names = self._line("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")
+        return {f"refs/heads/{name}" for name in names.splitlines()}
+
+    def fetch_objects(self, url: str, refs: list[str]) -> None:
+        """Try to download the commits in a remote's refs, without changing any ref here."""
+        options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
+        with suppress(GitError):
+            self._run(
+                "fetch", "-q", *options, "--refmap=", "--stdin", "--", url, stdin=as_lines(refs)
+            )
+
+    def parents(self, commit: str) -> list[str]:
+        return self._line("rev-parse", f"{commit}^@").split()
+
+    def parents_of_next_commit(self) -> list[str]:
+        """Return HEAD, and the commits that are being merged into it."""
+        # Until a merge stops for a conflict, git names them only in its hooks' environment.
+        names = [
+            name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")
+        ]
+        with suppress(OSError), open(os.path.join(self.repo.git_dir, "MERGE_HEAD"), "rb") as file:
+            names += file.read().decode(errors="replace").split()
+        return list(self.find_commits(["HEAD", *names]).values())
 
     def commit(self, revision: str) -> str:
         """The commit's id, which unlike the user's text is safe to pass to any git command."""
@@ -130,21 +159,63 @@ class Git(Contents):
             paths += self._paths("diff-tree", *options, start, self.commit(head or "HEAD"))
         return paths
 
+    def committed_since(self, seconds: float) -> list[str]:
+        """Return the paths that HEAD's own commits have changed since that time."""
+        options = (
+            f"--since=@{int(seconds)} +0000",
+            "--first-parent",
+            "--no-merges",
+            "--no-renames",
+        )
+        output = self._run("log", *log_arguments([*options, "HEAD"]))
+        return [change.path for commit in commits_in(output) for change in commit.changes]
+
+    def deleted_since(self, commits: list[str]) -> dict[str, set[str]]:
+        """Return, for each commit, the files that it has and HEAD does not."""
+        deleted: dict[str, set[str]] = {commit: set() for commit in commits}
+        if not commits:
+            return deleted
+        # Git takes the second id of a line for the parent, so those files show as added.
+        pairs = as_lines(f"{commit} {self.commit('HEAD')}" for commit in commits)
+        options = ("--stdin", "-z", "-r", "--raw", "--no-renames", "--diff-filter=A")
+        fields, commit = iter(self._line("diff-tree", *options, stdin=pairs).split("\0")), ""
+        for field in fields:
+            if field.startswith(":"):
+                deleted[commit].add(read_change(field, fields).path)
+            else:
+                commit = field
+        return deleted
+
     def staged_changes(self, *, renames: bool = False) -> list[Change]:
         options = ("--cached", "--raw", "--no-abbrev", "-M" if renames else "--no-renames")
         fields = iter(self._paths("diff-index", *options, "HEAD", "--"))
         return [read_change(about, fields) for about in fields]
 
     def files_holding(self, text: str) -> list[str]:
-        found = self._ask(
-            "grep", "-z", "-lIF", "--untracked", "--no-textconv", "--no-color", "-e", text
-        )
+        # With `submodule.recurse` set, git would refuse `--untracked`.
+        options = ("-z", "-lIF", "--untracked", "--no-recurse-submodules", "--no-textconv")
+        found = self._ask("grep", *options, "--no-color", "-e", text)
         return (found or "").split("\0")[:-1]
 
     def files(self, *folders: str) -> list[str]:
         """Those that are tracked, or could be: all of them, or the ones in these folders."""
         inside = (f":(literal){folder}" for folder in folders if all(folders))
         return self._paths("ls-files", "--cached", "--others", "--exclude-standard", "--", *inside)
+
+    def ancestors(self, most: int) -> list[str]:
+        """Return the ids of HEAD and of the newest commits before it. An unborn HEAD has none."""
+        options = (f"--max-count={most}", "--ignore-missing")
+        return self._line("rev-list", *options, "HEAD", "--").split()
+
+    def read_commits(self, ids: list[str], *, only_exact_renames: bool) -> list[Commit]:
+        """Read these commits in order with their renames, or as many as the deadline allows."""
+        renames = "-M100%" if only_exact_renames else "-M"
+        options = ("--no-walk=unsorted", renames, f"-l{_MOST_FILES_COMPARED_FOR_RENAMES}", *ids)
+        try:
+            output = self._run("log", *log_arguments(options))
+        except GitTimeoutError as timeout:
+            output = timeout.output
+        return commits_in(output)
 
     def is_shallow(self) -> bool:
         return self._line("rev-parse", "--is-shallow-repository") == "true"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -22,10 +23,21 @@ class GitError(SurroundingsError):
     pass
 
 
+class GitTimeoutError(GitError):
+    """Git was stopped at the deadline. `output` is what it had printed by then."""
+
+    def __init__(self, command: str, output: bytes) -> None:
+        super().__init__(f"git {command} took too long, and was stopped")
+        self.output = output
+
+
 class Runner:
-    def __init__(self, repo: Repo, *, offline: bool = False) -> None:
-        """`offline` keeps a partial clone from fetching what it lacks."""
-        self.repo, self._offline = repo, offline
+    def __init__(self, repo: Repo, *, offline: bool = False, deadline: float | None = None) -> None:
+        """`offline` keeps a partial clone from fetching what it lacks.
+
+        A command that is still running at `deadline`, a value of `time.monotonic()`, is stopped.
+        """
+        self.repo, self._offline, self._deadline = repo, offline, deadline
 
     def explicit_environment(self) -> dict[str, str]:
         """What to set for the same effect, for a caller that can't unset a variable."""
@@ -51,13 +63,17 @@ class Runner:
     def _run(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
         import subprocess  # Late, since many who might start git never do.
 
-        done = subprocess.run(
-            [program("git"), *arguments],
-            cwd=self.repo.root,
-            env=self._environment(),
-            input=stdin,
-            capture_output=True,
-        )
+        try:
+            done = subprocess.run(
+                [program("git"), *arguments],
+                cwd=self.repo.root,
+                env=self._environment(),
+                input=stdin,
+                capture_output=True,
+                timeout=None if self._deadline is None else self._deadline - time.monotonic(),
+            )
+        except subprocess.TimeoutExpired as expired:
+            raise GitTimeoutError(os.fsdecode(arguments[0]), expired.stdout or b"") from None
         if done.returncode == _BAD_USAGE:
             self.require_recent()
         if done.returncode:

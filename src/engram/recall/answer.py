@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+from functools import partial
 from itertools import islice
 
 from engram.base.errors import EngramError
@@ -11,8 +13,12 @@ from engram.git.layout import Repo
 from engram.memory.findings import Results
 from engram.recall.commits import Commits, read_commits
 from engram.recall.coverage import files_at, from_root
-from engram.recall.run import files_named_in, recall
+from engram.recall.run import declared, files_named_in, recall
 from engram.search.hits import Hit, Recollection
+
+# What `paths` declare is certain and needs no history, so it must not be kept waiting for that.
+_SECONDS_FOR_HISTORY, _SECONDS_IF_GOVERNED = 5.0, 0.3
+_HISTORY_UNREAD = "there was no time to read all of the history; each call reads more of it"
 
 
 def answer(
@@ -23,11 +29,21 @@ def answer(
     paths = from_root(repo, given) or files_named_in(repo, repo.root, task)
     files = files_at(repo, [path or "." for path in paths])
 
-    def ask(commits: Commits, store: Store) -> Results[Recollection]:
-        found = islice(recall(repo, store, commits, files, paths, task), min(limit, 10**9))
-        return Results(
-            Recollection(**vars(Hit.of(each.memory, each.score)), reason=each.reason)
-            for each in found
-        )
+    limit = min(limit, 10**9)
 
-    return read_commits(repo, lambda commits: cache.read(lambda store: ask(commits, store)))
+    def ask(commits: Commits, store: Store) -> Results[Recollection]:
+        found = Results(
+            Recollection(**vars(Hit.of(each.memory, each.score)), reason=each.reason)
+            for each in islice(recall(repo, store, commits, files, paths, task), limit)
+        )
+        found.notice = None if commits.is_complete else _HISTORY_UNREAD
+        return found
+
+    def is_governed(store: Store) -> bool:
+        return next(declared(store, files), None) is not None
+
+    def deadline() -> float:
+        seconds = _SECONDS_IF_GOVERNED if cache.read(is_governed) else _SECONDS_FOR_HISTORY
+        return time.monotonic() + seconds
+
+    return read_commits(repo, lambda commits: cache.read(partial(ask, commits)), deadline)

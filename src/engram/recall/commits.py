@@ -6,6 +6,7 @@ It holds no fact about the memories, only what each commit said, so it outlasts 
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _MOST_COMMITS, _MOST_WITHOUT_A_FILE = 5000, 300
 _LATELY = 150
+_PATIENCE_SECONDS = 0.1
 _MOST_RENAMES_IN_A_ROW = 5
 _TABLES = [
     """CREATE TABLE commits (n INTEGER PRIMARY KEY, id TEXT UNIQUE, wording TEXT, age INTEGER,
@@ -64,8 +66,10 @@ class Move(Row):
 
 
 class Commits:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, *, is_complete: bool) -> None:
         self._database = database
+        self.is_complete = is_complete
+        """False if there was no time to read all of the history."""
 
     def moves_to(self, paths: Iterable[str]) -> list[Move]:
         """How the files came by their names. A name may have been another file's before that."""
@@ -111,8 +115,12 @@ class Commits:
         return bool(wording and self._database.value(query, wording))
 
 
-def read_commits(repo: Repo, query: Callable[[Commits], T]) -> T:
-    """Answer from HEAD's ancestors as they are now."""
+def read_commits(repo: Repo, query: Callable[[Commits], T], get_deadline: Callable[[], float]) -> T:
+    """Run `query` on HEAD's ancestors, having first read the new ones until a deadline.
+
+    `get_deadline` is called only if there are new ones, and gives a value of `time.monotonic()`.
+    If that has passed, git is not started at all.
+    """
     path, head = os.path.join(repo.git_dir, "engram-history.db"), repo.head_stamp()
     is_trusted = repo.is_trusted()
     if is_trusted and intact_seal(path):
@@ -122,25 +130,40 @@ def read_commits(repo: Repo, query: Callable[[Commits], T]) -> T:
             kept.transaction("DEFERRED"),
         ):
             if kept.value("SELECT value FROM engram_meta WHERE key = 'head'") == head:
-                return query(Commits(kept))
+                return query(Commits(kept, is_complete=True))
+    if (deadline := get_deadline()) > time.monotonic():
+        from engram.git.runner import GitTimeoutError
+
+        with suppress(GitTimeoutError):
+            return _after_catching_up(repo, path if is_trusted else None, head, query, deadline)
+    with _open(IN_MEMORY) as empty:
+        return query(Commits(empty, is_complete=False))
+
+
+def _after_catching_up(
+    repo: Repo, path: str | None, head: str, query: Callable[[Commits], T], deadline: float
+) -> T:
+    """Update the file at `path` and run `query` on it. If it can't be written, work in memory."""
     from engram.recall.learning import catch_up
 
-    for is_damaged in (False, True) if is_trusted else ():
+    for is_damaged in (False, True):
+        if path is None:
+            break
         try:
-            with WriteGuard(path) as guard, _open(path) as database:
+            with WriteGuard(path, patience=_PATIENCE_SECONDS) as guard, _open(path) as database:
                 if is_damaged or guard.shows_tampering():
                     database.reset()
-                catch_up(repo, database, head, _MOST_COMMITS)
+                is_complete = catch_up(repo, database, head, _MOST_COMMITS, deadline)
                 guard.seal()
-                return query(Commits(database))
+                return query(Commits(database, is_complete=is_complete))
         except CacheDamagedError:
             continue
         except (CacheUnavailableError, OSError):
             break
     with _open(IN_MEMORY) as database:
-        catch_up(repo, database, head, _MOST_WITHOUT_A_FILE)
-        return query(Commits(database))
+        is_complete = catch_up(repo, database, head, _MOST_WITHOUT_A_FILE, deadline)
+        return query(Commits(database, is_complete=is_complete))
 
 
 def _open(path: str, *, read_only: bool = False) -> Database:
-    return Database(path, _TABLES, VERSION, read_only=read_only, patience=0.1)
+    return Database(path, _TABLES, VERSION, read_only=read_only, patience=_PATIENCE_SECONDS)

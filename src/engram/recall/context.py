@@ -59,14 +59,14 @@ class _Entry:
 
 
 def context_query(
-    repo: Repo, cache: Cache, paths: list[str], budget: int
+    repo: Repo, cache: Cache, paths: list[str], budget: int, deadline: float | None = None
 ) -> Callable[[Store], Context]:
     """A query for `cache.read`. Git is asked now, so that no writer waits for it."""
     if budget < _MIN_BUDGET:
         raise EngramError(f"the budget is too small for any answer; make it {_MIN_BUDGET} or more")
     changed: list[str] = []
     with suppress(SurroundingsError):  # Then the rest of the index still serves.
-        git = Git(repo, offline=True)
+        git = Git(repo, offline=True, deadline=deadline)
         changed = git.changed_paths(git.branch_point(), None)
     code = files_at(repo, paths) if paths else Files.of(repo, without_memories(changed))
     own = sorted({found for found in map(id_in_path, changed) if found is not None}, reverse=True)

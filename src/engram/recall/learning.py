@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+import time
 
 from engram.base.errors import SurroundingsError
 from engram.base.text import storable
 from engram.cache.database import Database
-from engram.git.history import History
 from engram.git.layout import Repo
 from engram.git.objects import Commit
 from engram.git.plumbing import Git
-from engram.git.runner import GitError
+from engram.git.runner import GitError, GitTimeoutError
 from engram.memory.citing import FILE, ID, citations_in
 from engram.memory.names import format_id, id_in_path
 from engram.recall.words import stems, wording
@@ -21,23 +20,32 @@ _HALF_LIFE, _LEAST_WEIGHT = 100, 0.02
 # A commit that changes more is a sweep, and tells nothing about any one file or record.
 _MOST_FILES, _MOST_RECORDS = 200, 10
 _LONGEST_MESSAGE = 20_000
+_COMMITS_AT_A_TIME = 400
+_GRACE_SECONDS = 0.15
+"""How long git may go on past the deadline, so that one started just before it gets somewhere."""
 
 
-def catch_up(repo: Repo, database: Database, head: str, most: int) -> None:
-    git, ancestors = Git(repo, offline=True), []
-    if repo.is_trusted():
-        history = History(git)
-        with suppress(SurroundingsError):  # There is no commit yet.
-            ancestors = history.ancestors(most)
-    is_shallow = os.path.exists(os.path.join(repo.common_dir, "shallow"))
+def catch_up(repo: Repo, database: Database, head: str, most: int, deadline: float) -> bool:
+    """Read HEAD's ancestors that are not in the database yet, newest first, until the deadline.
+
+    What was read is saved, so the next call goes on from there. Return whether all were read.
+    """
+    git, ancestors = Git(repo, offline=True, deadline=deadline + _GRACE_SECONDS), []
+    try:
+        ancestors = git.ancestors(most) if repo.is_trusted() else []
+    except GitTimeoutError:
+        raise
+    except SurroundingsError:  # Without a git that works, there is no history to learn from.
+        pass
     with database.transaction("EXCLUSIVE"):
         known = dict(database.rows("SELECT id, n FROM commits"))
         _forget(database, [known[each] for each in known.keys() - {*ancestors}])
-        if new := [each for each in ancestors if each not in known]:
-            with suppress(GitError):  # A partial clone may lack the trees, and nothing is fetched.
-                for commit in history.with_renames(new, exact=git.is_partial()):
-                    if commit.parents or not is_shallow:  # Else it seems to add every file.
-                        _learn(database, commit)
+        unread = [each for each in ancestors if each not in known]
+        try:
+            while unread and time.monotonic() < deadline:
+                del unread[: _learn_some(git, database, unread[:_COMMITS_AT_A_TIME])]
+        except GitError:  # A partial clone may lack the trees, and nothing is fetched.
+            unread = []
         ages = [
             (age, 0.5 ** (age / _HALF_LIFE) + _LEAST_WEIGHT, id) for age, id in enumerate(ancestors)
         ]
@@ -48,7 +56,27 @@ def catch_up(repo: Repo, database: Database, head: str, most: int) -> None:
             AND wording IN (SELECT wording FROM commits WHERE wording != '' GROUP BY wording
                 HAVING count(*) > 1)"""
         )
-        database.run("REPLACE INTO engram_meta VALUES ('head', ?)", head)
+        database.run("REPLACE INTO engram_meta VALUES ('head', ?)", "" if unread else head)
+    return not unread
+
+
+def _learn_some(git: Git, database: Database, ids: list[str]) -> int:
+    """Learn from the first of these commits and from as many more as git reads in time.
+
+    Return how many that was. One that git can't read in time is passed over, or it would use up
+    the time of every later call.
+    """
+    commits = git.read_commits(ids, only_exact_renames=git.is_partial())
+    if not commits:
+        last_try = Git(git.repo, offline=True, deadline=time.monotonic() + _GRACE_SECONDS)
+        commits = last_try.read_commits(ids[:1], only_exact_renames=True)
+    is_shallow = os.path.exists(os.path.join(git.repo.common_dir, "shallow"))
+    for commit in commits:
+        if commit.parents or not is_shallow:  # Else it seems to add every file.
+            _learn(database, commit)
+    if not commits:
+        database.run("INSERT INTO commits (id, wording) VALUES (?, '')", ids[0])
+    return len(commits) or 1
 
 
 def _forget(database: Database, numbers: list[int]) -> None:

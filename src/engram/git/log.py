@@ -1,0 +1,63 @@
+"""The options that engram gives to `git log`, and the parser for what it then prints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from engram.base.system import to_text
+from engram.git.contents import read_change
+from engram.git.objects import Commit
+
+_HEADER = "\x01"
+_FORMAT = ("--format=%x01%H %P%x00%an%x00%at%x00%B", "--raw", "--no-abbrev", "-z", "--root")
+# The user's config must not change what is printed, nor run a program.
+_WITHOUT_CONFIG = (
+    "--no-color",
+    "--no-textconv",
+    "--no-ext-diff",
+    "--no-follow",
+    "--no-show-signature",
+    "--encoding=UTF-8",
+)
+
+
+def log_arguments(options: Iterable[str], paths: Iterable[str] = ()) -> list[str]:
+    """Return the arguments of a `git log` whose output `parse_commits` can read."""
+    return [*_FORMAT, *_WITHOUT_CONFIG, *options, "--", *(f":(literal){path}" for path in paths)]
+
+
+def commits_in(output: bytes) -> list[Commit]:
+    """Parse output that has been read whole."""
+    return list(parse_commits(iter(to_text(output).split("\0")[:-1])))
+
+
+def parse_commits(fields: Iterator[str]) -> Iterator[Commit]:
+    """Turn the NUL-separated fields of that output into commits. It may be cut short anywhere."""
+    commit = None
+    try:
+        for field in fields:
+            field = field.lstrip("\n")
+            if field.startswith(_HEADER):
+                if commit:
+                    yield commit
+                commit = None
+                own, *parents = field[1:].split()
+                author, time, message = next(fields), int(next(fields) or 0), next(fields)
+                commit = Commit(
+                    id=own,
+                    parents=parents,
+                    author=author,
+                    time=time,
+                    message=message,
+                    changes=[],
+                    line_counts={},
+                )
+            elif commit and field.startswith(":"):
+                commit.changes.append(read_change(field, fields))
+            elif commit and field:
+                added, removed, path = field.split("\t", 2)
+                commit.line_counts[path] = int(added) + int(removed) if added != "-" else 0
+    except StopIteration:
+        return  # Git was stopped in the middle of a commit, so that one is left out.
+    if commit:
+        yield commit
