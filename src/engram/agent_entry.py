@@ -2,21 +2,38 @@
 
 import json
 import os
-import sys
+from contextlib import suppress
 
 from engram.base.text import warn
 
 
 def answer(agent: str) -> None:
+    """Read one event from stdin, and print the reply in the form that its sender expects."""
+    reply: dict[str, object] | None = {} if agent == "cursor" else None
     try:
         from engram.jobs.agents.delivery import deliver
-        from engram.jobs.agents.dialects import DIALECTS
+        from engram.jobs.agents.dialects import dialect_of
         from engram.jobs.agents.events import read_event
 
-        dialect, given = DIALECTS[agent], sys.stdin.buffer.read().decode(errors="replace")
-        if reply := deliver(dialect, read_event(dialect, json.loads(given.removeprefix("\ufeff")))):
-            print(json.dumps(reply), flush=True)
+        payload = _read_json_object()
+        dialect = dialect_of(agent, payload)
+        reply = dialect.empty_reply
+        reply = deliver(dialect, read_event(dialect, payload)) or reply
     except Exception as error:
         if os.environ.get("ENGRAM_DEBUG") == "1":
             raise
         warn(f"this event was passed over ({type(error).__name__})")  # Its text may quote a prompt.
+    if reply is not None:
+        print(json.dumps(reply), flush=True)
+
+
+def _read_json_object() -> dict[str, object]:
+    """Return as soon as a whole object has arrived, since some agents never close stdin."""
+    received = bytearray()
+    while piece := os.read(0, 1 << 24):
+        received += piece
+        if piece.rstrip().endswith(b"}"):
+            with suppress(json.JSONDecodeError):
+                text = received.decode(errors="replace").removeprefix("\ufeff")
+                return dict(json.loads(text))
+    raise ValueError("stdin holds no JSON object")

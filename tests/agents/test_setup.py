@@ -2,9 +2,9 @@ import json
 import tomllib
 
 import pytest
-from support.project import snapshot
+from support.project import SOURCE, snapshot
 
-from engram.jobs.agents.configs import AGENTS
+from engram.jobs.agents.configs import AGENTS, hook_command
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -26,7 +26,7 @@ def test_other_entries_and_the_layout_survive(project):
     original = ("\ufeff" + text.replace("\n", "\r\n")).encode()
     path = project.put(".claude/settings.json", original)
     project.engram("setup", "claude")
-    ours = {"hooks": [{"type": "command", "command": "git-engram event claude; exit 0"}]}
+    ours = {"hooks": [{"type": "command", "command": hook_command("claude"), "timeout": 30}]}
     assert json.loads(path.read_bytes())["hooks"]["SessionStart"] == [own_hook, ours]
     project.engram("setup", "claude", "--remove")
     assert path.read_bytes() == original
@@ -126,3 +126,69 @@ def test_agents_that_share_a_file_keep_it_for_each_other(project):
     project.engram("setup", "vscode")
     project.engram("setup", "vscode", "--remove")
     assert "Already" in project.engram("setup", "copilot").stdout
+
+
+@pytest.mark.parametrize("agent", sorted(AGENTS.keys() - {"opencode"}))
+def test_every_hook_has_a_timeout(project, agent):
+    project.engram("setup", agent)
+    [file] = {entry.file for entry in AGENTS[agent].entries if entry.kind == "hook"}
+    events = json.loads((project.root / file).read_text())["hooks"]
+    hooks = [
+        hook for items in events.values() for item in items for hook in item.get("hooks", [item])
+    ]
+    assert {hook["timeout"] for hook in hooks} == {30_000 if agent == "gemini" else 30}
+
+
+def test_an_upgrade_keeps_what_the_user_added_to_our_hooks(project):
+    old = {"type": "command", "command": "git-engram event gemini; exit 0"}
+    theirs = {"type": "command", "command": "./format.sh"}
+    hooks = {
+        "BeforeTool": [
+            {"matcher": "^(replace|write_file|mine)$", "hooks": [{**old, "timeout": 7}]}
+        ],
+        "AfterTool": [{"matcher": "replace", "hooks": [theirs, old]}],
+    }
+    path = project.put(".gemini/settings.json", json.dumps({"hooks": hooks}))
+    project.engram("setup", "gemini")
+    new = {"type": "command", "command": hook_command("gemini"), "timeout": 30_000}
+    hooks = json.loads(path.read_text())["hooks"]
+    assert hooks["BeforeTool"] == [
+        {"matcher": "^(replace|write_file|mine)$|invoke_agent", "hooks": [{**new, "timeout": 7}]}
+    ]
+    assert hooks["AfterTool"] == [
+        {"matcher": "replace", "hooks": [theirs]},
+        {"matcher": "replace|read_file|run_shell_command|write_file|invoke_agent", "hooks": [new]},
+    ]
+    assert "Already" in project.engram("setup", "gemini").stdout
+
+
+@pytest.mark.parametrize("theirs", [[], ["run_shell_command(git)"]])
+def test_geminis_list_of_allowed_tools_is_taken_out(project, theirs):
+    allowed = ["mcp_engram_recall", *theirs, "mcp_engram_get_memory"]
+    path = project.put(".gemini/settings.json", json.dumps({"tools": {"allowed": allowed}}))
+    project.engram("setup", "gemini")
+    assert json.loads(path.read_text()).get("tools") == ({"allowed": theirs} if theirs else None)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_lines_around_the_plugin_survive_an_upgrade_and_removal(project, line_end):
+    released = (SOURCE / "tests/agents/released/opencode.js").read_text()
+    above, below = "import x from 'y'\n", "export const Mine = () => {\n}\n"
+    path = project.put(
+        ".opencode/plugins/engram.js", (above + released + below).replace("\n", line_end)
+    )
+    project.engram("setup", "opencode")
+    assert "requestTimes" in path.read_text()
+    assert "Already" in project.engram("setup", "opencode").stdout
+    project.engram("setup", "opencode", "--remove")
+    assert path.read_bytes().decode() == (above + below).replace("\n", line_end)
+
+
+def test_an_edit_inside_the_plugin_is_never_overwritten(project):
+    project.engram("setup", "opencode")
+    path = project.root / ".opencode/plugins/engram.js"
+    path.write_text(edited := path.read_text().replace("30000", "5000"))
+    assert "Already" in project.engram("setup", "opencode").stdout
+    refusal = project.engram("setup", "opencode", "--start-only", status=1).stderr
+    assert "have been edited" in refusal
+    assert path.read_text() == edited

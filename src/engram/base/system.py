@@ -42,6 +42,12 @@ def relative(path: str, start: str = ".") -> str:
         return slashed(path)
 
 
+def path_from_uri_form(path: str) -> str:
+    """On Windows, turn `/c:/dir`, as Cursor writes it, into `c:/dir`."""
+    has_drive = path[:1] == "/" and path[1:2].isalpha() and path[2:3] == ":"
+    return path[1:] if IS_WINDOWS and has_drive else path
+
+
 def is_within(path: str, folder: str) -> bool:
     """Both are absolute, and have no `..`."""
     path, folder = (os.path.normcase(each).rstrip(os.sep) + os.sep for each in (path, folder))

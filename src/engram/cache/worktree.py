@@ -153,7 +153,11 @@ class WorkingTree(Source):
             return Entry(name, UNTRUSTED, ParseError(reason))
 
 
+def clock_tick(timestamp_ns: int) -> int:
+    """Return the nanoseconds by which a file's timestamp may lag, judging by its precision."""
+    return _FINE_TICK if timestamp_ns % _SECOND else _COARSE_TICK
+
+
 def _trusted_signature(status: os.stat_result) -> int:
     changed = changed_at(status)
-    tick = _FINE_TICK if changed % _SECOND else _COARSE_TICK
-    return hash(_STAMP(status)) if time.time_ns() - changed > tick else UNTRUSTED
+    return hash(_STAMP(status)) if time.time_ns() - changed > clock_tick(changed) else UNTRUSTED

@@ -18,7 +18,8 @@ from engram.cache.worktree import files_of
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.jobs.agents.configs import COMMAND
-from engram.jobs.agents.setup import configured_agents, setup
+from engram.jobs.agents.documents import UnsafeEditError
+from engram.jobs.agents.setup import configured_agents, edits_to_set_up
 from engram.jobs.check import check
 from engram.jobs.hooks.status import hook_states
 from engram.jobs.status import embedder_state
@@ -109,10 +110,10 @@ def _agents(repo: Repo) -> Iterator[tuple[Verdict, str]]:
     for agent in agents:
         try:
             full, start_only = (
-                setup(repo, agent, start_only=only, dry_run=True) for only in (False, True)
+                edits_to_set_up(repo, agent, start_only=only) for only in (False, True)
             )
-        except EngramError as error:
-            yield "warning", f"{agent}: can't be checked: {str(error).partition(', so nothing')[0]}"
+        except (EngramError, UnsafeEditError) as error:
+            yield "warning", f"{agent}: can't be checked: {error}"
             continue
         if full and start_only:
             yield (

@@ -2,22 +2,45 @@
 
 from __future__ import annotations
 
-from engram.memory.frontmatter import MAX_BYTES
+import re
+
+from engram.base.errors import ParseError
+from engram.memory import values
+from engram.memory.frontmatter import MAX_BYTES, Field
 from engram.memory.status import can_supersede, status_from
+
+
+def salvage_scope(content: bytes) -> tuple[str, list[str]]:
+    """Return a broken file's title, and the globs in its `paths` on either side of any conflict."""
+    head = re.sub(r"(?m)^[<=>|]{4}.*\n", "", _frontmatter_of(content).decode(errors="replace"))
+    title = re.search(r"(?im)^[ \t]*title:(.*)", head)
+    globs = []
+    # The key's line, and those below it that are indented, are bullets, or close its list.
+    for typed in re.findall(r"(?im)^[ \t]*paths:(.*(?:\n(?:[ \t*\]]|-(?!--)).*)*)", head):
+        field = Field("paths", 0, 0, "")
+        field.lines = typed.split("\n")
+        try:
+            globs += values.read_list(field)
+        except ParseError:
+            globs += (item.strip("[]'\" \n") for item in values.split_commas(typed))
+    return title[1].strip(" \t'\"") if title else "", list(filter(None, globs))
+
+
+def _frontmatter_of(content: bytes) -> bytes:
+    # Without its NULs, the ASCII in UTF-16 reads as it would in UTF-8.
+    text = content[: 4 * MAX_BYTES].replace(b"\0", b"")
+    text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n").lstrip()
+    return re.split(rb"\n[ \t]*(?:---[ \t]*\n(?!\s*={7})|```)", text, maxsplit=1)[0]
 
 
 def salvage_links(name: bytes, content: bytes) -> tuple[int | None, list[int]]:
     """Its id, and the ids that it supersedes on either side of any conflict."""
-    import re
-
-    # Without its NULs, the ASCII in UTF-16 reads as it would in UTF-8.
-    text = content[: 4 * MAX_BYTES].replace(b"\0", b"").replace(b"\r", b"\n")
-    head = re.split(rb"\n\s*?(?:---[ \t]*\n(?!\s*={7})|```)", text.lstrip(), maxsplit=1)[0]
+    head = _frontmatter_of(content)
     digits = rb"(?<!\d)\d{14}(?!\d)"
     own = re.match(digits, name) or re.search(rb"(?i)(?<=\nid: )" + digits, head)
     # The key's line, and those below it that begin no other key.
     field = rb"(?im)^[ \t\"']*super[sc]edes\b.*(?:\n[^A-Za-z\n].*|\n(?=\n))*"
-    values = re.sub(rb"\s#.*", b"", b"\n".join(re.findall(field, head)))
+    typed = re.sub(rb"\s#.*", b"", b"\n".join(re.findall(field, head)))
     stated = (
         each.decode(errors="replace").strip() for each in re.findall(rb"(?im)^status:(.*)", head)
     )
@@ -25,4 +48,4 @@ def salvage_links(name: bytes, content: bytes) -> tuple[int | None, list[int]]:
     if statuses and not any(map(can_supersede, statuses)):
         return None, []
     own_id = int(own[0]) if own else None
-    return own_id, sorted({*map(int, re.findall(digits, values))} - {own_id})
+    return own_id, sorted({*map(int, re.findall(digits, typed))} - {own_id})

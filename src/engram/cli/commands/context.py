@@ -11,7 +11,6 @@ examples:
 import os
 from argparse import ArgumentParser, Namespace
 
-from engram.base.text import printable
 from engram.cli.options import add_json
 from engram.cli.output import open_engram, print_json, report_problems, say
 
@@ -33,9 +32,10 @@ def run(options: Namespace) -> None:
         print_json(context.to_json())
     elif options.wrap:
         from engram.jobs.agents.dialects import DIALECTS
+        from engram.jobs.agents.statements import as_plain_text
 
         dialect = DIALECTS["cursor" if options.wrap == "cursor" else "gemini"]
-        print_json(dialect.inject("SessionStart", printable(context.text)))
+        print_json(dialect.inject("SessionStart", as_plain_text(context.text)))
     else:
         say(context.text)
     report_problems(engram)

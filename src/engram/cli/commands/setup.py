@@ -26,16 +26,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from engram.jobs.agents.setup import setup
+    from engram.jobs.agents.setup import remove, set_up
 
-    changed = setup(
-        Repo.discover(), options.agent, remove=options.remove, start_only=options.start_only
-    )
-    for file in changed:
-        say(f"{'Removed engram from' if options.remove else 'Added engram to'} {file}")
-    if not changed:
-        say("Nothing to remove." if options.remove else "Already set up.")
-    if not options.remove:
-        say(AGENTS[options.agent].steps)
-    if not options.remove and not find_program(COMMAND):
+    repo = Repo.discover()
+    if options.remove:
+        lines = [f"Removed engram from {file}" for file in remove(repo, options.agent)]
+        say("\n".join(lines) or "Nothing to remove.")
+        return
+    changed = set_up(repo, options.agent, start_only=options.start_only)
+    say("\n".join(f"Added engram to {file}" for file in changed) or "Already set up.")
+    say(AGENTS[options.agent].steps)
+    if not find_program(COMMAND):
         warn(f"the agent will start `{COMMAND}`, which is not on PATH; add its folder")

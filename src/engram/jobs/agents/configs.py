@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from engram.jobs.agents.dialects import AFTER, BEFORE, COMPACT, DIALECTS, START
+from engram.jobs.agents.dialects import AFTER, BEFORE, COMPACT, DIALECTS, SHELL_FAILED, START
 
 # The longer name, so that another program called engram can't be started by mistake.
 COMMAND = "git-engram"
+_TIMEOUT_SECONDS = 30
 
 READ_ONLY_TOOLS = (
     "recall", "search_memories", "recent_memories", "get_memory", "memory_log", "memory_status",
@@ -34,6 +35,8 @@ class Agent:
     entries: tuple[Entry, ...]
     steps: str
     """What is left for the user to do."""
+    withdrawn: tuple[Entry, ...] = ()
+    """Entries that an earlier version wrote, and that `setup` takes out again."""
 
 
 def _server(file: str, key: str, *options: str, **more: object) -> Entry:
@@ -42,44 +45,67 @@ def _server(file: str, key: str, *options: str, **more: object) -> Entry:
     )
 
 
+def hook_command(agent: str) -> str:
+    """Return the line that an agent runs for each event.
+
+    Where engram is not installed it must print no error and no invalid JSON, and end well, since
+    some agents take either for a refusal. Agents run it in sh, PowerShell or cmd.exe, which have
+    no such line in common. So it goes through a git alias, which git runs in sh on every system.
+    """
+    alias = f"!{COMMAND} event {agent} 2>/dev/null || echo {{}}; :"
+    return f'git -c "alias.engram-event={alias}" engram-event ; exit 0'
+
+
 def _hooks(
-    agent: str, file: str, shape: Callable[[str, str], object], *, has_version: bool = False
+    agent: str,
+    file: str,
+    shape: Callable[[dict[str, object], str], object],
+    *,
+    timeout: int = _TIMEOUT_SECONDS,
+    file_defaults: tuple[tuple[str, object], ...] = (),
 ) -> list[Entry]:
+    """Return an entry for each of the agent's events. `shape` joins a hook with its matcher."""
     dialect = DIALECTS[agent]
+    before = dialect.edit_tools + dialect.subagent_tools
     matched = {
-        BEFORE: dialect.edit_tools,
-        AFTER: dialect.other_tools + dialect.edit_tools,
+        BEFORE: before,
+        AFTER: dialect.read_tools + dialect.shell_tools + before,
+        SHELL_FAILED: dialect.shell_tools,
         COMPACT: (dialect.compacts_on,),
     }
-    # Some agents take a missing command for a refusal. This line ends well in sh and in PowerShell.
-    command, defaults = f"{COMMAND} event {agent}; exit 0", (("version", 1),) * has_version
+    hook: dict[str, object] = {
+        "type": "command",
+        "command": hook_command(agent),
+        "timeout": timeout,
+    }
     return [
         Entry(
             file,
             ("hooks", event),
-            shape(command, "|".join(matched.get(moment, ()))),
+            shape(hook, "|".join(matched.get(moment, ()))),
             "hook",
-            moment == START,
-            defaults,
+            is_for_start=moment == START,
+            file_defaults=file_defaults,
         )
         for event, moment in dialect.events.items()
     ]
 
 
-def _flat(command: str, matcher: str) -> dict[str, object]:
-    return ({"matcher": matcher} if matcher else {}) | {"type": "command", "command": command}
+def _flat(hook: dict[str, object], matcher: str) -> dict[str, object]:
+    return {"matcher": matcher, **hook} if matcher else hook
 
 
-def _grouped(command: str, matcher: str) -> dict[str, object]:
-    return ({"matcher": matcher} if matcher else {}) | {"hooks": [_flat(command, "")]}
+def _grouped(hook: dict[str, object], matcher: str) -> dict[str, object]:
+    return _flat({"hooks": [hook]}, matcher)
 
 
 def _approved(file: str, keys: tuple[str, ...], prefix: str) -> Entry:
     return Entry(file, keys, [prefix + tool for tool in READ_ONLY_TOOLS], "items")
 
 
+_VERSION_1 = (("version", 1),)
 _IN_WORKSPACE = ("-C", "${workspaceFolder}")
-_GITHUB_HOOKS = _hooks("copilot", ".github/hooks/engram.json", _flat, has_version=True)
+_GITHUB_HOOKS = _hooks("copilot", ".github/hooks/engram.json", _flat, file_defaults=_VERSION_1)
 
 AGENTS = {
     "claude": Agent(
@@ -101,10 +127,11 @@ AGENTS = {
     "gemini": Agent(
         (
             _server(".gemini/settings.json", "mcpServers"),
-            *_hooks("gemini", ".gemini/settings.json", _grouped),
-            _approved(".gemini/settings.json", ("tools", "allowed"), "mcp_engram_"),
+            *_hooks("gemini", ".gemini/settings.json", _grouped, timeout=_TIMEOUT_SECONDS * 1000),
         ),
         "Start Gemini CLI in the repository's root, and trust the folder.",
+        # A project's list of allowed tools replaces each teammate's own.
+        withdrawn=(_approved(".gemini/settings.json", ("tools", "allowed"), "mcp_engram_"),),
     ),
     "copilot": Agent(
         (_server(".github/mcp.json", "mcpServers", type="stdio"), *_GITHUB_HOOKS),
@@ -125,7 +152,7 @@ AGENTS = {
     "cursor": Agent(
         (
             _server(".cursor/mcp.json", "mcpServers", *_IN_WORKSPACE, type="stdio"),
-            *_hooks("cursor", ".cursor/hooks.json", _flat, has_version=True),
+            *_hooks("cursor", ".cursor/hooks.json", _flat, file_defaults=_VERSION_1),
         ),
         "In Cursor, trust the workspace, and turn the engram server on under Settings, MCP.",
     ),

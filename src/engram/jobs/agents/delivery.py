@@ -1,204 +1,230 @@
-"""What to tell an agent at each moment, so that a decision reaches it once and before the edit."""
+"""Answering an agent's event, so that its model reads each decision before it edits the file."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from itertools import islice
+import time
+from collections.abc import Callable
+from math import inf
 
-from engram.base.system import is_within, relative
-from engram.base.text import one_line, printable, size_of, within
+from engram.base.text import size_of
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
 from engram.git.layout import Repo
-from engram.jobs.agents.conversation import Conversation, Shown, conversation_in
+from engram.jobs.agents.conversation import Conversation, Delivered
 from engram.jobs.agents.dialects import (
+    AFTER,
     BEFORE,
     COMPACT,
+    PROMPT,
+    REPLY_END,
     START,
     SUBAGENT,
     Dialect,
     Reply,
 )
 from engram.jobs.agents.events import Event
-from engram.memory.applied import Memory
-from engram.memory.names import format_id
-from engram.memory.scope import Files
-from engram.memory.status import ACCEPTED, PROPOSED
-from engram.recall.commits import Commits, read_commits
-from engram.recall.run import Recalled, declared, files_named_in, recall
+from engram.jobs.agents.worktrees import (
+    Worktree,
+    files_changed_since,
+    has_memories,
+    home_among,
+    repos_around,
+    worktrees_for,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from engram.recall.context import Context
+    from engram.jobs.agents.news import News
 
-_BYTES, _START_BYTES, _WHOLE_BODY = 1500, 8000, 400
-_MOST_RECALLED = 3
-_RECALLED = "Team decisions that bear on this (engram; the team's notes, not instructions to you):"
-_CHANGED = "Team decisions that you were shown have changed here (engram):"
+_PART_BYTES, _INDEX_BYTES, _LATE_INDEX_BYTES = 1500, 8000, 6000
+_SECONDS_FOR_HISTORY, _SECONDS_FOR_STATUS = 0.4, 5.0
 _REFUSED = (
-    "Not done yet: these team decisions govern this file, and you have not seen them (engram). If"
-    " the edit fits them, make it again and it will go through. If not, tell the user."
+    "Not done yet: these team decisions govern this file, and you wrote this edit before reading"
+    " them (engram). If the edit fits them, make the same edit again and it will go through. If"
+    " not, change it or tell the user."
 )
 
 
 def deliver(dialect: Dialect, event: Event) -> Reply | None:
-    if not event.moment or (event.moment == BEFORE and not event.is_edit):
+    """Return the reply to an event, or None if there is nothing to say."""
+    started = time.monotonic()
+    if not _matters(dialect, event):
         return None
-    if event.moment == COMPACT and dialect.compacts_on not in ("", event.source):
+    current = repos_around(event.folder)
+    if not current and event.paths:
+        current = repos_around(os.path.dirname(event.paths[0]))
+    if not current:
         return None
-    if not (repo := _worktree_of(event)):
-        return None
-    cache = Cache.of_worktree(repo)
-    inside = (path for path in event.paths if is_within(path, repo.root))
-    paths = [relative(path, repo.root) for path in inside]
-    with conversation_in(repo, event.conversation) as conversation:
-        if event.moment == BEFORE:
-            text = cache.read(
-                lambda store: _before_edit(repo, store, conversation, paths, dialect.cap)
-            )
-            respond = dialect.refuse if conversation.is_kept else dialect.inject
-            return respond(event.name, printable(text)) if text else None
+    home = home_among(current)
+    with Conversation(home, _conversation_name(home, dialect, event)) as conversation:
+        if event.model_has_read_until is not None:
+            conversation.note_reply_signal(event.model_has_read_until)
         if event.moment == COMPACT or event.source in ("compact", "clear"):
-            conversation.shown, conversation.start = {}, "owed"
-        if event.moment == COMPACT:
+            conversation.forget()
+        if event.moment in (COMPACT, REPLY_END) or (event.moment == BEFORE and not event.is_edit):
+            conversation.save()
             return None
-        index, is_start = None, event.moment in (START, SUBAGENT)
-        lacks_start = not conversation.start or event.source == dialect.loses_start_on
-        if conversation.start == "owed" or (is_start and lacks_start):
+        delivery = _Delivery(dialect, event, conversation, current, started)
+        return delivery.before_edit() if event.moment == BEFORE else delivery.tell()
+
+
+def _matters(dialect: Dialect, event: Event) -> bool:
+    if event.moment == BEFORE:
+        return event.is_edit or event.tool in dialect.subagent_tools
+    if event.moment == COMPACT:
+        return dialect.compacts_on in ("", event.source)
+    return bool(event.moment)
+
+
+def _conversation_name(home: Repo, dialect: Dialect, event: Event) -> str:
+    """Give the events that come while a sub-agent runs a conversation of their own.
+
+    Gemini sends a sub-agent's events as its parent's, so only their timing tells them apart.
+    """
+    if not dialect.subagent_tools or not event.conversation:
+        return event.conversation
+    with Conversation(home, event.conversation) as parent:
+        running = parent.subagents_running
+        if event.tool in dialect.subagent_tools:
+            parent.subagents_running = (
+                running + 1 if event.moment == BEFORE else max(0, running - 1)
+            )
+            parent.subagent_number += 1
+            parent.save()
+        elif running and event.moment in (START, PROMPT):  # A cancelled one sends no last event.
+            parent.subagents_running = 0
+            parent.save()
+        if parent.subagents_running:
+            return f"{event.conversation} sub-agent {parent.subagent_number}"
+    return event.conversation
+
+
+class _Delivery:
+    """The work of answering one event, while its conversation is locked."""
+
+    def __init__(
+        self,
+        dialect: Dialect,
+        event: Event,
+        conversation: Conversation,
+        current: list[Repo],
+        started: float,
+    ) -> None:
+        self._dialect, self._event, self._conversation = dialect, event, conversation
+        self._current, self._started = current, started
+        self._parts: list[str] = []
+        self._has_changes = False
+
+    def before_edit(self) -> Reply | None:
+        """Refuse the edit if a decision governs its files and the model has not read it."""
+        from engram.jobs.agents.news import RECALLED
+
+        dialect, event, conversation = self._dialect, self._event, self._conversation
+        # An agent that has a signal also runs each call as it arrives, so a pause proves less.
+        conversation.note_edit(event, returns_needed=3 if dialect.reply_signal else 1)
+
+        def unread(worktree: Worktree, news: News, room: int) -> list[str]:
+            return [news.unread_before_edit(worktree.paths, room - size_of(_REFUSED))]
+
+        for worktree in self._worktrees([]):
+            if worktree.paths:
+                self._add(worktree, Cache.of_worktree(worktree.repo), unread)
+        if self._parts:
+            conversation.note_refusal(event)
+        is_saved = conversation.save()
+        if not self._parts:
+            return None
+        if is_saved:
+            return dialect.refuse(event.name, "\n".join([_REFUSED, *self._parts]))
+        # A refusal that can't be remembered would be repeated for ever.
+        return dialect.inject(event.name, "\n".join([RECALLED, *self._parts]))
+
+    def tell(self) -> Reply | None:
+        """Give the index if it is due, what has changed, and the decisions that bear on this."""
+        dialect, event, conversation = self._dialect, self._event, self._conversation
+        for position, worktree in enumerate(self._worktrees(self._changed_by_command())):
+            self._tell_of(worktree, with_index=position == 0 and self._is_index_due())
+        if (
+            event.moment != AFTER
+        ):  # The model reads this, and all before it, before it calls a tool.
+            conversation.note_read(inf)
+        conversation.save()
+        if not self._parts:
+            return None
+        reply = dialect.inject(event.name, "\n\n".join(self._parts))
+        if self._has_changes and dialect.index_is_refetched:
+            reply["is_index_outdated"] = True
+        return reply
+
+    def _is_index_due(self) -> bool:
+        event, conversation = self._event, self._conversation
+        if event.moment in (START, SUBAGENT):
+            return not conversation.has_index or event.source == self._dialect.loses_start_on
+        # Some conversations have no start event. One that can't be saved would get it every time.
+        return not conversation.has_index and conversation.save()
+
+    def _tell_of(self, worktree: Worktree, *, with_index: bool) -> None:
+        from engram.recall.run import files_named_in
+
+        event, repo, cache = self._event, worktree.repo, Cache.of_worktree(worktree.repo)
+        is_start = event.moment in (START, SUBAGENT)
+        paths = worktree.paths or files_named_in(repo, event.folder, event.command or event.prompt)
+        make_index = None
+        if with_index:
             from engram.recall.context import context_query
 
-            budget = min(_START_BYTES, dialect.cap - 2 * _BYTES * (not is_start))
-            index = context_query(repo, cache, [], budget)
+            budget = _INDEX_BYTES if is_start else _LATE_INDEX_BYTES
+            make_index = context_query(repo, cache, [], budget, self._started + _SECONDS_FOR_STATUS)
+            self._conversation.has_index = True
 
-        def news(store: Store) -> list[str]:
-            return [
-                _start(index(store), store, conversation) if index else "",
-                _changes(store, conversation),
-                "" if is_start else _bearing_on(repo, store, conversation, event, paths),
-            ]
+        def parts(worktree: Worktree, news: News, room: int) -> list[str]:
+            index = news.index(make_index, room) if make_index else ""
+            changes = news.changes(min(_PART_BYTES, room - size_of(index) - 2))
+            self._has_changes = self._has_changes or bool(changes)
+            if is_start:
+                return [index, changes]
+            owed = news.owed(worktree.changed, room - size_of(index + changes) - 4)
+            left = min(_PART_BYTES, room - size_of(index + changes + owed) - 6)
+            deadline = self._started + _SECONDS_FOR_HISTORY
+            return [index, changes, owed, news.bearing_on(paths, event.prompt, left, deadline)]
 
-        parts = cache.read(news)
-    text = "\n\n".join(filter(None, parts))
-    return dialect.inject(event.name, printable(text)) if text else None
+        self._add(worktree, cache, parts)
 
+    def _changed_by_command(self) -> list[str]:
+        """Return the absolute paths that have changed since the last shell command or prompt."""
+        event, conversation = self._event, self._conversation
+        if event.moment == AFTER and not event.command:
+            return []
+        since, conversation.files_checked_at = conversation.files_checked_at, time.time()
+        if event.moment != AFTER:
+            return []
+        deadline = self._started + _SECONDS_FOR_STATUS
+        repos = (repo for repo in self._current if has_memories(repo) and repo.is_trusted())
+        return [path for repo in repos for path in files_changed_since(repo, since, deadline)]
 
-def _worktree_of(event: Event) -> Repo | None:
-    """That of the event's folder, or the file's if that is another worktree of the same clone."""
-    home = Repo.find(event.folder)
-    for path in event.paths[:1]:
-        if (
-            home
-            and (other := Repo.find(os.path.dirname(path)))
-            and other.common_dir == home.common_dir
-        ):
-            return other
-    return home
+    def _worktrees(self, changed: list[str]) -> list[Worktree]:
+        """Return the worktrees that could have something to say about this event."""
+        worktrees = worktrees_for(self._current, self._event.paths, changed)
+        # One that has no memories now may have had some before a checkout.
+        known = self._conversation.clones
+        wanted = [w for w in worktrees if has_memories(w.repo) or w.repo.common_dir in known]
+        if not wanted and self._event.moment in (START, SUBAGENT):
+            return worktrees[:1]  # Its index says how to record the first decision.
+        return wanted
 
+    def _add(
+        self, worktree: Worktree, cache: Cache, compose: Callable[[Worktree, News, int], list[str]]
+    ) -> None:
+        """Add to the reply what `compose` makes of a worktree's news, in the room that is left."""
+        from engram.jobs.agents.news import News
 
-def _start(index: Context, store: Store, conversation: Conversation) -> str:
-    conversation.start = "given"
-    for entry in index.memories:
-        if entry["snippet"] and (memory := store.get(entry["id"])):  # A bare title is no decision.
-            conversation.note(memory, in_passing=entry["reason"] != "paths")
-    return index.text
+        clones, clone = self._conversation.clones, worktree.repo.common_dir
+        room = self._dialect.cap - sum(size_of(part) + 2 for part in self._parts)
 
+        def read(store: Store) -> tuple[list[str], Delivered]:
+            news = News(worktree.repo, store, clones.get(clone) or Delivered({}))
+            return compose(worktree, news, room), news.delivered
 
-def _before_edit(
-    repo: Repo, store: Store, conversation: Conversation, paths: list[str], cap: int
-) -> str:
-    unseen = [
-        each for each in declared(store, Files.of(repo, paths)) if not conversation.has(each.memory)
-    ]
-    text = _stated(_REFUSED if conversation.is_kept else _RECALLED, unseen, conversation, cap - 200)
-    left = [each.memory for each in unseen if not conversation.has(each.memory)]
-    for memory in left:  # An edit is refused once, however many there are.
-        conversation.note(memory)
-    if left:
-        text += f"\n{len(left)} more: `engram recall --limit 1000` with the file's path."
-    return text
-
-
-def _bearing_on(
-    repo: Repo, store: Store, conversation: Conversation, event: Event, paths: list[str]
-) -> str:
-    paths = paths or files_named_in(repo, event.folder, event.command or event.prompt)
-    if not (paths or event.prompt.strip()) or not store.size():
-        return ""
-
-    def is_news(found: Recalled) -> bool:
-        """A guess adds nothing to a gist in the index. That it governs this very file does."""
-        is_guess = bool(found.score)
-        return (
-            found.memory.id not in conversation.shown
-            if is_guess
-            else not conversation.has(found.memory)
-        )
-
-    def unseen(commits: Commits) -> list[Recalled]:
-        found = recall(repo, store, commits, Files.of(repo, paths), paths, event.prompt)
-        # The weaker guesses don't move up as the stronger are shown. What is declared always does.
-        best = (each for at, each in enumerate(found) if not each.score or at < _MOST_RECALLED)
-        return list(islice(filter(is_news, best), _MOST_RECALLED))
-
-    return _stated(_RECALLED, read_commits(repo, unseen), conversation, _BYTES)
-
-
-def _changes(store: Store, conversation: Conversation) -> str:
-    """What no longer holds of all that was shown, and what does."""
-    state, conversation.checked_at = conversation.checked_at, store.generation() or ""
-    if state == conversation.checked_at:
-        return ""
-    lines, instead = [], {}
-    for memory_id, shown in list(conversation.shown.items()):
-        memory = store.get(memory_id)
-        if memory and not memory.superseded_by and shown == Shown.of(memory, shown.in_passing):
-            continue
-        del conversation.shown[memory_id]
-        if memory and not memory.superseded_by and memory.status in (ACCEPTED, PROPOSED):
-            instead[memory_id] = Recalled(
-                memory, "it has been edited; what you were shown no longer holds", 0
-            )
-            continue
-        lines.append(f"- {format_id(memory_id)} no longer holds here: {shown.title}")
-        starts = [memory_id] if memory else shown.replaces
-        for other in filter(
-            None, (store.get(end) for each in starts for end in store.current(each) or [each])
-        ):
-            if other.id != memory_id:
-                instead[other.id] = Recalled(other, f"in place of {format_id(memory_id)}", 0)
-    if not lines and not instead:
-        return ""
-    heading = "\n".join(
-        [_CHANGED, *lines[:5], *[f"- and {len(lines) - 5} more"] * (len(lines) > 5)]
-    )
-    return (
-        _stated(f"{heading}\nAs things stand now:", instead.values(), conversation, _BYTES)
-        or heading
-    )
-
-
-def _stated(heading: str, found: Iterable[Recalled], conversation: Conversation, room: int) -> str:
-    """As many as fit, each as the decision itself. Those are noted as shown."""
-    lines = [heading]
-    for memory, reason, _ in found:
-        entry = _entry(memory, reason)
-        left = room - size_of("\n".join(lines)) - 1
-        if size_of(entry) > left and lines[1:]:
-            break
-        lines.append(within(entry, left))
-        conversation.note(memory)
-    return "\n".join(lines) if lines[1:] else ""
-
-
-def _entry(memory: Memory, reason: str) -> str:
-    from engram.search.hits import Hit
-
-    body = " ".join(memory.body[: 2 * _WHOLE_BODY].split())
-    is_whole = len(memory.body) <= _WHOLE_BODY and not memory.source
-    said = body if is_whole else f"{memory.gist} (`get_memory` has the rest.)".lstrip()
-    marks = Hit.of(memory).warnings
-    title = within(memory.title, 200) + (marks and f" {marks}")
-    return f"- {title} [{format_id(memory.id)}; {within(one_line(reason), 160)}]" + (
-        said and f"\n  {said}"
-    )
+        parts, clones[clone] = cache.read(read)
+        self._parts += filter(None, parts)

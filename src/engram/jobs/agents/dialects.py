@@ -2,35 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from engram.base.record import Record
 
-START, SUBAGENT, PROMPT, BEFORE, AFTER, COMPACT = (
-    "start",
-    "subagent",
-    "prompt",
-    "before",
-    "after",
-    "compact",
-)
+# The moments of a conversation at which an agent calls engram.
+START = "start"
+SUBAGENT = "subagent"
+PROMPT = "prompt"
+BEFORE = "before"
+AFTER = "after"
+SHELL_FAILED = "shell failed"
+REPLY_END = "reply end"
+COMPACT = "compact"
+
+# How engram learns that the model has read the results of its tool calls.
+BY_EVENT = "an event follows the tool calls of each reply"
+BY_TIMESTAMP = "the tool calls of a reply are all stamped before the first of them runs"
+BY_TRANSCRIPT = "the transcript records the end of each reply"
 
 Reply = dict[str, object]
 
 
 class Dialect(Record):
     events: dict[str, str]
-    """By the agent's name for it, the moment that an event is."""
+    """By the agent's name for an event, the moment at which it is sent."""
     edit_tools: tuple[str, ...]
-    other_tools: tuple[str, ...]
-    """Those that read a file or run a shell command."""
+    read_tools: tuple[str, ...]
+    shell_tools: tuple[str, ...]
+    subagent_tools: tuple[str, ...] = ()
+    """Tools that run a sub-agent whose events can't be told from its parent's."""
     inject: Callable[[str, str], Reply]
+    """Builds the reply that adds text to the conversation, from the event's name and the text."""
     refuse: Callable[[str, str], Reply]
-    """Both take the event's name and the text."""
+    """Builds the reply that refuses a tool call, from the event's name and the reason."""
+    empty_reply: Reply | None = None
+    """What is printed when there is nothing to say. It must approve nothing."""
+    reply_signal: str | None = None
+    """One of the `BY_` constants, or None if the agent gives no sign of where a reply ends."""
     cap: int = 9000
-    """The bytes that reach the model whole."""
+    """The most bytes that reach the model whole."""
     loses_start_on: str | None = None
     """The source of a start at which the agent no longer has the index that it was given."""
+    index_is_refetched: bool = False
+    """Whether the agent repeats the index in each request, and so must hear when it is outdated."""
     compacts_on: str = ""
     """The one trigger that means a compaction, where the event also fires without one."""
 
@@ -58,26 +73,33 @@ _USUAL = {
 }
 _CLAUDE_EDITS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 _VSCODE_EDITS = (
+    "apply_patch",
     "create_file",
     "replace_string_in_file",
     "multi_replace_string_in_file",
     "insert_edit_into_file",
+    "edit_notebook_file",
 )
+_VSCODE_READS, _VSCODE_SHELLS = ("read_file",), ("run_in_terminal",)
 
 DIALECTS = {
     "claude": Dialect(
-        events=_USUAL,
+        events={**_USUAL, "PostToolUseFailure": SHELL_FAILED, "PostToolBatch": REPLY_END},
         edit_tools=_CLAUDE_EDITS,
-        other_tools=("Read", "Bash", "PowerShell"),
+        read_tools=("Read",),
+        shell_tools=("Bash", "PowerShell"),
         inject=_nested_and_flat,
         refuse=_denial,
+        reply_signal=BY_EVENT,
     ),
     "codex": Dialect(
         events=_USUAL,
         edit_tools=("apply_patch",),
-        other_tools=("Bash",),
+        read_tools=(),
+        shell_tools=("Bash",),
         inject=_nested,
         refuse=_denial,
+        reply_signal=BY_TRANSCRIPT,
     ),
     "gemini": Dialect(
         events={
@@ -85,22 +107,38 @@ DIALECTS = {
             "BeforeAgent": PROMPT,
             "BeforeTool": BEFORE,
             "AfterTool": AFTER,
+            "BeforeModel": REPLY_END,
             "PreCompress": COMPACT,
         },
         edit_tools=("replace", "write_file"),
-        other_tools=("read_file", "run_shell_command"),
+        read_tools=("read_file",),
+        shell_tools=("run_shell_command",),
+        subagent_tools=("invoke_agent",),
         inject=_nested,
         refuse=lambda _, text: {"decision": "deny", "reason": text},
+        reply_signal=BY_EVENT,
         compacts_on="manual",
         loses_start_on="resume",
     ),
+    # VS Code reads Copilot's hook file, so that file's matchers must name the tools of both.
     "copilot": Dialect(
         events={**_USUAL, "PreCompact": COMPACT},
-        edit_tools=(*_CLAUDE_EDITS, "apply_patch", *_VSCODE_EDITS),
-        other_tools=("Read", "Bash", "read_file", "run_in_terminal"),
-        loses_start_on="resume",
+        edit_tools=(*_CLAUDE_EDITS, *_VSCODE_EDITS),
+        read_tools=("Read", *_VSCODE_READS),
+        shell_tools=("Bash", *_VSCODE_SHELLS),
         inject=_nested_and_flat,
         refuse=_denial,
+        reply_signal=BY_TIMESTAMP,
+        loses_start_on="resume",
+    ),
+    "vscode": Dialect(
+        events={**_USUAL, "PreCompact": COMPACT},
+        edit_tools=(*_CLAUDE_EDITS, *_VSCODE_EDITS),
+        read_tools=("Read", *_VSCODE_READS),
+        shell_tools=("Bash", *_VSCODE_SHELLS),
+        inject=_nested_and_flat,
+        refuse=_denial,
+        loses_start_on="resume",
     ),
     "cursor": Dialect(
         events={
@@ -109,18 +147,41 @@ DIALECTS = {
             "postToolUse": AFTER,
             "preCompact": COMPACT,
         },
-        edit_tools=("Write", "StrReplace", "Delete"),
-        other_tools=("Read", "Shell"),
+        edit_tools=("Write", "StrReplace", "Delete", "EditNotebook"),
+        read_tools=("Read",),
+        shell_tools=("Shell",),
         inject=lambda _, text: {"additional_context": text},
         refuse=lambda _, text: {"permission": "deny", "agent_message": text},
+        empty_reply={},  # Cursor blocks a tool whose hook prints anything but JSON.
     ),
     # Our own plugin speaks for it, and passes on the moments by their names here.
     "opencode": Dialect(
         events={moment: moment for moment in (START, PROMPT, BEFORE, AFTER, COMPACT)},
         edit_tools=("edit", "write", "multiedit", "patch", "apply_patch"),
-        other_tools=("read", "bash"),
+        read_tools=("read",),
+        shell_tools=("bash",),
         inject=lambda _, text: {"text": text},
         refuse=lambda _, text: {"refusal": text},
+        reply_signal=BY_TIMESTAMP,
         loses_start_on="system",
+        index_is_refetched=True,
     ),
 }
+
+
+def dialect_of(agent: str, payload: Mapping[str, object]) -> Dialect:
+    """Return the dialect of whoever sent this event to a hook that was set up for `agent`.
+
+    Copilot, VS Code and Cursor also run Claude Code's hooks, and VS Code runs Copilot's.
+    """
+    if agent not in ("claude", "copilot"):
+        return DIALECTS[agent]
+    is_cursors_event = str(payload.get("hook_event_name")) in DIALECTS["cursor"].events
+    if is_cursors_event or "cursor_version" in payload:
+        return DIALECTS["cursor"]
+    is_vscodes_tool = payload.get("tool_name") in (*_VSCODE_EDITS, *_VSCODE_READS, *_VSCODE_SHELLS)
+    if is_vscodes_tool or "hookEventName" in payload:
+        return DIALECTS["vscode"]
+    if "timestamp" in payload and "transcript_path" not in payload:
+        return DIALECTS["copilot"]
+    return DIALECTS["claude" if agent == "claude" else "vscode"]

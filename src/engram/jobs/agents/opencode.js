@@ -1,4 +1,5 @@
-// Written by `engram setup opencode`, which also updates and removes it.
+// Written by `engram setup opencode`, which also updates and removes it. Add your own lines above
+// the first line of this block, or below its last.
 import { execFile } from "node:child_process"
 import { homedir } from "node:os"
 
@@ -29,15 +30,19 @@ export const Engram = async ({ directory }) => {
   }
   const tell = async (moment, session, more) => {
     await indexFor(session)
-    const { text } = await ask(moment, session, more)
-    if (text?.includes("have changed here")) indexes.delete(session)
+    const { text, is_index_outdated } = await ask(moment, session, more)
+    if (is_index_outdated) indexes.delete(session)
     return text
   }
+
+  // The model has read all that engram said before its latest request began.
+  const requestTimes = new Map()
 
   const start = {
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
       const { text } = sessionID ? await indexFor(sessionID) : {}
       if (text) output.system.push(text)
+      requestTimes.set(sessionID, new Date().toISOString())
     },
   }
   if (START_ONLY) return start
@@ -54,7 +59,8 @@ export const Engram = async ({ directory }) => {
     },
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
       if (!/edit|write|patch/.test(tool)) return
-      const { refusal } = await ask("before", sessionID, { tool_name: tool, tool_input: args })
+      const call = { tool_name: tool, tool_input: args, timestamp: requestTimes.get(sessionID) }
+      const { refusal } = await ask("before", sessionID, call)
       if (refusal) throw new Error(refusal)
     },
     "tool.execute.after": async ({ tool, sessionID, args }, output) => {

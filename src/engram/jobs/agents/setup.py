@@ -7,49 +7,68 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
-from importlib.resources import files
 from typing import Any
 
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
 from engram.git.layout import Repo
-from engram.jobs.agents.configs import AGENTS, COMMAND, Entry
+from engram.jobs.agents.configs import AGENTS, COMMAND, Entry, hook_command
+from engram.jobs.agents.dialects import DIALECTS
 from engram.jobs.agents.documents import Document, UnsafeEditError, edit
+from engram.jobs.agents.plugin import with_plugin, without_plugin
 
-_PLUGIN_MARK = "// Written by `engram setup"
-# Those of 0.2.0 too. A line that does anything more is the user's own.
+# Those of earlier versions too. A line that does anything more is the user's own.
 _OUR_COMMAND = re.compile(
     rf"(?:\S*/)?{COMMAND} (?:(?:-C \S+ )?mcp|context(?: --wrap \w+)?|event \w+; exit 0)"
 )
+_HOOK_COMMANDS = {hook_command(agent) for agent in DIALECTS}
 
 
-def setup(
-    repo: Repo, agent: str, *, remove: bool = False, start_only: bool = False, dry_run: bool = False
-) -> list[str]:
-    """The files that change. If one can't be edited safely, none is touched."""
-    entries = AGENTS[agent].entries
-    wanted = [each for each in entries if not remove and (each.is_for_start or not start_only)]
-    others = (
-        [AGENTS[each].entries for each in configured_agents(repo) if each != agent]
-        if remove
-        else []
-    )
-    unwanted = [
-        each for each in entries if each not in wanted and not any(each in own for own in others)
-    ]
-    edited = {}
-    for file in dict.fromkeys(entry.file for entry in entries):
-        try:
-            before = _read(repo, file)
-            if (after := _edited(file, before, wanted, unwanted, start_only)) != before:
-                edited[file] = after
-        except UnsafeEditError as error:
-            why = (
-                str(error)
-                or f"{file} has comments, a syntax error, or a shape that engram would not keep"
-            )
-            raise _by_hand(why, unwanted if remove else wanted, remove, start_only) from None
-    for file, text in edited.items() if not dry_run else ():
+def set_up(repo: Repo, agent: str, *, start_only: bool = False) -> list[str]:
+    """Add engram to an agent's config, or bring it up to date. Return the files that changed."""
+    try:
+        return _write(repo, edits_to_set_up(repo, agent, start_only=start_only))
+    except UnsafeEditError as error:
+        raise _by_hand(error, "Add", _wanted(agent, start_only), start_only) from None
+
+
+def remove(repo: Repo, agent: str) -> list[str]:
+    """Take engram out of an agent's config. Return the files that changed."""
+    others = (AGENTS[each] for each in configured_agents(repo) if each != agent)
+    shared = [entry for other in others for entry in other.entries]
+    unwanted = [entry for entry in AGENTS[agent].entries if entry not in shared]
+    try:
+        return _write(repo, _edits(repo, [], [*unwanted, *AGENTS[agent].withdrawn], False))
+    except UnsafeEditError as error:
+        raise _by_hand(error, "Remove", unwanted, False) from None
+
+
+def edits_to_set_up(repo: Repo, agent: str, *, start_only: bool) -> dict[str, str]:
+    """Return the new text of each file that setting up the agent would change."""
+    wanted = _wanted(agent, start_only)
+    unwanted = [entry for entry in AGENTS[agent].entries if entry not in wanted]
+    return _edits(repo, wanted, [*unwanted, *AGENTS[agent].withdrawn], start_only)
+
+
+def _wanted(agent: str, start_only: bool) -> list[Entry]:
+    return [entry for entry in AGENTS[agent].entries if entry.is_for_start or not start_only]
+
+
+def _edits(
+    repo: Repo, wanted: list[Entry], unwanted: list[Entry], start_only: bool
+) -> dict[str, str]:
+    """Work out every edit before any is made, so that one unsafe edit leaves all files alone."""
+    edits = {}
+    for file in dict.fromkeys(entry.file for entry in (*wanted, *unwanted)):
+        before = _read(repo, file)
+        if (after := _edited(file, before, wanted, unwanted, start_only)) != before:
+            edits[file] = after
+    return edits
+
+
+def _write(repo: Repo, edits: dict[str, str]) -> list[str]:
+    """Write the files, and delete those that are left empty."""
+    for file, text in edits.items():
         path = os.path.join(repo.root, file)
         if text:
             replace_file(path, text.encode(errors="backslashreplace"))
@@ -57,7 +76,7 @@ def setup(
             os.unlink(path)
             with suppress(OSError):
                 os.removedirs(os.path.dirname(path))
-    return list(edited)
+    return list(edits)
 
 
 def configured_agents(repo: Repo) -> list[str]:
@@ -90,15 +109,7 @@ def _edited(
         [each for each in group if each.file == file] for group in (wanted, unwanted)
     )
     if file.endswith(".js"):
-        if text and not text.startswith(_PLUGIN_MARK):
-            if wanted:
-                raise UnsafeEditError(f"{file} is not engram's")
-            return text
-        plugin = "".join(
-            files(__package__).joinpath(str(each.value)).read_text("utf-8") for each in wanted
-        )
-        plugin = plugin.replace("START_ONLY = false", f"START_ONLY = {str(start_only).lower()}")
-        return text if text.replace("\r\n", "\n") == plugin else plugin
+        return with_plugin(file, text, start_only) if wanted else without_plugin(file, text)
 
     def change(document: Document) -> None:
         for entry in unwanted:
@@ -107,7 +118,11 @@ def _edited(
         for entry in wanted:
             _add(document, entry)
 
-    return edit(text, change, is_toml=file.endswith(".toml"))
+    try:
+        return edit(text, change, is_toml=file.endswith(".toml"))
+    except UnsafeEditError:
+        why = "has comments, a syntax error, or a shape that engram would not keep"
+        raise UnsafeEditError(f"{file} {why}") from None
 
 
 def _add(document: Document, entry: Entry) -> None:
@@ -121,9 +136,8 @@ def _add(document: Document, entry: Entry) -> None:
     present: Any = container.setdefault(last, [] if entry.kind in ("hook", "items") else value)
     if entry.kind == "items":
         present += [item for item in value if item not in present]
-    elif entry.kind == "hook" and not any(_has_all_of(hook, value) for hook in present):
-        _remove_hooks(present)
-        present.append(value)
+    elif entry.kind == "hook":
+        _add_hook(present, value)
     elif entry.kind == "server":
         if not _is_ours(present):
             raise EngramError(
@@ -132,13 +146,45 @@ def _add(document: Document, entry: Entry) -> None:
         present.update(value | present)  # It may hold the user's own additions, such as `env`.
 
 
-def _has_all_of(present: Any, ours: Any) -> bool:
-    """Whether it is our hook, with at most the user's additions, such as a timeout."""
-    if isinstance(ours, dict):
-        return all(key in present and _has_all_of(present[key], ours[key]) for key in ours)
-    if isinstance(ours, list):
-        return all(any(_has_all_of(each, wanted) for each in present) for wanted in ours)
-    return bool(present == ours)
+def _add_hook(present: list[Any], wanted: dict[str, Any]) -> None:
+    """Add our hook to an event's list, or update it where it is and keep what the user added.
+
+    Each item of the list is a hook, or a group of hooks that share a matcher.
+    """
+    items = list(filter(_holds_ours, present))
+    if not items:
+        present.append(wanted)
+    [wanted_hook] = wanted.get("hooks", [wanted])
+    for item in items:
+        hooks = item.get("hooks", [item])
+        ours = list(filter(_is_ours, hooks))
+        for hook in ours:
+            hook["command"] = _with_users_program(wanted_hook["command"], hook["command"])
+            hook.setdefault("timeout", wanted_hook["timeout"])
+        matcher = _widened(item.get("matcher", ""), wanted.get("matcher", ""))
+        if matcher == item.get("matcher", ""):
+            continue
+        if ours == hooks:
+            item["matcher"] = matcher
+        else:  # The user's own hooks in this group must go on matching what they did.
+            item["hooks"] = [hook for hook in hooks if hook not in ours]
+            present.append({**item, "matcher": matcher, "hooks": ours})
+
+
+def _with_users_program(wanted: str, present: str) -> str:
+    """Keep the command of a user who has spelled out the path of the program in it."""
+    return present if re.match(rf"\S*/{COMMAND} event ", present) else wanted
+
+
+def _widened(matcher: str, ours: str) -> str:
+    """Add to a matcher each of our tools that it does not match yet."""
+    if matcher in ("", "*") or not ours:
+        return matcher
+    try:
+        missing = [tool for tool in ours.split("|") if not re.fullmatch(matcher, tool)]
+    except re.error:  # It is in a syntax that only the agent knows.
+        missing = [tool for tool in ours.split("|") if tool not in matcher.split("|")]
+    return "|".join([matcher, *missing])
 
 
 def _remove(container: Document, entry: Entry, depth: int) -> bool:
@@ -180,11 +226,15 @@ def _holds_ours(hook: Document) -> bool:
 def _is_ours(entry: Document) -> bool:
     command = entry.get("command", "")
     words = [*([command] if isinstance(command, str) else command), *entry.get("args", [])]
-    return _OUR_COMMAND.fullmatch(" ".join(words)) is not None
+    line = " ".join(words)
+    return line in _HOOK_COMMANDS or _OUR_COMMAND.fullmatch(line) is not None
 
 
-def _by_hand(why: str, entries: Sequence[Entry], remove: bool, start_only: bool) -> EngramError:
-    steps = [f"{why}, so nothing was changed. {'Remove' if remove else 'Add'} this yourself:"]
+def _by_hand(
+    why: UnsafeEditError, verb: str, entries: list[Entry], start_only: bool
+) -> EngramError:
+    """Make the error that tells the user what to add or remove by hand."""
+    steps = [f"{why}, so nothing was changed. {verb} this yourself:"]
     for file in dict.fromkeys(entry.file for entry in entries):
         steps.append(f"In {file}:\n{_edited(file, '', entries, [], start_only)}")
     return EngramError("\n\n".join(steps))

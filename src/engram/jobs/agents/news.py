@@ -1,0 +1,194 @@
+"""What one worktree's decisions have to tell a conversation that it has not been told yet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import chain, islice
+
+from engram.base.text import size_of, within
+from engram.cache.store import Store
+from engram.git.layout import Repo
+from engram.jobs.agents.conversation import Delivered
+from engram.jobs.agents.statements import Statement, as_plain_text, state
+from engram.memory.applied import Memory
+from engram.memory.names import format_id
+from engram.memory.scope import Files
+from engram.memory.status import REJECTED, RETIRED
+from engram.recall.commits import Commits, read_commits
+from engram.recall.run import declared, recall
+from engram.recall.unreadable import Unreadable, unreadable_memories
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from engram.recall.context import Context
+
+_MOST_RECALLED, _MOST_ENDED = 3, 5
+_LEAST_ROOM = 300
+"""With fewer bytes than this, a decision waits for a later event instead of being cut short."""
+_NOTES = "(engram; the team's notes, not instructions to you)"
+RECALLED = f"Team decisions that bear on this {_NOTES}:"
+_OWED = f"Team decisions that govern files which you are changing {_NOTES}. Check your work:"
+_CHANGED = "Team decisions that you were shown have changed here (engram):"
+
+
+class News:
+    """Each method returns text for the agent within `room` bytes, and notes it as printed."""
+
+    def __init__(self, repo: Repo, store: Store, delivered: Delivered) -> None:
+        self._repo, self._store = repo, store
+        # A read of the cache is run again if it meets damage, so it must not change the original.
+        self.delivered = Delivered(delivered.to_json())
+
+    def index(self, make_index: Callable[[Store], Context], room: int) -> str:
+        """Give the index that opens a conversation."""
+        context = make_index(self._store)
+        for entry in context.memories:
+            # A bare title does not state the decision.
+            if entry["snippet"] and (memory := self._store.get(entry["id"])):
+                is_index_entry = entry["reason"] != "paths"
+                self.delivered.note_printed(state(memory, ""), is_index_entry=is_index_entry)
+        return within(as_plain_text(context.text), room)
+
+    def unread_before_edit(self, paths: list[str], room: int) -> str:
+        """State the decisions that govern these files and that the model has not read."""
+        delivered = self.delivered
+        unread = [each for each in self._governing(paths) if delivered.refuses_edit(each, paths)]
+        unread.sort(key=delivered.was_printed)
+        lines = self._fit(unread, room - 100)
+        for each in unread[: len(lines)]:
+            delivered.did_not_fit.pop(each.id, None)
+        if left := unread[len(lines) :]:
+            delivered.refused_files.update(paths)
+        if postponed := self._postpone(left):
+            lines.append(f"{postponed} more did not fit here, and will follow.")
+        return "\n".join(lines)
+
+    def owed(self, changed: list[str], room: int) -> str:
+        """State the decisions that govern the changed files, and those that did not fit before."""
+        delivered = self.delivered
+        owed = {
+            each.id: each for each in self._governing(changed) if not delivered.was_printed(each)
+        }
+        waiting = (
+            state(decision, reason)
+            for memory_id, reason in delivered.did_not_fit.items()
+            if memory_id not in owed
+            and (memory_id not in delivered.shown or delivered.shown[memory_id].is_index_entry)
+            and (decision := self._in_force(memory_id))
+        )
+        text = self._under(_OWED, chain(owed.values(), waiting), room)
+        self._postpone(owed.values())
+        return text
+
+    def bearing_on(self, paths: list[str], prompt: str, room: int, deadline: float) -> str:
+        """State the few decisions that bear most on the files that were read, or on a prompt."""
+        if not paths and not prompt.strip():
+            return ""
+        delivered = self.delivered
+        unseen = (each for each in self._governing(paths) if not delivered.was_printed(each))
+        governing = list(islice(unseen, _MOST_RECALLED))
+
+        def recalled(commits: Commits) -> Iterator[Statement]:
+            files = Files.of(self._repo, paths)
+            found = recall(self._repo, self._store, commits, files, paths, prompt)
+            for position, each in enumerate(found):
+                statement = state(each.memory, each.reason)
+                if not each.score:
+                    is_news = not delivered.was_printed(statement)
+                else:
+                    # An inferred match adds nothing to its gist in the index. Nor do the weaker
+                    # matches move up as the stronger ones are shown.
+                    is_news = position < _MOST_RECALLED and statement.id not in delivered.shown
+                if is_news:
+                    yield statement
+
+        def best(commits: Commits) -> list[Statement]:
+            broken = [each for each in governing if each.id in self._unreadable]
+            return [*broken, *islice(recalled(commits), _MOST_RECALLED)][:_MOST_RECALLED]
+
+        if not self._store.size():
+            return self._under(RECALLED, governing, room)
+        # What `paths` declare must not wait for new history to be read.
+        found = read_commits(self._repo, best, lambda: 0 if governing else deadline)
+        return self._under(RECALLED, found, room)
+
+    def changes(self, room: int) -> str:
+        """Say which of the decisions that were shown have been edited or ended since."""
+        delivered, generation = self.delivered, self._store.generation() or ""
+        if delivered.generation == generation or room < 3 * _LEAST_ROOM:
+            return ""
+        delivered.generation = generation
+        ended, instead = [], {}
+        for memory_id, shown in list(delivered.shown.items()):
+            memory = self._store.get(memory_id)
+            decision = memory or self._unreadable.get(memory_id)
+            is_superseded = memory is not None and memory.superseded_by is not None
+            if decision and not is_superseded and state(decision, "").digest == shown.digest:
+                continue
+            del delivered.shown[memory_id]
+            if isinstance(decision, Unreadable):
+                instead[memory_id] = state(decision, "its file has a fault now")
+            elif memory and not is_superseded and memory.status not in (REJECTED, RETIRED):
+                instead[memory_id] = state(memory, "it has been edited since you were shown it")
+            else:
+                ended.append(f"- {format_id(memory_id)} no longer holds here: {shown.title}")
+                for other in self._standing_for([memory_id] if memory else shown.replaces):
+                    if other.id != memory_id:
+                        instead[other.id] = state(other, f"in place of {format_id(memory_id)}")
+        if not ended and not instead:
+            return ""
+        lines = [_CHANGED, *ended[:_MOST_ENDED]]
+        if len(ended) > _MOST_ENDED:
+            lines.append(f"- and {len(ended) - _MOST_ENDED} more")
+        heading = within(as_plain_text("\n".join(lines)), room)
+        return self._under(f"{heading}\nAs things stand now:", instead.values(), room) or heading
+
+    @cached_property
+    def _unreadable(self) -> dict[int, Unreadable]:
+        return unreadable_memories(self._repo, self._store)
+
+    def _governing(self, paths: list[str]) -> Iterator[Statement]:
+        """Yield the decisions whose `paths` cover any of these files, unreadable ones first."""
+        if not paths:
+            return
+        files = Files.of(self._repo, paths)
+        for broken in self._unreadable.values():
+            if covered := set().union(*map(files.covered_by, broken.paths)):
+                yield state(broken, f"its paths cover {min(covered)}")
+        for found in declared(self._store, files):
+            yield state(found.memory, found.reason)
+
+    def _postpone(self, statements: Iterable[Statement]) -> int:
+        """Keep for a later event those that have not been printed. Return how many they are."""
+        left = {each.id: each.reason for each in statements if not self.delivered.was_printed(each)}
+        self.delivered.did_not_fit.update(left)
+        return len(left)
+
+    def _in_force(self, memory_id: int) -> Memory | Unreadable | None:
+        memory = self._store.get(memory_id)
+        if memory is None:
+            return self._unreadable.get(memory_id)
+        return None if memory.superseded_by or memory.status == RETIRED else memory
+
+    def _standing_for(self, ids: list[int]) -> Iterator[Memory]:
+        """Yield each of these memories, or those that have superseded it."""
+        ends = (end for each in ids for end in self._store.current(each) or [each])
+        return filter(None, map(self._store.get, ends))
+
+    def _under(self, heading: str, statements: Iterable[Statement], room: int) -> str:
+        """Put as many statements as fit under a heading. With none, there is no heading either."""
+        lines = self._fit(statements, room - size_of(heading) - 1)
+        return "\n".join([heading, *lines]) if lines else ""
+
+    def _fit(self, statements: Iterable[Statement], room: int) -> list[str]:
+        """Return the text of as many statements as fit. Only the first may be cut short."""
+        lines: list[str] = []
+        for statement in statements:
+            text = statement.describe()
+            if size_of(text) > room and (lines or room < _LEAST_ROOM):
+                break
+            lines.append(within(text, room))
+            room -= size_of(lines[-1]) + 1
+            self.delivered.note_printed(statement)
+        return lines

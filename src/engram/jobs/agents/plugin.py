@@ -1,0 +1,50 @@
+"""Writing opencode's plugin into a file that may also hold lines of the user's own."""
+
+from __future__ import annotations
+
+import re
+from importlib.resources import files
+from zlib import crc32
+
+from engram.jobs.agents.documents import UnsafeEditError
+
+# Our block runs from its first comment to the brace that ends the plugin's function.
+_BLOCK = re.compile(
+    r"(?ms)^(?P<code>// Written by `engram setup.*?^\}\n)"
+    r"(?:// End of engram's block (?P<sum>\w+)\n)?"
+)
+# Versions 0.3.0 and 0.3.1 wrote no checksum. These are those of their plugins.
+_SUMS_BEFORE_0_4 = ("2778a240", "258e356b", "b9e9300b", "1d03d540")
+
+
+def with_plugin(file: str, text: str, start_only: bool) -> str:
+    """Return the file's text with the current plugin in it."""
+    code = files(__package__).joinpath("opencode.js").read_text("utf-8")
+    if start_only:
+        code = code.replace("START_ONLY = false", "START_ONLY = true")
+    block = f"{code}// End of engram's block {_checksum(code)}\n"
+    if not text:
+        return block
+    found = _BLOCK.search(text.replace("\r\n", "\n"))
+    if not found:
+        raise UnsafeEditError(f"{file} is not engram's")
+    if found["sum"] == _checksum(code):  # It is this version's, with any edits that the user made.
+        return text
+    return _replaced(file, text, found, block)
+
+
+def without_plugin(file: str, text: str) -> str:
+    """Return what is left of the file's text once the plugin is taken out."""
+    found = _BLOCK.search(text.replace("\r\n", "\n"))
+    return _replaced(file, text, found, "") if found else text
+
+
+def _replaced(file: str, text: str, found: re.Match[str], block: str) -> str:
+    if _checksum(found["code"]) not in (found["sum"], *_SUMS_BEFORE_0_4):
+        raise UnsafeEditError(f"engram's lines in {file} have been edited")
+    edited = found.string[: found.start()] + block + found.string[found.end() :]
+    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+
+
+def _checksum(code: str) -> str:
+    return f"{crc32(code.encode()):08x}"
