@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 WHEEL := .venv-wheel
 SCRIPT = PYTHONPATH=tests $(BIN)/python -m
 
-.PHONY: test lint test-managers test-agents test-windows demo bench eval soak stress fuzz docs wheel
+.PHONY: test lint test-managers test-lowest test-agents test-windows demo bench eval soak stress fuzz docs wheel
 
 test: lint
 	$(BIN)/coverage erase
@@ -27,13 +27,24 @@ test-managers: $(VENV)/installed
 	npm install --silent --no-save --prefix $(VENV) husky@9
 	$(BIN)/pytest -n auto -m managers $(ARGS)
 
+# The suite with the oldest version of each dependency that pyproject.toml allows.
+test-lowest: $(VENV)/installed
+	$(BIN)/pip install -qq uv
+	$(BIN)/uv pip compile -q --resolution lowest-direct --extra semantic pyproject.toml -o $(VENV)/lowest.txt
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/pip install -qq --constraint $(VENV)/lowest.txt --editable ".[dev]"
+	.venv-lowest/bin/pytest -n auto -m "not (managers or registry)" $(ARGS)
+
 # Each runner confines its agent and the scripted model to a network namespace with only loopback.
 test-agents: wheel
 	@test -d "$(AGENTS)" || { echo "set AGENTS: see tests/agents/real/common.sh"; exit 2; }
-	set -e; for where in root worktree sub; do for agent in claude codex gemini copilot opencode; do \
-		case $$where-$$agent in sub-claude | sub-gemini) continue ;; esac; \
-		echo "$$agent in $$where"; WHERE=$$where bash tests/agents/real/$$agent.sh "$(AGENTS)" $(WHEEL)/bin; \
-	done; done
+	set -e; for agent in claude codex gemini copilot opencode; do \
+		for run in usual@root usual@worktree usual@sub three-edits read-and-edit failed-command sub-agent; do \
+			case $$agent-$$run in claude-*@sub | gemini-*@sub | codex-sub-agent) continue ;; esac; \
+			echo "$$agent: $$run"; \
+			CASE=$${run%@*} WHERE=$${run#*@} bash tests/agents/real/$$agent.sh "$(AGENTS)" $(WHEEL)/bin; \
+		done; \
+	done
 
 # As root on Debian 12, with micromamba. WINE is where the environment is built, once.
 WINE ?= .venv-wine

@@ -17,11 +17,17 @@ TOML
 # Codex's documented flag for automation stands in for a user's approving the hooks in /hooks.
 FLAGS=--dangerously-bypass-hook-trust
 # The default model calls tools from JavaScript, through `exec`.
-play '[["exec", "text(await tools.exec_command({cmd: `cat @FILE@`}))"],
-  ["exec", "text(await tools.apply_patch(`*** Begin Patch\n*** Update File: @FILE@\n@@\n-RETRIES = 3\n+RETRIES = 5\n*** End Patch`))"],
-  ["exec", "text(await tools.exec_command({cmd: `git checkout -b other`}))"],
-  ["exec", "text(ALL_TOOLS.filter(tool => /engram/.test(tool.name)))"],
-  ["exec", "text(await tools.mcp__engram__search_memories({query: `payment retries`}))"]]'
+call() { echo '["exec", "text(await tools.'"$1"')"]'; }
+patch() { call 'apply_patch(`*** Begin Patch\n'"$1"'\n*** End Patch`)'; }
+shell() { call 'exec_command({cmd: `'"$1"'`})'; }
+view() { shell "cat $FILE"; }
+edit() { patch "*** Update File: $FILE\n@@\n-RETRIES = 3\n+RETRIES = $1"; }
+create() { patch "*** Add File: $ROOT/src/$1.py\n+new"; }
+search() {
+  echo '[["exec", "text(ALL_TOOLS.filter(tool => /engram/.test(tool.name)))"]],
+    ['"$(call 'mcp__engram__search_memories({query: `payment retries`})')"']'
+}
+play
 run codex exec $FLAGS "$PROMPT"
 if [ -n "$RESUME" ]; then run codex exec $FLAGS resume --last "Go on."; fi
 report

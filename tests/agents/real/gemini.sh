@@ -8,10 +8,15 @@ echo '{"security": {"auth": {"selectedType": "gemini-api-key"}}, "telemetry": {"
   "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}}' > ~/.gemini/settings.json
 echo "{\"$ROOT\": \"TRUST_FOLDER\"}" > ~/.gemini/trustedFolders.json
 MODE=yolo # BEFORE=MODE=default shows what the project's own config allows.
-play '[["read_file", {"file_path": "@FILE@"}],
-  ["replace", {"file_path": "@FILE@", "instruction": "raise", "old_string": "3", "new_string": "5"}],
-  ["run_shell_command", {"command": "git checkout -b other"}],
-  ["mcp_engram_search_memories", {"query": "payment retries"}]]'
+view() { echo '["read_file", {"file_path": "'"$FILE"'"}]'; }
+edit() { echo '["replace", {"file_path": "'"$FILE"'", "instruction": "raise", "old_string": "3", "new_string": "'"$1"'"}]'; }
+create() { echo '["write_file", {"file_path": "'"$ROOT/src/$1.py"'", "content": "new"}]'; }
+shell() { echo '["run_shell_command", {"command": "'"$1"'"}]'; }
+search() { echo '[["mcp_engram_search_memories", {"query": "payment retries"}]]'; }
+delegate() {
+  echo '[["invoke_agent", {"agent_name": "codebase_investigator", "prompt": "Look."}]], '"$1"', [], []'
+}
+play
 agent() { run gemini -m gemini-2.5-pro --approval-mode $MODE "$@"; }
 agent -p "$PROMPT"
 if [ -n "$RESUME" ]; then agent --resume latest -p "Go on."; fi

@@ -1,7 +1,8 @@
 """A scripted model on 127.0.0.1.  usage: mock.py PORT SCRIPT.json LOG.jsonl
 
-Every request is logged. Each one that offers tools gets the script's next reply, which is a list
-of tool calls, each [TOOL, ARGUMENTS]. After the last reply the model just answers "Done.".
+Every request is logged, with the files in src/ as they are then. Each one that offers tools gets
+the script's next reply, which is a list of tool calls, each [TOOL, ARGUMENTS]. After the last reply
+the model just answers "Done.".
 For the Responses API, ARGUMENTS may be a string for a free-form tool.
 
 A real model takes seconds to write a tool call, and some agents run each call as soon as it has
@@ -114,8 +115,10 @@ class Handler(BaseHTTPRequestHandler):
         has_tools = body.get("tools") or any(i.get("tools") for i in body.get("input", []))
         is_turn = bool(wire and has_tools)
         calls = next(replies, []) if is_turn else []
+        files = {path.name: path.read_text() for path in Path("src").glob("*.py")}
+        request = {"turn": is_turn, "reply": calls, "body": body, "files": files}
         with open(log, "a") as file:
-            print(json.dumps({"turn": is_turn, "reply": calls, "body": body}), file=file)
+            print(json.dumps(request), file=file)
         if not wire:
             self.send("application/json", ['{"input_tokens": 100, "totalTokens": 100}'])
         elif ":generateContent" in self.path:

@@ -9,10 +9,13 @@ cat > ~/.config/opencode/opencode.json <<JSON
  "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "$URL/v1", "apiKey": "dummy"},
    "models": {"mock": {"limit": {"context": 200000, "output": 8000}}}}}}
 JSON
-play '[["read", {"filePath": "@FILE@"}],
-  ["edit", {"filePath": "@FILE@", "oldString": "3", "newString": "5"}],
-  ["bash", {"command": "git checkout -b other", "description": "branch"}],
-  ["engram_search_memories", {"query": "payment retries"}]]'
+view() { echo '["read", {"filePath": "'"$FILE"'"}]'; }
+edit() { echo '["edit", {"filePath": "'"$FILE"'", "oldString": "3", "newString": "'"$1"'"}]'; }
+create() { echo '["write", {"filePath": "'"$ROOT/src/$1.py"'", "content": "new"}]'; }
+shell() { echo '["bash", {"command": "'"$1"'", "description": "Run"}]'; }
+search() { echo '[["engram_search_memories", {"query": "payment retries"}]]'; }
+delegate() { echo '[["task", {"subagent_type": "general", "description": "Look", "prompt": "Look."}]], '"$1"', []'; }
+play
 run opencode run "$PROMPT"
 if [ -n "$RESUME" ]; then run opencode run --continue "Go on."; fi
 report

@@ -1,32 +1,35 @@
-"""Usage: report.py LOG.jsonl. What reached the model, request by request; exits 1 on a fault."""
+"""Usage: report.py CASE LOG.jsonl. Prints what each request held, and exits 1 on a fault."""
 
 import json
-import re
 import sys
+from itertools import pairwise
 from pathlib import Path
 
-SIGNS = {
-    "start context": "CANARY-START",
-    "governing memory": "CANARY-PATH",
-    "tools": "diff_memories",
+SIGNS = {"index": "CANARY-START", "decision": "CANARY-PATH", "tools": "diff_memories"}
+AT_THE_END = {
+    "three-edits": {"pay.py": "RETRIES = 3", "a.py": "new", "b.py": "new", "c.py": "new"},
+    "sub-agent": {"pay.py": "RETRIES = 3", "a.py": "new"},
 }
-turns, seen = [], set()
-for request in map(json.loads, Path(sys.argv[1]).read_text().splitlines()):
-    if request["turn"]:
-        text = json.dumps(request["body"])
-        found = {name for name, sign in SIGNS.items() if sign in text}
-        changes = [f"+{name}" for name in sorted(found - seen)] + [
-            f"-{name}" for name in sorted(seen - found)
-        ]
-        reply = (request["reply"] or [None])[0] or "answer"
-        print(f"{len(turns):2} {', '.join(changes) or '.'}  => {reply}")
-        is_edit = re.search(r"old_?string|old_str|apply_patch", json.dumps(request["reply"]), re.I)
-        turns.append((seen := found, is_edit))
+
+case, log = sys.argv[1:]
+turns = [each for each in map(json.loads, Path(log).read_text().splitlines()) if each["turn"]]
+for number, turn in enumerate(turns):
+    turn["has"] = [name for name, sign in SIGNS.items() if sign in json.dumps(turn["body"])]
+    calls = ", ".join(tool for tool, _ in turn["reply"]) or "answer"
+    print(f"{number:2} has {', '.join(turn['has']) or 'nothing'} => {calls}")
+
+files = {name: text.strip() for name, text in turns[-1]["files"].items()}
 checks = {
-    "start context in the first request": turns and "start context" in turns[0][0],
-    "governing memory seen before the edit": "governing memory"
-    in next((found for found, is_edit in turns if is_edit), ()),
-    "tools offered": any("tools" in found for found, _ in turns),
+    "index in the first request": "index" in turns[0]["has"],
+    "decision in the last request": "decision" in turns[-1]["has"],
+    "every retry went through": files == AT_THE_END.get(case, {"pay.py": "RETRIES = 5"}),
 }
+if case != "failed-command":
+    editing = [turn for turn, later in pairwise(turns) if turn["files"] != later["files"]]
+    checks["decision read before each edit"] = all("decision" in turn["has"] for turn in editing)
+if case == "usual":
+    checks["tools offered"] = any("tools" in turn["has"] for turn in turns)
+if case == "sub-agent":
+    checks["the sub-agent got both"] = {"index", "decision"} <= {*turns[2]["has"]}
 print("; ".join(f"{'ok' if passed else 'FAILED'}: {name}" for name, passed in checks.items()))
 sys.exit(not all(checks.values()))
