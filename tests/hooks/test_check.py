@@ -160,3 +160,10 @@ def test_renumber_names_what_it_cannot_judge(project):
     project.put("pay.py", f"# Decided in {A}")
     named = project.engram("renumber", f"{A}_twin.md").stderr
     assert all(file in named for file in (f"{C}_a.md", f"{D}_d.md", "pay.py"))
+
+
+def test_renumber_names_citing_code_under_submodule_recurse(project):
+    project.write(A)
+    project.put("code.py", f"# See {A}.")
+    project.git("config", "submodule.recurse", "true")
+    assert "code.py holds the old id" in project.engram("renumber", A).stderr

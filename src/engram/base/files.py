@@ -7,14 +7,15 @@ from contextlib import suppress
 from engram.base.errors import EngramError
 from engram.base.system import inherit_owner, is_link, move_over, relative, slashed
 
+_DRAFT_ENDING = ".engram.tmp"
+
 
 def replace_file(path: str | os.PathLike[str], content: bytes, mode: int | None = None) -> None:
     """Write `path` through a temporary file. An existing file keeps its mode."""
-    folder, name = os.path.split(path)
-    os.makedirs(folder, exist_ok=True)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
     if mode is None and os.path.exists(path):
         mode = stat.S_IMODE(os.stat(path).st_mode)
-    draft = os.path.join(folder, f".{name[:40]}.{os.urandom(4).hex()}.tmp")
+    draft = draft_path(path)
     try:
         with open(draft, "xb") as file:
             file.write(content)
@@ -24,6 +25,20 @@ def replace_file(path: str | os.PathLike[str], content: bytes, mode: int | None 
         move_over(draft, path)
     finally:
         remove_file(draft)
+
+
+def draft_path(path: str | os.PathLike[str]) -> str:
+    """Return an unused name beside `path`, for a file that will be renamed to it."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name[:40]}.{os.urandom(4).hex()}{_DRAFT_ENDING}")
+
+
+def remove_drafts(folder: str) -> None:
+    """Delete the temporary files that a killed engram left in a folder."""
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            if name.endswith(_DRAFT_ENDING):
+                remove_file(os.path.join(folder, name))
 
 
 def remove_file(path: str | os.PathLike[str]) -> None:

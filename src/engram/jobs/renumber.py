@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from contextlib import ExitStack
+from ast import literal_eval
+from contextlib import ExitStack, suppress
 
 from engram.base.errors import EngramError
-from engram.base.files import refuse_symlinks, replace_file
-from engram.base.record import Record
+from engram.base.files import refuse_symlinks, remove_drafts, remove_file, replace_file
+from engram.base.record import Record, Row
 from engram.base.system import relative
 from engram.cache.snapshots import Snapshot
 from engram.cache.source import UNTRUSTED, Entry
@@ -15,6 +16,7 @@ from engram.cache.worktree import WorkingTree, files_of
 from engram.git.layout import MEMORIES, Repo
 from engram.git.objects import TreeEntry
 from engram.git.plumbing import Git
+from engram.git.sharing import write_file
 from engram.memory.claims import Claims
 from engram.memory.editing import replace_item
 from engram.memory.file import MemoryFile
@@ -34,9 +36,54 @@ class Renumbered(Record):
     """Other files that hold the old id: in prose, in code, or in a memory that can't be read."""
 
 
+class _Plan(Row):
+    """What one renumbering does. It is saved first, so that a killed run can be finished."""
+
+    given: str
+    """The file as the user named it."""
+    name: bytes
+    new_id: int
+    meant: dict[bytes, bytes | None]
+    """For each memory that supersedes the old id, the file that it meant, if that can be told."""
+
+    @property
+    def old_id(self) -> int:
+        return int(self.name[:ID_DIGITS])
+
+    @property
+    def new_name(self) -> bytes:
+        return format_id(self.new_id).encode() + self.name[ID_DIGITS:]
+
+    @property
+    def followers(self) -> list[bytes]:
+        return [other for other, twin in self.meant.items() if twin == self.name]
+
+
 def renumber(repo: Repo, file: str) -> Renumbered:
+    """Give a memory the next free id. A run that was killed is finished first."""
     git, tree = Git(repo), WorkingTree(refuse_symlinks(repo.root, MEMORIES))
-    file = _file_meant_by(repo, tree, file)
+    with Claims(repo.memories_dir) as claims:
+        remove_drafts(repo.memories_dir)
+        if plan := _unfinished_plan(repo):
+            _carry_out(git, tree, claims, plan)
+        if not plan or (file != plan.given and os.fsencode(os.path.basename(file)) != plan.name):
+            plan = _make_plan(git, tree, claims, file)
+            write_file(_plan_file(repo), repr(tuple(plan)).encode())
+            _carry_out(git, tree, claims, plan)
+    twins = [name for name in tree.signatures() if id_in_name(name) == plan.old_id]
+    judged = {*map(path_of, [*plan.meant, *twins, plan.name, plan.new_name])}
+    return Renumbered(
+        old_path=path_of(plan.name),
+        new_path=path_of(plan.new_name),
+        new_id=plan.new_id,
+        rewritten=list(map(path_of, plan.followers)),
+        undecided=[path_of(other) for other, twin in plan.meant.items() if twin is None],
+        mentioning=sorted(_mentioning(git, Snapshot.of_index(git), plan.old_id, judged)),
+    )
+
+
+def _make_plan(git: Git, tree: WorkingTree, claims: Claims, given: str) -> _Plan:
+    repo, file = git.repo, _file_meant_by(git.repo, tree, given)
     name = os.fsencode(os.path.basename(file))
     old_id, names = id_in_name(name), sorted(tree.signatures())
     folder = os.path.dirname(file)
@@ -52,41 +99,64 @@ def renumber(repo: Repo, file: str) -> Renumbered:
     twins = {other for other in names if id_in_name(other) == old_id}
     referrers = _referrers(tree, [other for other in names if other not in twins], old_id)
     meant = {other: _meant_by(git, tips, other, twins) for other in referrers}
-    followers = [other for other, twin in meant.items() if twin == name]
 
-    index, revisions = Snapshot.of_index(git), filter(None, [*tips, git.default_branch()])
-    with Claims(repo.memories_dir) as claims:
-        # The default branch too, or the new id could collide in the merge that is yet to come.
-        for snapshot in (index, *(Snapshot.of_commit(git, each) for each in revisions)):
-            claims.taken.update(filter(None, map(id_in_name, snapshot.signatures())))
-        new_id = claims.claim(id_after(old_id))
-        new_name = format_id(new_id).encode() + name[ID_DIGITS:]
-        moves = {name: (new_name, "id"), **{other: (other, "supersedes") for other in followers}}
-        with ExitStack() as undo:
-            old_file = _on_disk(repo, name)
-            mode = os.stat(old_file).st_mode
-            new_file = claims.publish(new_name.decode(), _edit(content, name, "id", new_id, old_id))
-            undo.callback(os.unlink, new_file)
+    # The default branch too, or the new id could collide in the merge that is yet to come.
+    commits = (Snapshot.of_commit(git, each) for each in (*tips, git.default_branch()) if each)
+    for snapshot in (Snapshot.of_index(git), *commits):
+        claims.taken.update(filter(None, map(id_in_name, snapshot.signatures())))
+    return _Plan(given, name, claims.claim(id_after(old_id)), meant)
+
+
+def _carry_out(git: Git, tree: WorkingTree, claims: Claims, plan: _Plan) -> None:
+    """Take the steps that are not done yet. If one fails, undo those that this call took."""
+    repo, new_id, old_id = git.repo, plan.new_id, plan.old_id
+    old_file, new_file = _on_disk(repo, plan.name), _on_disk(repo, plan.new_name)
+    old, new = (entry.content for entry in tree.read([plan.name, plan.new_name]))
+    with ExitStack() as undo:
+        if isinstance(old, bytes):
+            mode, renumbered = (
+                os.stat(old_file).st_mode,
+                _edit(old, plan.name, "id", new_id, old_id),
+            )
+            if new is None:
+                undo.callback(remove_file, _plan_file(repo))
+                claims.publish(plan.new_name.decode(), renumbered)
+                undo.callback(os.unlink, new_file)
+            elif new != renumbered:
+                raise EngramError(
+                    f"a renumbering was cut short, and {path_of(plan.name)} now differs from its"
+                    f" copy {path_of(plan.new_name)}; delete the one that you don't want, and retry"
+                )
             os.chmod(new_file, mode)
-            for follower in followers:
-                path, before = _on_disk(repo, follower), referrers[follower]
-                replace_file(path, _edit(before, follower, "supersedes", new_id, old_id))
-                undo.callback(replace_file, path, before)
+        for follower, before in _referrers(tree, plan.followers, old_id).items():
+            path = _on_disk(repo, follower)
+            replace_file(path, _edit(before, follower, "supersedes", new_id, old_id))
+            undo.callback(replace_file, path, before)
+        if isinstance(old, bytes):
             os.unlink(old_file)
-            undo.callback(replace_file, old_file, content, mode)
-            # Last, since git does it all or not at all.
-            _restage(git, index, moves, new_id, old_id)
-            undo.pop_all()
-    undecided = [path_of(other) for other, twin in meant.items() if twin is None]
-    judged = {*map(path_of, [*meant, *twins, new_name])}
-    return Renumbered(
-        old_path=path_of(name),
-        new_path=path_of(new_name),
-        new_id=new_id,
-        rewritten=list(map(path_of, followers)),
-        undecided=undecided,
-        mentioning=sorted(_mentioning(git, index, old_id, judged)),
-    )
+            undo.callback(replace_file, old_file, old, mode)
+        moves = {other: (other, "supersedes") for other in plan.followers}
+        moves[plan.name] = (plan.new_name, "id")
+        # Last, since git does it all or not at all.
+        _restage(git, Snapshot.of_index(git), moves, new_id, old_id)
+        undo.pop_all()
+    remove_file(_plan_file(repo))
+
+
+def _unfinished_plan(repo: Repo) -> _Plan | None:
+    """Return the plan of a run that was killed after its first step, which writes the new file."""
+    with (
+        suppress(OSError, ValueError, SyntaxError, TypeError),
+        open(_plan_file(repo), "rb") as file,
+    ):
+        plan = _Plan(*literal_eval(file.read().decode()))
+        if os.path.lexists(_on_disk(repo, plan.new_name)):
+            return plan
+    return None
+
+
+def _plan_file(repo: Repo) -> str:
+    return os.path.join(repo.git_dir, "engram-renumbering")
 
 
 def _file_meant_by(repo: Repo, tree: WorkingTree, given: str) -> str:

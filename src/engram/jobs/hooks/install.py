@@ -7,7 +7,7 @@ import shutil
 from contextlib import suppress
 
 from engram.base.errors import EngramError
-from engram.base.files import remove_file
+from engram.base.files import remove_drafts, remove_file
 from engram.base.system import is_link, relative
 from engram.git.layout import Repo, list_folder
 from engram.jobs.hooks import blocks, lefthook, wrappers
@@ -67,6 +67,7 @@ def uninstall(repo: Repo) -> None:
     ConfigHooks(places.git).remove(list(blocks.HOOKS))
     _set_in_lefthook(repo, [], keep_others=False)
     shutil.rmtree(ScriptsFolder(repo).path, ignore_errors=True)
+    remove_file(os.path.join(repo.state_dir, "clean-tips"))
     for worktree in repo.worktrees():
         for name in list_folder(worktree.git_dir):
             if name.startswith(("engram-warned", "engram-staged.db", "engram-verdicts.db")):
@@ -92,6 +93,7 @@ def _remove_from_folders(places: Places, hooks: list[str], *, also_tracked: bool
 
 def _install_in_script(places: Places, hook: str) -> None:
     path = places.file_for(hook)
+    remove_drafts(os.path.dirname(path))
     call = blocks.call(hook, nearby=places.folder == places.default)
     text = read_script(path)
     is_run = os.access(path, os.X_OK | os.R_OK) or places.is_husky

@@ -6,9 +6,12 @@ stand in for its neighbours, so paths built from `$0` and relative symlinks lead
 
 from __future__ import annotations
 
+import filecmp
 import os
 import shlex
+import shutil
 
+from engram.base.files import draft_path, remove_drafts
 from engram.base.system import is_link
 from engram.git.layout import list_folder
 from engram.jobs.hooks import blocks
@@ -37,17 +40,24 @@ def lines_for(path: str, call: str, original: str) -> list[str]:
 
 
 def wrap(path: str, call: str) -> None:
+    """Put a wrapper in place of a hook. The hook is copied first, so that git never lacks it."""
     folder, name = os.path.split(path)
     kept = os.path.join(folder + _TWIN_SUFFIX, name)
     os.makedirs(os.path.dirname(kept), exist_ok=True)
-    if os.path.lexists(kept) and not _is_stand_in(folder, name):
+    remove_drafts(os.path.dirname(kept))
+    if os.path.lexists(kept) and not _is_stand_in(folder, name) and not _is_copy(kept, path):
         # Another tool replaced our wrapper; the hook that it ran must not be lost.
         _set_aside(kept)
-    draft = f"{path}.engram-new"
+    os.replace(shutil.copy2(path, draft_path(kept), follow_symlinks=False), kept)
     wrapper = blocks.SHEBANG + blocks.block(lines_for(path, call, name), whole_file=True)
-    write_script(draft, wrapper, 0o755)
-    os.replace(path, kept)
-    os.replace(draft, path)
+    write_script(path, wrapper, 0o755)
+
+
+def _is_copy(kept: str, path: str) -> bool:
+    """Tell whether an install that was killed has copied this very hook already."""
+    if is_link(kept) or is_link(path):
+        return is_link(kept) and is_link(path) and os.readlink(kept) == os.readlink(path)
+    return filecmp.cmp(kept, path, shallow=False)
 
 
 def unwrap(path: str, text: str) -> bool:
