@@ -12,15 +12,15 @@ from engram.git.layout import Repo
 from engram.memory.findings import Finding, errors_among, summarize
 
 
-def main(scripts_version: str = "", work: str = "", remote: str = "") -> None:
+def main(scripts_version: str = "", work: str = "", url: str = "") -> None:
     """The scripts of 0.2.0 pass nothing, and have the work as their first argument."""
     gc.disable()
     use_plain_streams()
-    status = run(work or sys.argv[1], remote, mend=scripts_version != __version__)
+    status = run(work or sys.argv[1], url, mend=scripts_version != __version__)
     os._exit(status)  # Tearing the interpreter down would add a tenth to the time.
 
 
-def run(work: str, remote: str = "", updates: str | None = None, *, mend: bool = False) -> int:
+def run(work: str, url: str = "", updates: str | None = None, *, mend: bool = False) -> int:
     """A push's `updates` are on stdin by default."""
     try:
         repo = Repo.discover()
@@ -37,13 +37,17 @@ def run(work: str, remote: str = "", updates: str | None = None, *, mend: bool =
             from engram.jobs.push import check_push
 
             updates = to_text(sys.stdin.buffer.read()) if updates is None else updates
-            found = check_push(repo, remote, updates)
+            found = check_push(repo, url, updates)
             return _refuse(repo, found, "push refused; fix that, and push again")
         from engram.jobs.check import check, sees_a_duplicate
 
         if work == "prove":
             return REFUSE if sees_a_duplicate() else 0
         found = check(repo, staged=True, offline=True)
+        if errors_among(found):
+            from engram.jobs.leaks import without_inherited_secrets
+
+            found = without_inherited_secrets(repo, found)
         return _refuse(repo, found, "commit refused; fix that, stage it, and commit again")
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("ENGRAM_DEBUG") == "1":

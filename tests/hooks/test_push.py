@@ -1,5 +1,9 @@
+import os
+
 import pytest
 from support.project import FOLDER, A, B, C
+
+from engram import __version__
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -83,6 +87,89 @@ def test_a_secret_that_an_unfetched_remote_has_already(shared):
     shared.commit()
     shared.git("push", "--no-verify", "origin", "main")
     shared.git("push", "../remote.git", "main:new")
+
+
+def leak_on(project, branch):
+    """Commit a secret on a new branch, as someone without the hooks would."""
+    project.git("checkout", "-qb", branch)
+    project.write(A, body=f"{TOKEN}\n\n" + "Unchanged.\n\n" * 5 + "End.")
+    project.commit("--no-verify", "-m", "add the note")
+
+
+def test_a_source_with_spaces_in_its_name(shared):
+    leak_on(shared, "f")
+    refusal = shared.git("push", "origin", "HEAD^{/add the note}:refs/heads/x", status=1).stderr
+    assert "[secret]" in refusal
+
+
+@pytest.mark.parametrize("change", ["deleted", "rewritten", "another URL"])
+def test_a_tracking_branch_does_not_vouch_for_a_secret(shared, change):
+    leak_on(shared, "f")
+    shared.git("push", "--no-verify", "origin", "f")
+    if change == "deleted":
+        shared.git("-C", "../remote.git", "branch", "-D", "f")
+    elif change == "rewritten":
+        shared.git("clone", "-q", "-b", "main", "../remote.git", "../other")
+        shared.git("-C", "../other", "commit", "--allow-empty", "-m", "without the secret")
+        shared.git("-C", "../other", "push", "-f", "origin", "main:f")
+    else:
+        shared.git("init", "-q", "--bare", "../public.git")
+        shared.git("remote", "set-url", "--push", "origin", "../public.git")
+    assert "[secret]" in shared.git("push", "origin", "f:again", status=1).stderr
+
+
+@pytest.mark.parametrize("refs", [["main:a", "f", "main:z"], ["f", ":old", "main"], ["--all"]])
+def test_one_leaking_ref_among_several(shared, refs):
+    shared.git("push", "origin", "main:old")
+    shared.write(B)
+    shared.commit()
+    leak_on(shared, "f")
+    assert shared.git("push", "origin", *refs, status=1).stderr.count("[secret]") == 1
+    shared.git("push", "origin", "main:a", "main", ":old")
+
+
+@pytest.mark.parametrize("how", [[], ["--no-commit"]], ids=["at once", "in two steps"])
+def test_catching_up_with_a_secret_that_the_remote_has(shared, how):
+    shared.branch("feature", B)
+    shared.git("push", "origin", "feature")
+    leak_on(shared, "teammate")
+    shared.git("push", "--no-verify", "origin", "teammate:main")
+    shared.git("clone", "-q", "-b", "main", "../remote.git", "../other")
+    shared.git("-C", "../other", "commit", "--allow-empty", "-m", "not fetched here")
+    shared.git("-C", "../other", "push")
+    shared.git("checkout", "-q", "feature")
+    shared.git("merge", *how, "origin/main")
+    leaking = shared.folder / f"{A}_a.md"
+    leaking.write_text(leaking.read_text().replace("End.", "Edited."))
+    shared.commit()
+    refs = shared.git("for-each-ref", "refs/heads", "refs/remotes/origin/main").stdout
+    shared.git("push", "origin", "feature", "feature:new")
+    assert shared.git("for-each-ref", "refs/heads", "refs/remotes/origin/main").stdout == refs
+    leaking.write_text(leaking.read_text() + TOKEN.replace("a1", "z9"))
+    assert "[secret]" in shared.commit(status=1).stderr
+
+
+def test_a_new_branch_is_not_refused_for_an_error_that_the_remote_has(shared):
+    shared.write(C, slug="twin")
+    shared.commit("--no-verify")
+    shared.git("push", "--no-verify", "origin", "main")
+    shared.put("code.py", "changed")
+    shared.commit()
+    shared.git("push", "origin", "main:new")
+
+
+@pytest.mark.parametrize("is_upgrade", [False, True])
+def test_leftovers_of_git_lfs_fail_no_push(shared, is_upgrade):
+    if is_upgrade:
+        hook, installed = (
+            shared.root / f".git/{name}" for name in ("hooks/pre-push", "engram/hooks/installed.sh")
+        )
+        hook.write_text(hook.read_text().replace("! git lfs version >/dev/null 2>&1 ||\n\t", ""))
+        installed.write_text(installed.read_text().replace(__version__, "0.3.1"))
+        shared.engram("sync")
+    (shared.root / ".git/lfs/objects").mkdir(parents=True)
+    missing = shared.put("../bin/git-lfs", "#!/bin/sh\nexit 1\n", 0o755)
+    shared.git("push", "origin", "main:new", env={"PATH": f"{missing.parent}:{os.environ['PATH']}"})
 
 
 def test_the_newcomer_is_the_one_to_renumber(shared):

@@ -9,7 +9,7 @@ from engram.base.record import Row
 from engram.cache.source import FOLDER_ITSELF, Entry, Signature, Source
 from engram.memory.file import NAME_RULE, MemoryFile
 from engram.memory.names import id_in_name, path_of
-from engram.memory.secrets import mask_file
+from engram.memory.secrets import describe_secret, mask_file
 
 Fault = tuple[str, int, str]
 """A finding's code, line and message. Line 0 is none."""
@@ -49,7 +49,7 @@ def verdict_on(entry: Entry) -> Verdict:
     if isinstance(content, bytes):
         # Before parsing, so that no row, index, message or vector ever holds a secret.
         masked, secrets = mask_file(content)
-        faults += [("secret", line, message) for line, message in secrets.items()]
+        faults += [("secret", line, describe_secret(kind)) for line, kind in secrets.items()]
     if id_in_name(name) is None:
         faults.append(_misnamed(entry))
     else:

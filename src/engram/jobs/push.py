@@ -1,63 +1,125 @@
-"""What a push would share that it should not: errors at a branch's tip, and secrets on the way."""
+"""What a push would share that it should not: errors at a branch's tip, and secrets on the way.
+
+Only the place being pushed to can say what is new to it. Remote-tracking branches can't, since
+they may be outdated or describe another URL. Asking costs a connection, so all the history that
+the push could send is searched first, and the remote is asked only before a refusal.
+"""
 
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
+from engram import __version__
 from engram.base.record import Row
-from engram.cache.snapshots import Snapshot, texts_of
+from engram.cache.snapshots import Snapshot
 from engram.git.layout import MEMORIES, Repo
-from engram.git.objects import TreeEntry
 from engram.git.plumbing import Git
+from engram.git.runner import GitError
+from engram.git.sharing import write_file
 from engram.jobs.check import findings_in
-from engram.memory.findings import Finding
-from engram.memory.secrets import mask_file
+from engram.jobs.leaks import secrets_added
+from engram.memory.findings import Finding, errors_among
 
-_LARGEST_SCANNED = 32 * 1024 * 1024
+_MOST_CLEAN_TIPS = 20
+# The glob matches .agents itself only where that is a symlink.
+_MEMORIES_OR_A_LINK = (MEMORIES, ":(glob).agent[s]")
 
 
 class _Update(Row):
-    ours: str
+    """One ref of a push."""
+
     ref: str
-    theirs: str
+    ours: str
+    theirs: str | None
+    """The commit that the remote's ref holds now, if this clone has it."""
 
 
-def check_push(repo: Repo, remote: str, lines: str) -> list[Finding]:
-    """Each of `lines` has what is pushed, the remote's ref, and what that holds now."""
+def check_push(repo: Repo, url: str, lines: str) -> list[Finding]:
+    """Return the errors that refuse a push to `url`.
+
+    Each of `lines` has what is pushed, the name of the remote's ref, and what that holds now.
+    """
     git = Git(repo, offline=True)
-    updates = [_Update(*line.split()) for line in lines.splitlines()]
-    commits = git.find_commits({each for ours, _, theirs in updates for each in (ours, theirs)})
-    tips = [commits[update.ours] for update in updates if update.ours in commits]
-    known = [commits[update.theirs] for update in updates if update.theirs in commits]
-    findings = []
-    for ours, ref, theirs in updates:
-        if not ref.startswith("refs/tags/") and ours in commits:
-            tip = Snapshot.of_commit(git, ours)
-            if theirs not in commits or Snapshot.of_commit(git, theirs).entries != tip.entries:
-                findings += _on(ref.removeprefix("refs/heads/"), findings_in(repo, tip))
-    if secrets := _secrets(git, git.files_written(tips, known, remote, MEMORIES)):
-        # A remote that has not been fetched from may have those commits already.
-        known += git.find_commits(git.tips_on(remote)).values()
-        secrets = _secrets(git, git.files_written(tips, known, remote, MEMORIES))
-    return findings + secrets
+    updates = _read_updates(git, lines)
+    tips = [update.ours for update in updates]
+    on_remote = [update.theirs for update in updates if update.theirs]
+    clean = list(git.find_commits(_read_clean_tips(repo)).values())
+    errors = {update: _errors_at_tip(git, update) for update in updates}
 
+    def secrets() -> tuple[list[Finding], bool]:
+        return secrets_added(git, git.files_written(tips, [*on_remote, *clean], MEMORIES))
 
-def _on(branch: str, findings: list[Finding]) -> list[Finding]:
-    for finding in findings:
-        finding.message += f" (on {branch})"
-    return findings
-
-
-def _secrets(git: Git, written: dict[TreeEntry, str]) -> list[Finding]:
-    remedy = "rewrite that commit, since a later one that removes it leaves it in the history"
-    return [
-        Finding.about(
-            os.fsdecode(file.path),
-            "secret",
-            line,
-            f"{message.partition(';')[0]}, in commit {written[file][:12]}; {remedy}",
-        )
-        for file, content in zip(written, texts_of(git, [*written], _LARGEST_SCANNED), strict=True)
-        if isinstance(content, bytes)
-        for line, message in mask_file(content)[1].items()
+    # A partial clone may lack what is needed to search the history that the remote has already.
+    with suppress(GitError):
+        found, all_were_read = secrets()
+        if not found and not any(errors.values()):
+            if all_were_read and not on_remote and not git.is_shallow():
+                _write_clean_tips(repo, [*tips, *clean])
+            return []
+    on_remote += _commits_on(git, url)
+    refusing = [
+        error
+        for update in updates
+        if update.theirs or git.commits_changing([update.ours], on_remote, *_MEMORIES_OR_A_LINK)
+        for error in errors[update]
     ]
+    return refusing + secrets()[0]
+
+
+def _read_updates(git: Git, lines: str) -> list[_Update]:
+    """Parse the lines, and leave out those that push no commit, such as a tag of a file."""
+    fields = [line.rsplit(maxsplit=2) for line in lines.splitlines()]
+    commits = git.find_commits({each for ours, _, theirs in fields for each in (ours, theirs)})
+    return [
+        _Update(ref, commits[ours], commits.get(theirs))
+        for ours, ref, theirs in fields
+        if ours in commits
+    ]
+
+
+def _errors_at_tip(git: Git, update: _Update) -> list[Finding]:
+    """Return the errors in a branch's memories, apart from secrets, unless they are unchanged."""
+    if update.ref.startswith("refs/tags/"):
+        return []
+    tip = Snapshot.of_commit(git, update.ours)
+    if update.theirs and Snapshot.of_commit(git, update.theirs).entries == tip.entries:
+        return []
+    errors = [each for each in errors_among(findings_in(git.repo, tip)) if each.code != "secret"]
+    for error in errors:
+        error.message += f" (on {update.ref.removeprefix('refs/heads/')})"
+    return errors
+
+
+def _commits_on(git: Git, url: str) -> list[str]:
+    """Ask the remote for its tips, and return those that this clone has."""
+    tips = git.refs_on(url)
+    known = git.find_commits(set(tips.values()))
+    # A branch that has moved since the last fetch may or may not still hold what it held then.
+    tracked = git.tracked_branches()
+    if moved := [ref for ref, tip in tips.items() if tip not in known and ref in tracked]:
+        git.fetch_objects(url, moved)
+        known = git.find_commits(set(tips.values()))
+    return list(known.values())
+
+
+# A clean tip has no secret in any of its ancestors, so a new branch is searched only back to there.
+# The pre-push script reads the same file. Another version may know more kinds of secret.
+
+
+def _read_clean_tips(repo: Repo) -> list[str]:
+    with suppress(OSError, ValueError), open(_clean_tips_file(repo), encoding="ascii") as file:
+        version, *tips = file.read().split()
+        if version == __version__:
+            return tips
+    return []
+
+
+def _write_clean_tips(repo: Repo, tips: list[str]) -> None:
+    line = " ".join([__version__, *list(dict.fromkeys(tips))[:_MOST_CLEAN_TIPS]])
+    with suppress(OSError):
+        write_file(_clean_tips_file(repo), f"{line}\n".encode())
+
+
+def _clean_tips_file(repo: Repo) -> str:
+    return os.path.join(repo.state_dir, "clean-tips")

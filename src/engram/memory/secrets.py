@@ -1,4 +1,4 @@
-"""Spotting credentials by their shape, and masking them. No secret ever leaves this module."""
+"""Spotting credentials by their shape, and masking them."""
 
 from __future__ import annotations
 
@@ -48,7 +48,10 @@ _RUN = b"\1" * 20
 
 
 def mask_secrets(text: str) -> tuple[str, dict[int, str]]:
-    """The text without its secrets, and a message for each line that had one. No line moves."""
+    """The text without its secrets, and the kind of secret on each line that had one.
+
+    No line moves.
+    """
     found: dict[int, str] = {}
     if _RUN in text.encode(errors="replace").translate(_WORDLIKE) or "PRIVATE KEY" in text:
         for prefix in _BY_PREFIX:
@@ -62,9 +65,21 @@ def mask_file(content: bytes) -> tuple[bytes, dict[int, str]]:
     return text.encode(errors="surrogateescape") if found else content, found
 
 
+def lines_with_secrets(content: bytes) -> set[str]:
+    """Return the lines that masking changes, for comparing two versions of a file."""
+    text = unix_line_ends(content.decode(errors="surrogateescape"))
+    pairs = zip(text.split("\n"), mask_secrets(text)[0].split("\n"), strict=True)
+    return {line.strip() for line, masked in pairs if line != masked}
+
+
+def describe_secret(kind: str) -> str:
+    remedy = f"remove it, or mark a harmless example's line `{_ALLOWED}`"
+    return f"this looks like a secret ({kind}); {remedy}"
+
+
 def refuse_secrets(text: str) -> None:
     if found := mask_secrets(text)[1]:
-        raise EngramError(f"the memory was not saved: {found[min(found)]}")
+        raise EngramError(f"the memory was not saved: {describe_secret(found[min(found)])}")
 
 
 def _begins_a_word(prefix: str, text: str) -> bool:
@@ -88,8 +103,7 @@ def _mask_shape(prefix: str, text: str, found: dict[int, str]) -> str:
         number, counted_to = number + text.count("\n", counted_to, secret.start()), secret.start()
         if number in allowed or secret[0].endswith(_EXAMPLES):
             return secret[0]
-        remedy = f"remove it, or mark a harmless example's line `{_ALLOWED}`"
-        found[number] = f"this looks like a secret ({kind}); {remedy}"
+        found[number] = kind
         return MASK + "\n" * secret[0].count("\n")
 
     return re.sub(boundary + re.escape(prefix) + rest, mask, text, flags=re.ASCII)

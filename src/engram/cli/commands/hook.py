@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=["install", "uninstall", "status", "run"])
     parser.add_argument("work", nargs="?", metavar="check|sync", help="what `run` does")
     # For the hook scripts, when they have had to look for engram on PATH.
-    parser.add_argument("remote", nargs="?", default="", help=SUPPRESS)
+    parser.add_argument("url", nargs="?", default="", help=SUPPRESS)
     parser.add_argument("--for-git", action="store_true", help=SUPPRESS)
     add_json(parser)
 
@@ -57,10 +57,11 @@ def run(options: Namespace) -> int:
 def _work(options: Namespace) -> int:
     told = {key[11:]: value for key, value in os.environ.items() if key.startswith("PRE_COMMIT_")}
     if options.for_git or options.work != "check" or "REMOTE_NAME" not in told:
-        return hook_entry.run(options.work, options.remote)
+        return hook_entry.run(options.work, options.url)
     # pre-commit keeps a push's input, and tells of one of its refs in the environment.
-    ours, theirs = told.get("TO_REF") or told["LOCAL_BRANCH"], told.get("FROM_REF", "0")
-    return hook_entry.run("push", told["REMOTE_NAME"], f"{ours} {told['REMOTE_BRANCH']} {theirs}")
+    # What it says the remote has may come from remote-tracking branches, so that is not passed on.
+    ours, url = told.get("TO_REF") or told["LOCAL_BRANCH"], told.get("REMOTE_URL")
+    return hook_entry.run("push", url or told["REMOTE_NAME"], f"{ours} {told['REMOTE_BRANCH']} 0")
 
 
 def install(repo: Repo) -> None:

@@ -42,8 +42,13 @@ def call(hook: str, *, nearby: bool) -> str:
 
 def stand_in_for_lfs(hook: str) -> list[str]:
     """git-lfs installs its pre-push only where there is none, and without it uploads nothing."""
-    uploads = '[ ! -d "${0%/*}/../lfs/objects" ] || git lfs pre-push "$@" <<ENGRAM_REFS || exit'
-    return [f"{uploads}\n$engram_refs\nENGRAM_REFS"] * (hook == "pre-push")
+    if hook != "pre-push":
+        return []
+    # The folder may be left over from before git-lfs was removed from this machine.
+    has_no_lfs = '[ ! -d "${0%/*}/../lfs/objects" ] || ! git lfs version >/dev/null 2>&1'
+    return [
+        f'{has_no_lfs} ||\n\tgit lfs pre-push "$@" <<ENGRAM_REFS || exit\n$engram_refs\nENGRAM_REFS'
+    ]
 
 
 def command(hook: str) -> str:

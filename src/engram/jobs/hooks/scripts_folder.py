@@ -11,11 +11,13 @@ from contextlib import suppress
 
 import engram
 from engram.base.errors import EngramError
+from engram.base.files import remove_drafts
 from engram.base.system import slashed, to_bytes, to_text
 from engram.git.layout import Repo, list_folder
 from engram.git.sharing import write_file
 
 _RECORD = "installed.sh"
+_LFS_LINE_BEFORE_0_4 = b'lfs/objects" ] || git lfs pre-push'
 _OWN_PATH = os.path.dirname(os.path.dirname(engram.__file__))
 
 
@@ -47,8 +49,11 @@ class ScriptsFolder:
         )
 
     def write(self, in_config: list[str]) -> None:
-        record = self._record(in_config)
-        for name, content in {**_shipped(_OWN_PATH), _RECORD: record}.items():
+        """Copy this engram's scripts into the clone, each after the files that it reads."""
+        scripts = _shipped(_OWN_PATH)
+        files = {_RECORD: self._record(in_config), "common.sh": scripts["common.sh"], **scripts}
+        remove_drafts(self.path)
+        for name, content in files.items():
             write_file(os.path.join(self.path, name), content)
 
     def _record(self, in_config: list[str]) -> bytes:
@@ -79,8 +84,9 @@ def mend_scripts(repo: Repo, *, only_after_upgrade: bool = False) -> None:
     with suppress(OSError, EngramError):
         repo.require_trust()
         lacks_push = not scripts.version and not os.path.exists(f"{scripts.path}/pre-push")
+        has_old_push = _LFS_LINE_BEFORE_0_4 in _read(f"{repo.common_dir}/hooks/pre-push")
         scripts.write(scripts.in_config)
-        if lacks_push:
+        if lacks_push or has_old_push:
             from engram.jobs.hooks.install import install
 
             install(repo, ("pre-push",), may_edit_worktree=False)

@@ -1,0 +1,65 @@
+"""The secrets that a commit adds, as opposed to those that it inherits from a parent.
+
+Refusing a commit or a push for an inherited secret would protect nothing, and would stop people
+from merging a branch on which someone else has leaked one.
+"""
+
+from __future__ import annotations
+
+import os
+
+from engram.base.system import to_text
+from engram.cache.snapshots import texts_of
+from engram.git.layout import MEMORIES, Repo
+from engram.git.objects import TreeEntry
+from engram.git.plumbing import Git
+from engram.memory.findings import Finding
+from engram.memory.secrets import lines_with_secrets, mask_file
+
+_LARGEST_SCANNED = 32 * 1024 * 1024
+
+
+def secrets_added(git: Git, written: dict[TreeEntry, str]) -> tuple[list[Finding], bool]:
+    """Return the secrets that these file versions add, and whether every one could be read.
+
+    `written` gives the commit that wrote each version.
+    """
+    remedy = "rewrite that commit, since a later one that removes it leaves it in the history"
+    findings, all_were_read = [], True
+    for file, content in zip(written, texts_of(git, [*written], _LARGEST_SCANNED), strict=True):
+        if not isinstance(content, bytes):
+            all_were_read = False
+            continue
+        commit, kinds = written[file], mask_file(content)[1]
+        if kinds and not _inherits_its_secrets(git, file, content, git.parents(commit)):
+            for line, kind in kinds.items():
+                message = f"this looks like a secret ({kind}), in commit {commit[:12]}; {remedy}"
+                findings.append(Finding.about(os.fsdecode(file.path), "secret", line, message))
+    return findings, all_were_read
+
+
+def without_inherited_secrets(repo: Repo, findings: list[Finding]) -> list[Finding]:
+    """Drop the staged secrets that HEAD, or a commit that is being merged, has already."""
+    leaking = {finding.file_path for finding in findings if finding.code == "secret"}
+    if not leaking:
+        return findings
+    git = Git(repo, offline=True)
+    parents = git.parents_of_next_commit()
+    files = [file for file in git.staged(MEMORIES) if to_text(file.path) in leaking]
+    inherited = {
+        to_text(file.path)
+        for file, content in zip(files, texts_of(git, files, _LARGEST_SCANNED), strict=True)
+        if isinstance(content, bytes) and _inherits_its_secrets(git, file, content, parents)
+    }
+    return [each for each in findings if each.code != "secret" or each.file_path not in inherited]
+
+
+def _inherits_its_secrets(git: Git, file: TreeEntry, content: bytes, parents: list[str]) -> bool:
+    """Tell whether each line that holds a secret is in a parent's version of the file too."""
+    blobs = filter(None, git.blobs_at([(parent, to_text(file.path)) for parent in parents]))
+    earlier = [TreeEntry(file.path, file.mode, blob) for blob in blobs]
+    added = lines_with_secrets(content)
+    for text in texts_of(git, earlier, _LARGEST_SCANNED):
+        if isinstance(text, bytes):
+            added -= lines_with_secrets(text)
+    return not added
