@@ -275,3 +275,54 @@ def test_history_before_the_memories_is_read_only_for_a_glob_that_was_lost_then(
     project.write(B, paths=["old/**"])
     project.commit()
     assert "renamed to new/a.py" in reasons(project)[B]
+
+
+def test_files_that_came_and_went_do_not_hide_a_rewrite(project):
+    project.put("src/pay.py", lines("old"))
+    project.put("src/z/deleted.py", lines("deleted"))
+    project.write(A, paths=["src/**"])
+    project.commit()
+    project.put("src/pay.py", lines("old", 10))
+    for number in range(301):
+        project.put(f"src/gen/{number}.txt", str(number))
+    project.commit()
+    project.git("rm", "-rq", "src/gen", "src/z")
+    project.commit()
+    assert "75% of their lines are gone" in reasons(project)[A]
+
+
+def reformat(project, path):
+    """Commit the file with each line wrapped, and list that commit for `git blame` to ignore."""
+    project.put(path, (project.root / path).read_text().replace(" line ", "(\n    line_"))
+    project.commit()
+    commit = project.git("rev-parse", "HEAD").stdout.strip()
+    project.put(".git-blame-ignore-revs", f"\ufeff# The formatter\r\n{commit}  # all files\r\n")
+    project.commit()
+    return commit
+
+
+def test_a_listed_formatters_commit_is_no_rewrite(described):
+    reformat(described, "src/edited.py")
+    assert reasons(described) == {}
+
+
+@pytest.mark.parametrize("is_before", [True, False], ids=["before it", "after it"])
+def test_a_rewrite_beside_a_formatters_commit_still_shows(described, is_before):
+    if not is_before:
+        formatter = reformat(described, "src/edited.py")
+    described.put("src/edited.py", "".join(f"new line {n}b\n" for n in range(20)))
+    described.commit()
+    if is_before:
+        formatter = reformat(described, "src/edited.py")
+    [stale] = described.api.stale()
+    assert "100% of their lines are gone" in stale.reason
+    assert formatter not in [culprit.commit for culprit in stale.commits]
+
+
+def test_spacing_quotes_and_semicolons_are_no_rewrite(project):
+    project.put("a.js", "".join(f"let a{n} = f('v',{n})\n" for n in range(40)))
+    project.write(A, paths=["a.js"])
+    project.commit()
+    project.put("a.js", "".join(f'let a{n} = f("v", {n});\n' for n in range(40)))
+    project.commit()
+    assert reasons(project) == {}

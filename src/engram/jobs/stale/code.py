@@ -9,7 +9,7 @@ from functools import cache
 from engram.git.layout import MEMORIES
 from engram.git.objects import SUBMODULE
 from engram.git.plumbing import Git
-from engram.jobs.stale.churn import Churn, Governed, churn, sample
+from engram.jobs.stale.churn import MOST_FILES_COMPARED, Churn, Governed, churn, sample
 from engram.jobs.stale.timeline import Timeline
 from engram.memory.applied import Memory
 from engram.memory.globs import expand
@@ -41,15 +41,33 @@ class Code:
         """The last commit to each memory, or to one that it has its paths from."""
 
     def churn(self, memories: list[Memory]) -> Iterator[Churn]:
-        @cache
-        def files_of(*globs: str) -> list[str]:
-            return sample(self.tracked.covered_by([*globs]) | self._gone.covered_by([*globs]))
+        """Measure how much of each committed memory's code has changed since its last commit."""
+        committed = [each for each in memories if each.id in self.since]
 
-        committed = (each for each in memories if each.id in self.since)
-        governed = [
-            Governed(each.id, self.since[each.id], files_of(*each.paths)) for each in committed
-        ]
-        return churn(self.git, governed, self._blobs)
+        @cache
+        def covered(*globs: str) -> tuple[set[str], set[str]]:
+            return self.tracked.covered_by([*globs]), self._gone.covered_by([*globs])
+
+        @cache
+        def whole_sample(*globs: str) -> list[str]:
+            return sample(set[str]().union(*covered(*globs)))
+
+        def is_crowded(memory: Memory) -> bool:
+            tracked, gone = covered(*memory.paths)
+            return bool(gone) and len(tracked) + len(gone) >= MOST_FILES_COMPARED
+
+        # Files that came and went since a memory's commit must not push its own out of the sample.
+        crowded = {each.id for each in committed if is_crowded(each)}
+        lost = self._lost_since({self.since[memory_id] for memory_id in crowded})
+        governed = []
+        for memory in committed:
+            commit, (tracked, gone) = self.since[memory.id], covered(*memory.paths)
+            if memory.id in crowded:
+                files = sample(tracked | (gone & lost[commit]))
+            else:
+                files = whole_sample(*memory.paths)
+            governed.append(Governed(memory.id, commit, files))
+        return churn(self.git, governed, self._blobs, self.timeline.reformats)
 
     def lost_globs(self, memories: list[Memory]) -> dict[int, dict[str, Moves]]:
         """By memory and glob, where the files went.
@@ -93,19 +111,22 @@ class Code:
 
     def _former_files(self, dead: list[tuple[Memory, str]]) -> dict[tuple[int, str], set[str]]:
         """Those that each glob had at its memory's last commit, or later."""
+        lost = self._lost_since({self.since[each.id] for each, _ in dead if each.id in self.since})
         own: dict[tuple[int, str], set[str]] = {}
-        doubtful = []  # By date they went earlier, but perhaps on another branch.
         for memory, glob in dead:
             own[memory.id, glob] = set()
             if commit := self.since.get(memory.id):
                 gone = self._gone.matching(glob.removeprefix("!"))
-                own[memory.id, glob] = later = self.timeline.gone_since(commit, gone)
-                doubtful += [(later, commit, path) for path in sample(gone - later)]
-        blobs = self.git.blobs_at([(commit, path) for _, commit, path in doubtful])
-        for (files, _, path), blob in zip(doubtful, blobs, strict=True):
-            if blob:
-                files.add(path)
+                # One that went earlier by date may have done so on another branch.
+                own[memory.id, glob] = self.timeline.gone_since(commit, gone) | (
+                    gone & lost[commit]
+                )
         return own
+
+    def _lost_since(self, commits: set[str]) -> dict[str, set[str]]:
+        """Return, for each commit, the files that it had and that may no longer be tracked."""
+        deleted = self.git.deleted_since(sorted(commits))
+        return {commit: deleted[commit] | self.timeline.staged for commit in commits}
 
     def _files_gone(self) -> Files:
         return Files.of(self.git.repo, self.timeline.paths().difference(self._listed))

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 
+from engram.base.errors import EngramError
+from engram.base.files import refuse_symlinks
 from engram.base.record import Record
 from engram.git.history import History
 from engram.git.objects import Change, Commit
 from engram.git.plumbing import Git
+from engram.memory.content import decode, read_regular_file
 from engram.memory.secrets import mask_secrets
 
 _MAX_RENAMES_IN_A_ROW = 5
@@ -30,9 +35,13 @@ class Timeline:
         self._ages: dict[str, int] = {}
         self._unread: Iterator[Commit] = iter(())
         self._next: set[str] = set()
-        self._staged: set[str] = set()
+        self.staged: set[str] = set()
+        """The paths at which the index differs from HEAD."""
+        self.reformats: dict[str, list[str]] = {}
+        """By path, its blobs before and after each formatter's commit, oldest first."""
+        self._formatter_commits = _ignored_by_blame(git)
         if git.find_commit("HEAD"):
-            self._staged = {change.path for change in git.staged_changes()}
+            self.staged = {change.path for change in git.staged_changes()}
             self._unread = self._history.walk("HEAD")
 
     def go_back(self, to: set[str] | None = None) -> None:
@@ -43,6 +52,9 @@ class Timeline:
             for change in commit.changes:
                 self.last_commit.setdefault(change.path, commit.id)
                 unseen.discard(change.path)
+                if commit.id in self._formatter_commits and change.old_blob and change.new_blob:
+                    later = self.reformats.get(change.path, [])
+                    self.reformats[change.path] = [change.old_blob, change.new_blob, *later]
             self._next = self._next - {commit.id} | {*commit.parents}
             # Until the lines meet in one commit, a merge may have brought an older change.
             if to is not None and not unseen and len(self._next) < 2:
@@ -50,7 +62,7 @@ class Timeline:
 
     def paths(self) -> set[str]:
         """Those met so far. A file that only the index has lost may have its commit far back."""
-        return self.last_commit.keys() | self._staged
+        return self.last_commit.keys() | self.staged
 
     def latest_commit(self, paths: list[str]) -> str:
         """To any of those that have been met."""
@@ -60,7 +72,7 @@ class Timeline:
     def gone_since(self, commit: str, gone: set[str]) -> set[str]:
         """Those that went after that commit, by date."""
         age = self._ages[commit]
-        return {p for p in gone if p in self._staged or self._ages[self.last_commit[p]] < age}
+        return {p for p in gone if p in self.staged or self._ages[self.last_commit[p]] < age}
 
     def renames(self, gone: set[str], tracked: Collection[str]) -> dict[str, str]:
         """Where git sees each of the files that are gone, if it sees them anywhere."""
@@ -93,7 +105,8 @@ class Timeline:
             passed = waiting.pop(commit.id, [])
             found.update((key, _top([largest[p] for p in changed[key][1]])) for key in passed)
             edits = {}
-            for path in paths.intersection(commit.line_counts):
+            is_reformat = commit.id in self._formatter_commits
+            for path in () if is_reformat else paths.intersection(commit.line_counts):
                 subject, lines = mask_secrets(commit.subject)[0], commit.line_counts[path]
                 edits[path] = [Culprit(commit=commit.id, subject=subject, lines=lines)]
                 largest[path] = _top([largest[path], edits[path]])
@@ -102,7 +115,7 @@ class Timeline:
                     (key, _top([edits.get(p, []) for p in changed[key][1]])) for key in late
                 )
             if passed or edits:
-                committed = (key for key in passed if not self._staged.issuperset(changed[key][1]))
+                committed = (key for key in passed if not self.staged.issuperset(changed[key][1]))
                 late = [key for key in (*late, *committed) if not found[key]]
             if not waiting and not late:
                 break
@@ -110,12 +123,23 @@ class Timeline:
 
     def _renames_of(self, paths: set[str]) -> dict[str, str]:
         changes: list[Change] = (
-            self._git.staged_changes(renames=True) if paths & self._staged else []
+            self._git.staged_changes(renames=True) if paths & self.staged else []
         )
         commits = {self.last_commit[path] for path in paths if path in self.last_commit}
         for commit in self._history.with_renames(commits):
             changes += commit.changes
         return {each.old_path: each.path for each in changes if each.old_path != each.path}
+
+
+def _ignored_by_blame(git: Git) -> set[str]:
+    """Return the commits that the team has listed as only reformatting the code."""
+    ids = set()
+    for name in {".git-blame-ignore-revs", git.config("blame.ignoreRevsFile") or ""}:
+        with suppress(OSError, EngramError):
+            path = refuse_symlinks(git.repo.root, name.removeprefix(":(optional)"))
+            lines = decode(read_regular_file(path, os.lstat(path))).split("\n")
+            ids |= {line.partition("#")[0].strip().lower() for line in lines}
+    return ids
 
 
 def _top(by_file: list[list[Culprit]]) -> list[Culprit]:
