@@ -8,19 +8,31 @@ runs:
   using: composite
   steps:
     - if: hashFiles('.git/HEAD') == ''
-      uses: actions/checkout@v4
+      uses: actions/checkout@v7
+    # The runner's own Python may be too old. The job's later steps keep the one that they had.
+    - id: python
+      uses: actions/setup-python@v7
+      with:
+        python-version: "3.13"
+        update-environment: false
     - name: Install engram
+      id: install
       shell: bash
-      # -I keeps the branch's files off the import path. These two commands need only PyYAML.
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      # -I keeps the branch's files off the import path.
       run: |
-        python3 -I -m venv "$RUNNER_TEMP/engram"
-        "$RUNNER_TEMP/engram/bin/python" -I -m pip install -q --no-deps "$GITHUB_ACTION_PATH" PyYAML
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/engram"
+        bin=$RUNNER_TEMP/engram/bin
+        if [ "$RUNNER_OS" = Windows ]; then bin=$RUNNER_TEMP/engram/Scripts; fi
+        "$bin/python" -I -m pip install -q --disable-pip-version-check "$GITHUB_ACTION_PATH"
+        echo "engram=$bin/engram" >>"$GITHUB_OUTPUT"
     - name: Check the memories
       shell: bash
       env:
+        ENGRAM: ${{ steps.install.outputs.engram }}
         STRICT: ${{ inputs.strict }}
       run: |
-        engram=$RUNNER_TEMP/engram/bin/engram
         options=(--format github)
         if [ "$STRICT" = true ]; then options+=(--strict); fi
         if [ -n "${GITHUB_BASE_REF-}" ]; then
@@ -31,6 +43,6 @@ runs:
           git fetch -q --no-tags "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
             "+refs/heads/$GITHUB_BASE_REF:refs/engram/base"
           options+=(--against refs/engram/base)
-          "$engram" diff refs/engram/base HEAD --markdown >>"$GITHUB_STEP_SUMMARY"
+          "$ENGRAM" diff refs/engram/base HEAD --markdown >>"$GITHUB_STEP_SUMMARY"
         fi
-        "$engram" check "${options[@]}"
+        "$ENGRAM" check "${options[@]}"

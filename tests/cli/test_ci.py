@@ -1,10 +1,11 @@
 """The action's steps and the GitLab script, for a fork whose upstream has moved on."""
 
 import re
+import sys
 
 import pytest
 import yaml
-from support.project import SOURCE, A, B, Project
+from support.project import IS_WINDOWS, SOURCE, A, B, Project
 
 
 @pytest.fixture(params=[A, B], ids=["colliding", "sound"])
@@ -32,12 +33,18 @@ def test_the_github_action(pipeline, source_repository, tmp_path):
         "GITHUB_REPOSITORY": "repo",
         "GITHUB_SERVER_URL": f"file://{tmp_path}",
         "GITHUB_STEP_SUMMARY": str(tmp_path / "summary"),
+        "GITHUB_OUTPUT": str(tmp_path / "output"),
+        "PYTHON": sys.executable,
+        "RUNNER_OS": "Windows" if IS_WINDOWS else "Linux",
         "RUNNER_TEMP": str(tmp_path),
         "STRICT": "false",
     }
     steps = yaml.safe_load((SOURCE / "action.yml").read_text())["runs"]["steps"]
-    script = "".join(step.get("run", "") for step in steps)
-    done = checkout.run("bash", "-eo", "pipefail", "-c", script, env=env, status=status)
+    install, check = (step["run"] for step in steps if "run" in step)
+    checkout.run("bash", "-eo", "pipefail", "-c", install, env=env)
+    env["ENGRAM"] = (tmp_path / "output").read_text().strip().removeprefix("engram=")
+    done = checkout.run("bash", "-eo", "pipefail", "-c", check, env=env, status=status)
+    checkout.run(env["ENGRAM"], "log", A if status else B)  # It needs GitPython.
     assert ("::error file=" in done.stdout) == bool(status)
     assert "Forked" in (tmp_path / "summary").read_text()
 
