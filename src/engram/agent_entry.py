@@ -29,10 +29,14 @@ def answer(agent: str) -> None:
 
 def _read_json_object() -> dict[str, object]:
     """Return as soon as a whole object has arrived, since some agents never close stdin."""
-    received = bytearray()
+    received, quotes, open_escape = bytearray(), 0, b""
     while piece := os.read(0, 1 << 24):
         received += piece
-        if piece.rstrip().endswith(b"}"):
+        # Quotes are counted so that a long string of code is not parsed anew at each `}` in it.
+        unescaped = (open_escape + piece).replace(b"\\\\", b"").replace(b'\\"', b"")
+        quotes += unescaped.count(b'"')
+        open_escape = b"\\" if unescaped.endswith(b"\\") else b""
+        if quotes % 2 == 0 and piece.rstrip().endswith(b"}"):
             with suppress(json.JSONDecodeError):
                 text = received.decode(errors="replace").removeprefix("\ufeff")
                 return dict(json.loads(text))

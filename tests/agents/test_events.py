@@ -153,7 +153,7 @@ def test_the_installed_line_works_with_engram_and_is_silent_without(project, tmp
 
 def test_the_answer_does_not_wait_for_stdin_to_close(project):
     with project.start("event", "claude", stdin=subprocess.PIPE) as hook:
-        hook.stdin.write(event_of("claude", "edit", project.root, padding="}" * 200_000))
+        hook.stdin.write(event_of("claude", "edit", project.root, padding='}"\\' * 200_000))
         hook.stdin.flush()
         assert hook.wait(60) == 0
         assert is_refusal(hook.stdout.read())

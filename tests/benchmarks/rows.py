@@ -158,7 +158,11 @@ def search(bench):
 def agent_events(bench, event):
     """In a conversation of 20 events, so that some bring a decision and others have none left."""
     for number in itertools.count():
-        given = json.dumps({"session_id": str(number // 20), **event()})
+        session = {"session_id": str(number // 20)}
+        if number % 20 == 0:
+            start = json.dumps({**session, "hook_event_name": "SessionStart"})
+            bench.run("event", "claude", stdin=start)
+        given = json.dumps({**session, **event()})
         yield timed(lambda given=given: bench.run("event", "claude", stdin=given))
 
 
@@ -172,6 +176,17 @@ def agent_edit(bench):
 def agent_read(bench):
     tool = {"tool_name": "Read", "tool_input": {"file_path": "code.py"}}
     return agent_events(bench, lambda: {"hook_event_name": "PostToolUse", **tool})
+
+
+@row("An agent's hook, after a shell command")
+def agent_shell(bench):
+    tool = {"tool_name": "Bash", "tool_input": {"command": "make test"}}
+    return agent_events(bench, lambda: {"hook_event_name": "PostToolUse", **tool})
+
+
+@row("An agent's hook, at the end of a reply")
+def agent_reply_end(bench):
+    return agent_events(bench, lambda: {"hook_event_name": "PostToolBatch"})
 
 
 @row("An agent's hook, on a prompt", (4, 4.3, 8))
