@@ -149,6 +149,29 @@ def test_catching_up_with_a_secret_that_the_remote_has(shared, how):
     assert "[secret]" in shared.commit(status=1).stderr
 
 
+def test_a_mirror_that_fetches_are_sent_to_does_not_vouch_for_a_secret(shared):
+    leak_on(shared, "f")
+    shared.git("clone", "-q", "--bare", ".", "../mirror.git")
+    shared.git("config", "url.../mirror.git.insteadOf", "../remote.git")
+    shared.git("config", "url.../remote.git.pushInsteadOf", "../remote.git")
+    assert "[secret]" in shared.git("push", "origin", "f", status=1).stderr
+
+
+def test_pushing_a_tag_does_not_vouch_for_its_memories(shared):
+    shared.write(C, slug="twin")
+    shared.commit("--no-verify")
+    shared.git("tag", "v1")
+    shared.git("push", "--dry-run", "origin", "v1")
+    assert "duplicate id" in shared.git("push", "origin", "main:new", status=1).stderr
+
+
+def test_renaming_a_memory_adds_no_secret(shared):
+    leak_on(shared, "f")
+    shared.git("push", "--no-verify", "origin", "f")
+    shared.move((f"{FOLDER}/{A}_a.md", f"{FOLDER}/{A}_b.md"))
+    shared.git("push", "origin", "f")
+
+
 def test_a_new_branch_is_not_refused_for_an_error_that_the_remote_has(shared):
     shared.write(C, slug="twin")
     shared.commit("--no-verify")

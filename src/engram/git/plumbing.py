@@ -76,6 +76,9 @@ class Git(Contents):
 
     def refs_on(self, url: str) -> dict[str, str]:
         """Ask a remote for the id in each of its refs. The result is empty if it can't be asked."""
+        # A `url.*.insteadOf` setting could send the question to a mirror, which may hold more.
+        if self._ask("ls-remote", "--get-url", "--", url) != url:
+            return {}
         lines = (self._ask("ls-remote", "--", url) or "").splitlines()
         return {ref: tip for tip, _, ref in (line.partition("\t") for line in lines)}
 
@@ -212,10 +215,11 @@ class Git(Contents):
         renames = "-M100%" if only_exact_renames else "-M"
         options = ("--no-walk=unsorted", renames, f"-l{_MOST_FILES_COMPARED_FOR_RENAMES}", *ids)
         try:
-            output = self._run("log", *log_arguments(options))
+            return commits_in(self._run("log", *log_arguments(options)))
         except GitTimeoutError as timeout:
-            output = timeout.output
-        return commits_in(output)
+            # The last may have been cut short. A lone one was printed before git got stuck.
+            commits = commits_in(timeout.output)
+            return commits[:-1] or commits
 
     def is_shallow(self) -> bool:
         return self._line("rev-parse", "--is-shallow-repository") == "true"

@@ -14,6 +14,7 @@ from engram.git.layout import MEMORIES, Repo
 from engram.git.objects import TreeEntry
 from engram.git.plumbing import Git
 from engram.memory.findings import Finding
+from engram.memory.names import is_one_memory
 from engram.memory.secrets import lines_with_secrets, mask_file
 
 _LARGEST_SCANNED = 32 * 1024 * 1024
@@ -24,7 +25,10 @@ def secrets_added(git: Git, written: dict[TreeEntry, str]) -> tuple[list[Finding
 
     `written` gives the commit that wrote each version.
     """
-    remedy = "rewrite that commit, since a later one that removes it leaves it in the history"
+    remedy = (
+        "rewrite that commit, since a later one that removes it leaves it in the history;"
+        " or revoke the secret, and push with --no-verify"
+    )
     findings, all_were_read = [], True
     for file, content in zip(written, texts_of(git, [*written], _LARGEST_SCANNED), strict=True):
         if not isinstance(content, bytes):
@@ -55,9 +59,13 @@ def without_inherited_secrets(repo: Repo, findings: list[Finding]) -> list[Findi
 
 
 def _inherits_its_secrets(git: Git, file: TreeEntry, content: bytes, parents: list[str]) -> bool:
-    """Tell whether each line that holds a secret is in a parent's version of the file too."""
-    blobs = filter(None, git.blobs_at([(parent, to_text(file.path)) for parent in parents]))
-    earlier = [TreeEntry(file.path, file.mode, blob) for blob in blobs]
+    """Tell whether each line that holds a secret is in a parent's version of the memory too."""
+    earlier = [
+        entry
+        for parent in parents
+        for entry in git.tree(parent, MEMORIES)
+        if entry.is_regular and is_one_memory(to_text(entry.path), to_text(file.path))
+    ]
     added = lines_with_secrets(content)
     for text in texts_of(git, earlier, _LARGEST_SCANNED):
         if isinstance(text, bytes):

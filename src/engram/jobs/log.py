@@ -17,7 +17,7 @@ from engram.git.plumbing import Git
 from engram.jobs.lookup import look_up
 from engram.memory.applied import Memory
 from engram.memory.findings import Results
-from engram.memory.names import ID_DIGITS
+from engram.memory.names import is_one_memory
 from engram.memory.secrets import mask_secrets
 
 _SHALLOW = "this clone is shallow, so the commits may be too late; run `git fetch --unshallow`"
@@ -47,7 +47,7 @@ def log(repo: Repo, cache: Cache, given: int | str) -> Results[LogEntry]:
     if git.find_commit("HEAD"):
         from engram.git.history import History
 
-        added = History(git).first_commits(MEMORIES, is_same=_is_one_memory)
+        added = History(git).first_commits(MEMORIES, is_same=is_one_memory)
     entries = Results(_entry(memory, added.get(memory.file_path)) for memory in chain)
     entries.notice = _SHALLOW if git.is_shallow() else None
     return entries
@@ -76,12 +76,6 @@ def _chain(store: Store, start: int) -> list[Memory]:
         ordered.append(heappop(ready))
         order.done(ordered[-1])
     return list(filter(None, map(store.get, ordered)))
-
-
-def _is_one_memory(old_path: str, new_path: str) -> bool:
-    """Short memories look like each other to git, so a rename must keep the id or the slug."""
-    cut = len(MEMORIES) + 1 + ID_DIGITS
-    return old_path[:cut] == new_path[:cut] or old_path[cut:] == new_path[cut:]
 
 
 def _entry(memory: Memory, commit: Commit | None) -> LogEntry:

@@ -34,6 +34,10 @@ class _Update(Row):
     theirs: str | None
     """The commit that the remote's ref holds now, if this clone has it."""
 
+    @property
+    def is_tag(self) -> bool:
+        return self.ref.startswith("refs/tags/")
+
 
 def check_push(repo: Repo, url: str, lines: str) -> list[Finding]:
     """Return the errors that refuse a push to `url`.
@@ -55,7 +59,8 @@ def check_push(repo: Repo, url: str, lines: str) -> list[Finding]:
         found, all_were_read = secrets()
         if not found and not any(errors.values()):
             if all_were_read and not on_remote and not git.is_shallow():
-                _write_clean_tips(repo, [*tips, *clean])
+                checked = [each.ours for each in updates if not each.is_tag]
+                _write_clean_tips(repo, [*checked, *clean])
             return []
     on_remote += _commits_on(git, url)
     refusing = [
@@ -80,7 +85,7 @@ def _read_updates(git: Git, lines: str) -> list[_Update]:
 
 def _errors_at_tip(git: Git, update: _Update) -> list[Finding]:
     """Return the errors in a branch's memories, apart from secrets, unless they are unchanged."""
-    if update.ref.startswith("refs/tags/"):
+    if update.is_tag:
         return []
     tip = Snapshot.of_commit(git, update.ours)
     if update.theirs and Snapshot.of_commit(git, update.theirs).entries == tip.entries:
@@ -103,7 +108,7 @@ def _commits_on(git: Git, url: str) -> list[str]:
     return list(known.values())
 
 
-# A clean tip has no secret in any of its ancestors, so a new branch is searched only back to there.
+# A clean tip has no errors, and no secret in its ancestors. A new branch is searched back to there.
 # The pre-push script reads the same file. Another version may know more kinds of secret.
 
 

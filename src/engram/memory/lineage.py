@@ -52,8 +52,8 @@ class Lineage:
                     continue
                 self.successors.setdefault(older, []).append(newer)
                 if older not in existing:
-                    reason = f"it supersedes {format_id(older)}, which is not here"
-                    self._find(newer, "dangling", f"{reason}; correct or remove the id")
+                    reason = f"it supersedes {format_id(older)}, which is not here or is broken"
+                    self._find(newer, "dangling", f"{reason}; mend that file, or correct the id")
         self._existing = existing
         self._find_contests()
 

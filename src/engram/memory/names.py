@@ -53,6 +53,12 @@ def id_in_path(path: str) -> int | None:
     return id_in_name(name.encode(errors="replace")) if folder == MEMORIES else None
 
 
+def is_one_memory(old_path: str, new_path: str) -> bool:
+    """Tell whether two paths could be one memory before and after a rename or a renumbering."""
+    cut = len(MEMORIES) + 1 + ID_DIGITS
+    return old_path[:cut] == new_path[:cut] or old_path[cut:] == new_path[cut:]
+
+
 def is_ignored(name: bytes) -> bool:
     """Whether a name (with a trailing slash for a folder) was never meant as a memory."""
     lower = name.lower()
