@@ -65,6 +65,14 @@ def test_a_commit_that_git_cannot_read_in_time_is_passed_over(project, monkeypat
     wait_until(lambda: "Log in JSON" in agent("read", file="lib/logs.py", session_id=""))
 
 
+def test_one_slow_moment_loses_no_commit(project, monkeypatch):
+    with monkeypatch.context() as patch:
+        wrap_git_log(project, patch, "exec sleep 600")
+        Agent(project)("read", file="lib/logs.py")
+    [found] = project.json("recall", "lib/logs.py")
+    assert "cited by 3 commits" in found["reason"]
+
+
 def test_each_call_goes_on_where_the_last_ran_out_of_time(project, monkeypatch):
     learned, learn = [], learning._learn
     monkeypatch.setattr(learning, "_COMMITS_AT_A_TIME", 2)

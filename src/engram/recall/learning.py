@@ -21,6 +21,7 @@ _HALF_LIFE, _LEAST_WEIGHT = 100, 0.02
 _MOST_FILES, _MOST_RECORDS = 200, 10
 _LONGEST_MESSAGE = 20_000
 _COMMITS_AT_A_TIME = 400
+_MOST_TRIES = 5
 _GRACE_SECONDS = 0.15
 """How long git may go on past the deadline, so that one started just before it gets somewhere."""
 
@@ -63,8 +64,8 @@ def catch_up(repo: Repo, database: Database, head: str, most: int, deadline: flo
 def _learn_some(git: Git, database: Database, ids: list[str]) -> int:
     """Learn from the first of these commits and from as many more as git reads in time.
 
-    Return how many that was. One that git can't read in time is passed over, or it would use up
-    the time of every later call.
+    Return how many that was. One that git has failed to read in time in several calls is passed
+    over, or it would use up the time of every later call.
     """
     commits = git.read_commits(ids, only_exact_renames=git.is_partial())
     if not commits:
@@ -74,9 +75,19 @@ def _learn_some(git: Git, database: Database, ids: list[str]) -> int:
     for commit in commits:
         if commit.parents or not is_shallow:  # Else it seems to add every file.
             _learn(database, commit)
-    if not commits:
+    if not commits and _count_failure(database, ids[0]) >= _MOST_TRIES:
         database.run("INSERT INTO commits (id, wording) VALUES (?, '')", ids[0])
-    return len(commits) or 1
+        return 1
+    return len(commits)
+
+
+def _count_failure(database: Database, commit_id: str) -> int:
+    """Record that a commit could not be read in time. Return how often that has happened."""
+    failures = (
+        int(database.value("SELECT value FROM engram_meta WHERE key = ?", commit_id) or 0) + 1
+    )
+    database.run("REPLACE INTO engram_meta VALUES (?, ?)", commit_id, failures)
+    return failures
 
 
 def _forget(database: Database, numbers: list[int]) -> None:
