@@ -1,5 +1,6 @@
 import random
 import shutil
+from itertools import permutations
 
 import pytest
 from support.project import A, B, C, D, E
@@ -319,10 +320,18 @@ def test_a_rewrite_beside_a_formatters_commit_still_shows(described, is_before):
     assert formatter not in [culprit.commit for culprit in stale.commits]
 
 
-def test_spacing_quotes_and_semicolons_are_no_rewrite(project):
-    project.put("a.js", "".join(f"let a{n} = f('v',{n})\n" for n in range(40)))
+STYLES = [
+    "let a{0} = f('v',{0})\n",
+    'let a{0} = f("v", {0});\n',
+    "let a{0} = (f(\n  'v',\n  {0},\n))\n",
+]
+
+
+@pytest.mark.parametrize(("before", "after"), list(permutations(STYLES, 2)))
+def test_spacing_quotes_and_line_breaks_are_no_rewrite(project, before, after):
+    project.put("a.js", "".join(map(before.format, range(90))))
     project.write(A, paths=["a.js"])
     project.commit()
-    project.put("a.js", "".join(f'let a{n} = f("v", {n});\n' for n in range(40)))
+    project.put("a.js", "".join(map(after.format, range(90))))
     project.commit()
     assert reasons(project) == {}
