@@ -12,6 +12,8 @@ THREE_FILES = [f"src/new/{name}.py" for name in "abc"]
 
 @pytest.fixture
 def project(project):
+    project.put("src/pay.py", "RETRIES = 3\n")
+    project.commit()
     return govern(project)
 
 
@@ -58,9 +60,9 @@ def test_a_prompt_shows_that_all_before_it_was_read(claude):
     assert claude("edit") == ""
 
 
-def reworded_edit(agent, number):
+def reworded_edit(agent, number, **fields):
     arguments = {"file_path": str(agent.project.root / "src/pay.py"), "new_string": str(number)}
-    return agent("edit", tool_input=arguments)
+    return agent("edit", tool_input=arguments, **fields)
 
 
 @pytest.mark.parametrize(("name", "refusals"), [("cursor", 1), ("claude", 3)])
@@ -70,6 +72,26 @@ def test_a_reworded_retry_gets_through_with_no_sign_of_a_new_reply(project, name
         assert is_refusal(reworded_edit(agent, number))
         agent.think()
     assert reworded_edit(agent, refusals) == ""
+
+
+def test_a_retry_does_not_vouch_for_a_read_in_its_own_reply(project):
+    project.write(B, "Keep it short", paths=["code.py"])
+    project.commit()
+    cursor = Agent(project, "cursor")
+    assert is_refusal(cursor("edit"))
+    cursor("read", file="code.py")
+    cursor.think()
+    assert cursor("edit") == ""
+    assert is_refusal(cursor("edit", file="code.py"))
+
+
+def test_a_reworded_retry_gets_through_from_outside_any_repository(claude, tmp_path):
+    claude.next_reply()
+    replies = []
+    for number in range(4):
+        replies.append(reworded_edit(claude, number, cwd=str(tmp_path)))
+        claude.think()
+    assert replies[-1] == ""
 
 
 def test_slow_edits_of_one_file_in_one_reply_are_all_refused(claude):
@@ -134,7 +156,7 @@ def test_the_file_chooses_the_repository(project, claude, tmp_path):
 
 
 def test_a_worktree_inside_another_gets_only_its_own_decisions(project, claude):
-    project.git("worktree", "add", "-q", "src/new/tree", "-b", "side", "HEAD~")
+    project.git("worktree", "add", "-q", "src/new/tree", "-b", "side", "HEAD~2")
     assert claude("edit", file="src/new/tree/src/pay.py") == ""
 
 
@@ -158,6 +180,7 @@ def test_a_symlink_is_matched_by_both_its_names(project, claude, link, target, f
     [
         "for f in src/*; do echo x >>$f; done",
         "rm -r s*c",
+        "git revert --no-edit HEAD~",
         "d=src/new; mkdir $d; echo x >$d/a",
         "for f in src/*; do echo x >>$f; done; git commit -qam x",
     ],
@@ -227,3 +250,14 @@ def test_an_edit_to_the_body_of_a_shown_memory_is_told_and_refuses_again(project
     claude.next_reply()
     project.write(A, "Cap payment retries at three", "So does the law.", paths=["src/pay.py"])
     assert "So does the law." in claude("edit")
+
+
+def test_a_tool_that_the_user_added_to_the_matcher(claude):
+    arguments = {"path": "src/pay.py"}
+    assert claude("edit", tool_name="mcp__fs__list", tool_input=arguments) == ""
+    assert is_refusal(claude("edit", tool_name="mcp__fs__write", tool_input=arguments))
+
+
+def test_a_rejected_decision_does_not_read_as_an_order(project, claude):
+    project.write(B, "Use Bolt", "Store it all in Bolt.", status="rejected", paths=["code.py"])
+    assert "The team decided against this. Store it" in claude("edit", file="code.py")

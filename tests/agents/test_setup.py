@@ -192,3 +192,24 @@ def test_an_edit_inside_the_plugin_is_never_overwritten(project):
     refusal = project.engram("setup", "opencode", "--start-only", status=1).stderr
     assert "have been edited" in refusal
     assert path.read_text() == edited
+
+
+def test_a_hook_whose_program_was_given_a_path_is_still_ours(project):
+    before = snapshot(project.root)
+    project.engram("setup", "claude")
+    path = project.root / ".claude/settings.json"
+    path.write_text(path.read_text().replace("!git-engram", "!/opt/bin/git-engram"))
+    assert "Already" in project.engram("setup", "claude").stdout
+    project.engram("setup", "claude", "--remove")
+    assert snapshot(project.root) == before
+
+
+def test_hooks_that_an_older_engram_added_beside_ours_are_taken_out(project):
+    project.engram("setup", "claude")
+    path = project.root / ".claude/settings.json"
+    settings = json.loads(before := path.read_text())
+    older = {"hooks": [{"type": "command", "command": "git-engram event claude; exit 0"}]}
+    settings["hooks"]["SessionStart"].append(older)
+    path.write_text(json.dumps(settings, indent=2) + "\n")
+    project.engram("setup", "claude")
+    assert path.read_text() == before

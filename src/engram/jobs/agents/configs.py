@@ -10,6 +10,8 @@ from engram.jobs.agents.dialects import AFTER, BEFORE, COMPACT, DIALECTS, SHELL_
 
 # The longer name, so that another program called engram can't be started by mistake.
 COMMAND = "git-engram"
+HOOK_ALIAS = 'git -c "alias.engram-event=!'
+"""How the command of each of our hooks begins."""
 _TIMEOUT_SECONDS = 30
 
 READ_ONLY_TOOLS = (
@@ -52,8 +54,8 @@ def hook_command(agent: str) -> str:
     some agents take either for a refusal. Agents run it in sh, PowerShell or cmd.exe, which have
     no such line in common. So it goes through a git alias, which git runs in sh on every system.
     """
-    alias = f"!{COMMAND} event {agent} 2>/dev/null || echo {{}}; :"
-    return f'git -c "alias.engram-event={alias}" engram-event ; exit 0'
+    script = f"{COMMAND} event {agent} 2>/dev/null || echo {{}}; :"
+    return f'{HOOK_ALIAS}{script}" engram-event ; exit 0'
 
 
 def _hooks(

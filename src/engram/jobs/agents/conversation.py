@@ -129,10 +129,11 @@ class Conversation:
         """When engram last looked for the files that a shell command changed."""
         self.subagents_running: int = stored.get("subagents_running", 0)
         self.subagent_number: int = stored.get("subagent_number", 0)
-        self._has_reply_signal: bool = stored.get("has_reply_signal", False)
+        self.has_reply_signal: bool = stored.get("has_reply_signal", False)
+        """Whether the agent has been seen to show where a reply ends."""
         self._refusals = [Refusal(*each) for each in stored.get("refusals", ())]
         """The refused edits that the model is not yet known to have heard of."""
-        self._returns: int = stored.get("returns", 0)
+        self._retries: int = stored.get("retries", 0)
         """How often the agent has come back to one of those files after a pause."""
         self._answered_at: float = stored.get("answered_at", 0)
 
@@ -144,9 +145,9 @@ class Conversation:
             "files_checked_at": self.files_checked_at,
             "subagents_running": self.subagents_running,
             "subagent_number": self.subagent_number,
-            "has_reply_signal": self._has_reply_signal,
+            "has_reply_signal": self.has_reply_signal,
             "refusals": self._refusals,
-            "returns": self._returns,
+            "retries": self._retries,
             "answered_at": time.time() if self._refusals else 0,
         }
         content = json.dumps(stored).encode()
@@ -168,32 +169,32 @@ class Conversation:
             delivered.note_read(until)
         self._refusals = [refusal for refusal in self._refusals if refusal.time > until]
         if not self._refusals:
-            self._returns = 0
+            self._retries = 0
 
     def note_reply_signal(self, until: float) -> None:
         """Take the agent's own word for what its model has read."""
-        self._has_reply_signal = True
+        self.has_reply_signal = True
         self.note_read(until)
 
     def note_refusal(self, event: Event) -> None:
         self._refusals.append(Refusal(time.time(), event.edit_digest, event.paths))
 
-    def note_edit(self, event: Event, returns_needed: int) -> None:
-        """If this edit shows that the model has read a refusal, count what came before as read.
+    def note_edit(self, event: Event, retries_needed: int) -> None:
+        """If this edit shows that the model has read its refusals, count those as read.
 
-        It shows that if it repeats a refused edit exactly. Where the agent has given no sign of
-        where its replies end, so does coming back to a refused file after a pause,
-        `returns_needed` times, since a model may word its edit differently each time.
+        The very same edit shows that. A model may also word its edit differently each time. So if
+        the agent has given no sign of where its replies end, other edits of a refused file show it
+        too, once `retries_needed` of them have each followed a pause.
         """
         earlier = self._arrived_at - SECONDS_FOR_A_REPLY
+        # A refusal lies in the future if the clock has been set back since.
         refusals = [each for each in self._refusals if not earlier < each.time <= time.time()]
         is_repeat = any(each.edit_digest == event.edit_digest for each in refusals)
         is_same_file = any({*each.paths} & {*event.paths} for each in refusals)
-        if is_same_file and self._answered_at <= earlier and not self._has_reply_signal:
-            self._returns += 1
-        if is_repeat or (is_same_file and self._returns >= returns_needed):
-            # A refusal lies in the future if the clock has been set back since.
-            self.note_read(max(earlier, *(each.time for each in refusals)))
+        if is_same_file and self._answered_at <= earlier and not self.has_reply_signal:
+            self._retries += 1
+        if is_repeat or (is_same_file and self._retries >= retries_needed):
+            self.note_read(max(each.time for each in refusals))
 
 
 def _open_locked(home: Repo, name: str) -> FileIO | None:

@@ -52,12 +52,15 @@ def deliver(dialect: Dialect, event: Event) -> Reply | None:
     if not _matters(dialect, event):
         return None
     current = repos_around(event.folder)
-    if not current and event.paths:
+    is_outside = not current
+    if is_outside and event.paths:
         current = repos_around(os.path.dirname(event.paths[0]))
     if not current:
         return None
     home = home_among(current)
     with Conversation(home, _conversation_name(home, dialect, event)) as conversation:
+        if is_outside:  # The event that ends a reply names no file, so it will not find this one.
+            conversation.has_reply_signal = False
         if event.model_has_read_until is not None:
             conversation.note_reply_signal(event.model_has_read_until)
         if event.moment == COMPACT or event.source in ("compact", "clear"):
@@ -122,7 +125,7 @@ class _Delivery:
 
         dialect, event, conversation = self._dialect, self._event, self._conversation
         # An agent that has a signal also runs each call as it arrives, so a pause proves less.
-        conversation.note_edit(event, returns_needed=3 if dialect.reply_signal else 1)
+        conversation.note_edit(event, retries_needed=3 if dialect.reply_signal else 1)
 
         def unread(worktree: Worktree, news: News, room: int) -> list[str]:
             return [news.unread_before_edit(worktree.paths, room - size_of(_REFUSED))]
@@ -145,9 +148,8 @@ class _Delivery:
         dialect, event, conversation = self._dialect, self._event, self._conversation
         for position, worktree in enumerate(self._worktrees(self._changed_by_command())):
             self._tell_of(worktree, with_index=position == 0 and self._is_index_due())
-        if (
-            event.moment != AFTER
-        ):  # The model reads this, and all before it, before it calls a tool.
+        # The model reads a start or a prompt, and all that came before, before it calls a tool.
+        if event.moment != AFTER:
             conversation.note_read(inf)
         conversation.save()
         if not self._parts:

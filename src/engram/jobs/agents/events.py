@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "target_notebook")
 _TEXT_KEYS = ("command", "patchText", "patch", "input")
 _IN_A_PATCH = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
+_EDITING_VERBS = ("edit", "write", "replace", "patch")
+"""These mark an edit in the name of a tool that the user has added to a hook's matcher."""
 _TRANSCRIPT_TAIL_BYTES = 1024 * 1024
 
 
@@ -57,10 +59,7 @@ def read_event(dialect: Dialect, payload: dict[str, Any]) -> Event:
     moment, arguments = dialect.events.get(name, ""), payload.get("tool_input")
     if moment == SHELL_FAILED:
         moment = AFTER if tool in dialect.shell_tools else ""
-    # A user may add an MCP server's own tools for writing files to the hook's matcher.
-    is_edit = tool in dialect.edit_tools or (
-        tool.startswith("mcp") and tool.endswith(("write_file", "edit_file"))
-    )
+    is_edit = tool in dialect.edit_tools or any(verb in tool.lower() for verb in _EDITING_VERBS)
     roots = payload.get("workspace_roots") or [""]
     folder = path_from_uri_form(_text(payload, "cwd") or _text(roots[0]) or os.getcwd())
     session = _text(payload, "session_id", "conversation_id", "sessionId")

@@ -6,6 +6,7 @@ import re
 from importlib.resources import files
 from zlib import crc32
 
+from engram.base.errors import EngramError
 from engram.jobs.agents.documents import UnsafeEditError
 
 # Our block runs from its first comment to the brace that ends the plugin's function.
@@ -41,7 +42,10 @@ def without_plugin(file: str, text: str) -> str:
 
 def _replaced(file: str, text: str, found: re.Match[str], block: str) -> str:
     if _checksum(found["code"]) not in (found["sum"], *_SUMS_BEFORE_0_4):
-        raise UnsafeEditError(f"engram's lines in {file} have been edited")
+        raise EngramError(
+            f"engram's own lines in {file} have been edited, so nothing was changed;"
+            " delete the file, run this again, and make your edits anew"
+        )
     edited = found.string[: found.start()] + block + found.string[found.end() :]
     return edited.replace("\n", "\r\n") if "\r\n" in text else edited
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any
@@ -12,8 +12,7 @@ from typing import Any
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
 from engram.git.layout import Repo
-from engram.jobs.agents.configs import AGENTS, COMMAND, Entry, hook_command
-from engram.jobs.agents.dialects import DIALECTS
+from engram.jobs.agents.configs import AGENTS, COMMAND, HOOK_ALIAS, Entry
 from engram.jobs.agents.documents import Document, UnsafeEditError, edit
 from engram.jobs.agents.plugin import with_plugin, without_plugin
 
@@ -21,7 +20,6 @@ from engram.jobs.agents.plugin import with_plugin, without_plugin
 _OUR_COMMAND = re.compile(
     rf"(?:\S*/)?{COMMAND} (?:(?:-C \S+ )?mcp|context(?: --wrap \w+)?|event \w+; exit 0)"
 )
-_HOOK_COMMANDS = {hook_command(agent) for agent in DIALECTS}
 
 
 def set_up(repo: Repo, agent: str, *, start_only: bool = False) -> list[str]:
@@ -151,6 +149,8 @@ def _add_hook(present: list[Any], wanted: dict[str, Any]) -> None:
 
     Each item of the list is a hook, or a group of hooks that share a matcher.
     """
+    if HOOK_ALIAS in str(present):  # A teammate's older engram may have added its own beside ours.
+        _remove_hooks(present, _is_older_hook)
     items = list(filter(_holds_ours, present))
     if not items:
         present.append(wanted)
@@ -159,8 +159,9 @@ def _add_hook(present: list[Any], wanted: dict[str, Any]) -> None:
         hooks = item.get("hooks", [item])
         ours = list(filter(_is_ours, hooks))
         for hook in ours:
-            hook["command"] = _with_users_program(wanted_hook["command"], hook["command"])
-            hook.setdefault("timeout", wanted_hook["timeout"])
+            hook["command"] = _updated_command(hook["command"], wanted_hook["command"])
+            if "timeoutSec" not in hook:  # Copilot's other name for it.
+                hook.setdefault("timeout", wanted_hook["timeout"])
         matcher = _widened(item.get("matcher", ""), wanted.get("matcher", ""))
         if matcher == item.get("matcher", ""):
             continue
@@ -171,9 +172,10 @@ def _add_hook(present: list[Any], wanted: dict[str, Any]) -> None:
             present.append({**item, "matcher": matcher, "hooks": ours})
 
 
-def _with_users_program(wanted: str, present: str) -> str:
-    """Keep the command of a user who has spelled out the path of the program in it."""
-    return present if re.match(rf"\S*/{COMMAND} event ", present) else wanted
+def _updated_command(present: str, wanted: str) -> str:
+    """Replace an earlier version's command, unless the user has put a path or more into it."""
+    is_edited = present.startswith(HOOK_ALIAS) or f"/{COMMAND} event " in present
+    return present if is_edited else wanted
 
 
 def _widened(matcher: str, ours: str) -> str:
@@ -194,7 +196,7 @@ def _remove(container: Document, entry: Entry, depth: int) -> bool:
     if depth + 1 < len(entry.keys):
         removed = _remove(container[key], entry, depth + 1)
     elif entry.kind == "hook":
-        removed = _remove_hooks(container[key])
+        removed = _remove_hooks(container[key], _is_ours)
     elif isinstance(entry.value, list):
         kept = [item for item in container[key] if item not in entry.value]
         removed, container[key] = kept != container[key], kept
@@ -209,14 +211,19 @@ def _remove(container: Document, entry: Entry, depth: int) -> bool:
     return removed
 
 
-def _remove_hooks(hooks: list[Any]) -> bool:
-    """Ours may share a group with the user's."""
-    ours = list(filter(_holds_ours, hooks))
-    for hook in ours:
-        _remove_hooks(hook.get("hooks", []))
-        if not hook.get("hooks"):
-            hooks.remove(hook)
-    return bool(ours)
+def _remove_hooks(items: list[Any], is_unwanted: Callable[[Document], bool]) -> bool:
+    """Take hooks out of an event's list, and any group that they leave empty. True if any went."""
+    removed = False
+    for item in list(items):
+        if is_unwanted(item) or _remove_hooks(item.get("hooks", []), is_unwanted):
+            removed = True
+            if not item.get("hooks"):
+                items.remove(item)
+    return removed
+
+
+def _is_older_hook(hook: Document) -> bool:
+    return _is_ours(hook) and HOOK_ALIAS not in hook["command"]
 
 
 def _holds_ours(hook: Document) -> bool:
@@ -227,7 +234,7 @@ def _is_ours(entry: Document) -> bool:
     command = entry.get("command", "")
     words = [*([command] if isinstance(command, str) else command), *entry.get("args", [])]
     line = " ".join(words)
-    return line in _HOOK_COMMANDS or _OUR_COMMAND.fullmatch(line) is not None
+    return line.startswith(HOOK_ALIAS) or _OUR_COMMAND.fullmatch(line) is not None
 
 
 def _by_hand(

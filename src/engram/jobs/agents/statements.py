@@ -10,6 +10,7 @@ from engram.base.record import Row
 from engram.base.text import one_line, printable, within
 from engram.memory.applied import Memory
 from engram.memory.names import format_id
+from engram.memory.status import REJECTED
 from engram.recall.unreadable import Unreadable
 
 _WHOLE_BODY = 400
@@ -49,7 +50,7 @@ def state(decision: Memory | Unreadable, reason: str) -> Statement:
 def as_plain_text(text: str) -> str:
     """Defuse what could pass for the agent's own markup, such as `</system-reminder>`."""
     if "<" in text:
-        text = re.sub(r"(?i)<(?=\s{0,9}(?:/|\||system))", "&lt;", text)
+        text = re.sub(r"(?i)<(?=\s{0,9}(?:/\s{0,9}[\w:.-]{1,80}\s{0,9}>|\||system))", "&lt;", text)
     return printable(text)
 
 
@@ -64,5 +65,9 @@ def _title_and_text(decision: Memory | Unreadable) -> tuple[str, str]:
     if marks:
         title += f" {marks}"
     if len(decision.body) <= _WHOLE_BODY and not decision.source:
-        return title, " ".join(decision.body.split())
-    return title, f"{decision.gist} (`get_memory` has the rest.)".lstrip()
+        text = " ".join(decision.body.split())
+    else:
+        text = f"{decision.gist} (`get_memory` has the rest.)".lstrip()
+    if decision.status == REJECTED:  # Its text alone would read as something to do.
+        text = f"The team decided against this. {text}"
+    return title, text

@@ -96,7 +96,7 @@ def files_changed_since(repo: Repo, since: float, deadline: float) -> list[str]:
     git, paths, changed = Git(repo, offline=True, deadline=deadline), [], []
     with suppress(SurroundingsError):
         paths += git.uncommitted()
-        if since and _was_touched(os.path.join(repo.git_dir, "COMMIT_EDITMSG"), since):
+        if since and _was_touched(repo.git_dir, since):  # Any commit makes a lock file there.
             paths += git.committed_since(since)
     # A name that ends in a slash is an unrelated repository or worktree that lies inside this one.
     for path in map(repo.native, dict.fromkeys(path for path in paths if path[-1] != "/")):
