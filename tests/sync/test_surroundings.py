@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 
 import pytest
+from benchmarks import corpus
 from support.project import IS_WINDOWS, A, B, Project, snapshot
 
 from engram import Engram, EngramError, MemoryFile, Store
@@ -155,3 +156,20 @@ def test_another_repositorys_git_dir_is_not_obeyed(project, tmp_path):
     env = {"GIT_DIR": str(other.root / ".git")}
     assert project.json("show", A, "--ref", "HEAD", env=env)["id"] == A
     assert [stale["id"] for stale in project.json("stale", env=env)] == [A]
+
+
+def test_the_caches_together_stay_within_eight_times_the_memories(project):
+    text = corpus.MadeUpText()
+    size = sum(
+        project.put(*corpus.memory_file(text, number)).stat().st_size for number in range(1000)
+    )
+    project.commit()
+    api = project.api
+    for use in (api.sync, api.check, api.diff):
+        use()
+    api.check(staged=True, against="main")
+    api.search("x", ref="main")
+    api.recall(["code.py"])
+    caches = list(project.root.glob(".git/engram*.db"))
+    assert len(caches) == 6
+    assert sum(path.stat().st_size for path in caches) <= 8 * size

@@ -10,7 +10,7 @@ from engram.base.errors import CacheDamagedError, CacheUnavailableError
 from engram.base.progress import untracked
 from engram.base.system import HAS_INOTIFY
 from engram.cache.database import IN_MEMORY
-from engram.cache.guard import WriteGuard, intact_seal, is_another_versions
+from engram.cache.guard import intact_seal, is_another_versions, write_and_seal
 from engram.cache.readers import Readers
 from engram.cache.schema import LISTING_KEY
 from engram.cache.store import Store
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
     from engram.base.progress import Track
     from engram.cache.source import Listing, Source
-    from engram.cache.verdict import Judge
     from engram.git.layout import Repo
 
     T = TypeVar("T")
@@ -37,8 +36,12 @@ _BRIEFLY = 0.1
 """The seconds that a hook or a read waits for another program to let go of the file."""
 
 
+class _OutOfDateError(Exception):
+    """One way of reading can't vouch for the store, so the next must be tried."""
+
+
 class Cache:
-    """A source, and the file (if any) in which its Store is kept between uses."""
+    """A source of memory files, and the file (if any) in which its Store is kept between uses."""
 
     def __init__(
         self,
@@ -46,14 +49,14 @@ class Cache:
         path: str | None = None,
         *,
         indexed: bool = True,
-        judge: Judge | None = None,
+        for_check: bool = False,
         track: Track = untracked,
         witness: Witness | None = None,
     ) -> None:
         """A `witness` gives the fingerprint that a scan would, or None if it can't be sure."""
         self._witness = witness
         self._source, self._usual_path = source, path
-        self._indexed, self._judge, self._track = indexed, judge, track
+        self._indexed, self._for_check, self._track = indexed, for_check, track
         self._readers = Readers(indexed=indexed)
         self.findings: list[Finding] = []
         """The errors in the files, and the files that were not read, as of the last read."""
@@ -81,70 +84,38 @@ class Cache:
         source: Source,
         *,
         indexed: bool = False,
+        for_check: bool = False,
         track: Track = untracked,
     ) -> Cache:
         """For any source. Each use pays only for what differs from the last under that name."""
-        from engram.cache.kept_verdicts import KeptVerdicts
-
         folder = repo.common_dir if source.signs_by_content else repo.git_dir
         path = os.path.join(folder, f"engram-{name}.db") if repo.is_trusted() else None
-        return cls(source, path, indexed=indexed, judge=KeptVerdicts(repo), track=track)
+        return cls(source, path, indexed=indexed, for_check=for_check, track=track)
 
     def read(self, query: Callable[[Store], T]) -> T:
-        """Answer from the files as they are now. `query` runs again if it meets damage."""
+        """Run `query` on a store that matches the files as they are now.
+
+        The ways to get one are tried from the cheapest on. `query` runs again if it meets damage.
+        """
 
         def answer(store: Store) -> T:
             self.findings = store.findings((*ERRORS, *UNREAD))
             store.origins = self._source.origins()
             return query(store)
 
-        def answer_if_fresh(store: Store) -> list[T]:
-            return [] if stale_names(listing, store) else [answer(store)]
-
         path = self.path
-        for witnessed in self._without_a_scan(path, answer) if path else ():
-            return witnessed
+        if path is None:
+            return self._read_in_memory(self._source.signatures(), answer)
+        with suppress(*_TRY_THE_NEXT_WAY):
+            return self._read_without_a_scan(path, answer)
         listing = self._source.signatures()
-        if path and (seal := intact_seal(path)):
-            # The writer's path finds out what is wrong, and what to do.
-            with suppress(CacheDamagedError, CacheUnavailableError):
-                for fresh in self._readers.read(path, seal, answer_if_fresh):
-                    return fresh
-        if path:
-            with suppress(CacheUnavailableError):
-                _, refreshed = self._refresh(path, listing, None, answer)
-                return refreshed
-
-        def in_memory(copy_of: str | None) -> T:
-            with Store(IN_MEMORY, indexed=self._indexed) as store:
-                if copy_of:
-                    store.database.copy_from(copy_of)
-                    if intact_seal(copy_of) != seal:
-                        raise CacheUnavailableError(f"{copy_of} changed while it was copied")
-                Sync(self._source, store, self._judge, self._track).apply(listing)
-                return answer(store)
-
-        if path and (seal := intact_seal(path)):
-            with suppress(CacheDamagedError, CacheUnavailableError):
-                return in_memory(path)
-        return in_memory(None)
-
-    def _without_a_scan(self, path: str, answer: Callable[[Store], T]) -> list[T]:
-        """The answer, if the witness vouches for the store. A small one keeps no fingerprint."""
-
-        def kept(store: Store) -> str | None:
-            return store.meta(LISTING_KEY)
-
-        if self._witness and (seal := intact_seal(path)):
-            with suppress(CacheDamagedError, CacheUnavailableError):
-                # It is asked between two snapshots, so that no writer waits for it.
-                if self._readers.read(path, seal, kept) and (seen := self._witness()) is not None:
-                    return self._readers.read(
-                        path,
-                        seal,
-                        lambda store: [answer(store)] if kept(store) == str(seen) else [],
-                    )
-        return []
+        with suppress(*_TRY_THE_NEXT_WAY):
+            return self._read_if_unchanged(path, listing, answer)
+        with suppress(*_TRY_THE_NEXT_WAY):
+            return self._read_after_a_sync(path, listing, answer)
+        with suppress(*_TRY_THE_NEXT_WAY):
+            return self._read_from_a_copy(path, listing, answer)
+        return self._read_in_memory(listing, answer)
 
     def sync(
         self,
@@ -157,41 +128,91 @@ class Cache:
         path = self._usual_path if rebuild else self.path
         assert path, "a cache without a file has nothing to keep in step"
         listing = self._source.signatures() if names is None else None
-        result, _ = self._refresh(path, listing, names, lambda _: None, rebuild, patience)
-        return result
 
-    def _refresh(
+        def apply(store: Store) -> SyncResult:
+            # A new file knows nothing of the other names, and a small store is soon scanned.
+            if names is None or store.size() <= _SMALL:
+                return self._sync_of(store).apply(listing)
+            # Errors are looked at again, so that none is reported once it is mended.
+            erring = store.ledger.findings.rows(code=ERRORS)
+            return self._sync_of(store).apply(among={*names, *(each.name for each in erring)})
+
+        return self._write(path, apply, reset=rebuild, patience=patience)
+
+    def _read_without_a_scan(self, path: str, answer: Callable[[Store], T]) -> T:
+        """Answer from the file if the witness's fingerprint is the stored one."""
+        if not self._witness:
+            raise _OutOfDateError
+        seal = _require_seal(path)
+        # A small store keeps no fingerprint. The witness is asked outside any transaction, so that
+        # no writer waits for it.
+        has_fingerprint = self._readers.read(path, seal, lambda store: store.meta(LISTING_KEY))
+        if not has_fingerprint or (fingerprint := self._witness()) is None:
+            raise _OutOfDateError
+
+        def answer_if_equal(store: Store) -> T:
+            if store.meta(LISTING_KEY) != str(fingerprint):
+                raise _OutOfDateError
+            return answer(store)
+
+        return self._readers.read(path, seal, answer_if_equal)
+
+    def _read_if_unchanged(self, path: str, listing: Listing, answer: Callable[[Store], T]) -> T:
+        """Answer from the file, with no lock, if no memory file has changed since the last sync."""
+
+        def answer_if_fresh(store: Store) -> T:
+            if stale_names(listing, store):
+                raise _OutOfDateError
+            return answer(store)
+
+        return self._readers.read(path, _require_seal(path), answer_if_fresh)
+
+    def _read_after_a_sync(self, path: str, listing: Listing, answer: Callable[[Store], T]) -> T:
+        """Bring the file up to date under the writers' lock, and answer from it."""
+        return self._write(path, lambda store: answer(self._synced(store, listing)))
+
+    def _read_from_a_copy(self, path: str, listing: Listing, answer: Callable[[Store], T]) -> T:
+        """Copy a file that can't be written into memory, and bring the copy up to date."""
+        seal = _require_seal(path)
+        with Store(IN_MEMORY, indexed=self._indexed) as store:
+            store.database.copy_from(path)
+            if intact_seal(path) != seal:  # It was written while it was being copied.
+                raise _OutOfDateError
+            return answer(self._synced(store, listing))
+
+    def _read_in_memory(self, listing: Listing, answer: Callable[[Store], T]) -> T:
+        """Parse every memory file into a store in memory, and answer from that."""
+        with Store(IN_MEMORY, indexed=self._indexed) as store:
+            return answer(self._synced(store, listing))
+
+    def _synced(self, store: Store, listing: Listing) -> Store:
+        self._sync_of(store).apply(listing)
+        return store
+
+    def _sync_of(self, store: Store) -> Sync:
+        return Sync(self._source, store, self._track, for_check=self._for_check)
+
+    def _write(
         self,
         path: str,
-        listing: Listing | None,
-        names: Collection[bytes] | None,
-        query: Callable[[Store], T],
-        rebuild: bool = False,
+        write: Callable[[Store], T],
+        *,
+        reset: bool = False,
         patience: float = _BRIEFLY,
-    ) -> tuple[SyncResult, T]:
-        def attempt(reset: bool) -> tuple[SyncResult, T]:
-            with Store(path, indexed=self._indexed, patience=patience) as store:
-                if reset:
-                    store.database.reset()
-                sync = Sync(self._source, store, self._judge, self._track)
-                # A new file knows nothing of the other names, and a small store is soon scanned.
-                if names is None or store.size() <= _SMALL:
-                    result = sync.apply(listing)
-                else:  # Errors are looked at again, so that none is reported once it is mended.
-                    erring = store.ledger.findings.rows(code=ERRORS)
-                    result = sync.apply(among={*names, *(each.name for each in erring)})
-                guard.seal()
-                return result, query(store)
+    ) -> T:
+        def open_store() -> Store:
+            if is_another_versions(path):
+                note_takeover(path)
+            return Store(path, indexed=self._indexed, patience=patience)
 
-        try:
-            with WriteGuard(path) as guard:
-                if is_another_versions(path):
-                    note_takeover(path)
-                try:
-                    return attempt(reset=rebuild or guard.shows_tampering())
-                except CacheDamagedError:
-                    return attempt(reset=True)
-        except OSError as error:
-            raise CacheUnavailableError(
-                f"{path} can't be written ({error.strerror}); check permissions and free space"
-            ) from error
+        return write_and_seal(path, open_store, write, reset=reset)
+
+
+_TRY_THE_NEXT_WAY = (_OutOfDateError, CacheDamagedError, CacheUnavailableError)
+
+
+def _require_seal(path: str) -> bytes:
+    """Return the file's seal, if it is just as this version of engram last left it."""
+    if seal := intact_seal(path):
+        return seal
+    raise _OutOfDateError

@@ -9,16 +9,30 @@ something else wrote.
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 
 from engram import __version__
-from engram.base.errors import CacheUnavailableError
+from engram.base.errors import CacheDamagedError, CacheUnavailableError
 from engram.base.record import Row
 from engram.base.system import open_unfollowed, try_lock
 from engram.base.waiting import wait_for
 from engram.cache.database import PATIENCE_SECONDS
 from engram.git.layout import Repo, list_folder
 from engram.git.sharing import make_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Protocol, Self, TypeVar
+
+    class _CacheFile(Protocol):
+        def __enter__(self) -> Self: ...
+        def __exit__(self, *_: object) -> None: ...
+        def is_intact(self) -> bool: ...
+        def reset(self) -> None: ...
+
+    File = TypeVar("File", bound=_CacheFile)
+    T = TypeVar("T")
 
 _SEAL_BYTES = 128
 _VERSION = __version__.encode()
@@ -37,6 +51,43 @@ def intact_seal(path: str) -> bytes | None:
         if seal.version == _VERSION and seal.stamp == _stamp(path):
             return b" ".join(seal)
     return None
+
+
+def write_and_seal(
+    path: str,
+    open_file: Callable[[], File],
+    write: Callable[[File], T],
+    *,
+    reset: bool = False,
+    keep_if_intact: bool = False,
+    patience: float = PATIENCE_SECONDS,
+) -> T:
+    """Call `write` on a cache file under the writers' lock, then seal the file.
+
+    The file is emptied first if `reset` is set, or if something other than SQLite has written to
+    it. With `keep_if_intact`, such a file is kept if it passes SQLite's integrity check. If `write`
+    meets damage, the file is emptied and `write` is called once more.
+    """
+
+    def attempt(guard: WriteGuard, reset: bool) -> T:
+        with open_file() as file:
+            if reset or (guard.shows_tampering() and not (keep_if_intact and file.is_intact())):
+                file.reset()
+            try:
+                return write(file)
+            finally:
+                guard.seal()  # SQLite has rolled back whatever a failure left half done.
+
+    try:
+        with WriteGuard(path, patience) as guard:
+            try:
+                return attempt(guard, reset)
+            except CacheDamagedError:
+                return attempt(guard, reset=True)
+    except OSError as error:
+        raise CacheUnavailableError(
+            f"{path} can't be written ({error.strerror}); check permissions and free space"
+        ) from error
 
 
 def is_another_versions(path: str) -> bool:
@@ -94,7 +145,7 @@ class WriteGuard:
         self._write(b"broken")
 
     def _write(self, stamp: bytes) -> None:
-        seal = _Seal(stamp, _change_counter(self._path), _VERSION)
+        self._seal = seal = _Seal(stamp, _change_counter(self._path), _VERSION)
         os.lseek(self._guard, 0, os.SEEK_SET)
         os.write(self._guard, b" ".join(seal).ljust(_SEAL_BYTES))
 

@@ -10,7 +10,6 @@ from engram.cache.source import (
     FOLDER_ITSELF,
     LINKED_FOLDER,
     UNTRUSTED,
-    Blob,
     Entry,
     Listing,
     Source,
@@ -60,15 +59,6 @@ class Snapshot(Source):
         if names is None:
             return self._listing
         return {name: self._listing[name] for name in names if name in self._listing}
-
-    def blobs(self, names: list[bytes]) -> dict[bytes, Blob]:
-        if self._git.repo.may_convert(MEMORIES):
-            return {}
-        return {
-            name: Blob(entry.blob, self._listing[name])
-            for name in names
-            if (entry := self.entries.get(name)) and entry.is_regular
-        }
 
     def read(self, names: list[bytes]) -> Iterator[Entry]:
         entries = list(map(self.entries.get, names))

@@ -56,11 +56,6 @@ class Entry(Row):
         return None
 
 
-class Blob(Row):
-    id: str
-    signature: Signature
-
-
 class Source:
     signs_by_content = False
     """Whether its signatures mean the same in every worktree, which can then share a cache."""
@@ -75,10 +70,6 @@ class Source:
         Names are bytes, as on disk. A folder's name ends in a slash.
         """
         raise NotImplementedError
-
-    def blobs(self, names: list[bytes]) -> dict[bytes, Blob]:
-        """By name, the files that are known without a read to hold just what a blob does."""
-        return {}
 
     def read(self, names: list[bytes]) -> Iterator[Entry]:
         """One entry for each name, in order."""

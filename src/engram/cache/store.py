@@ -85,6 +85,12 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
+    def is_intact(self) -> bool:
+        return self.database.is_intact()
+
+    def reset(self) -> None:
+        self.database.reset()
+
     def transaction(self) -> AbstractContextManager[None]:
         return self.database.transaction()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from contextlib import closing
 
 from engram.base.errors import DuplicateIdError, ParseError, only_engram_errors
 from engram.base.progress import untracked
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from engram.base.progress import Track
     from engram.cache.source import Listing
     from engram.cache.store import Store
-    from engram.cache.verdict import Judge
 
 _WORTH_A_FINGERPRINT = 500
 
@@ -59,12 +57,16 @@ class Sync:
         self,
         source: Source | str | PathLike[str],
         store: Store,
-        judge: Judge | None = None,
         track: Track = untracked,
+        *,
+        for_check: bool = False,
     ) -> None:
-        """`source` may be the path of a memories folder. With no `judge`, each file is parsed."""
+        """`source` may be the path of a memories folder.
+
+        A store that is filled `for_check` gets every warning, and none of the memories' bodies.
+        """
         self._source = source if isinstance(source, Source) else WorkingTree(source)
-        self._store, self._judge, self._track = store, judge, track
+        self._store, self._track, self._for_check = store, track, for_check
 
     def run(self) -> SyncResult:
         """Apply everything valid, then raise if a file was left out."""
@@ -87,15 +89,15 @@ class Sync:
         )
         if stale := stale_names(listing, store, among):
             from engram.cache.changes import Changes  # Most reads find nothing to do.
-            from engram.cache.verdict import judge_afresh
+            from engram.cache.verdict import verdict_for_check, verdict_on
 
             # With readers shut out from the start, a lock is waited for once, before any work.
             with store.database.transaction("EXCLUSIVE"):
                 changes = Changes(store, stale)
                 kept, before = store.meta(LISTING_KEY), store.ledger.signatures(changes.names)
-                judge = self._judge or judge_afresh
-                with closing(judge(self._source, changes.names)) as verdicts:
-                    changes.apply(self._track(verdicts, len(changes.names), "Syncing"))
+                parse = verdict_for_check if self._for_check else verdict_on
+                verdicts = map(parse, self._source.read(changes.names))
+                changes.apply(self._track(verdicts, len(changes.names), "Syncing"))
                 if kept:
                     total = int(kept) - fingerprint(before) + fingerprint(changes.signatures)
                     if str(total) != store.meta(LISTING_KEY):

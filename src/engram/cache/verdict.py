@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
-
 from engram.base.errors import ParseError, UnreadError
 from engram.base.record import Row
-from engram.cache.source import FOLDER_ITSELF, Entry, Signature, Source
+from engram.cache.source import FOLDER_ITSELF, Entry, Signature
 from engram.memory.file import NAME_RULE, MemoryFile
 from engram.memory.names import id_in_name, path_of
 from engram.memory.secrets import describe_secret, mask_file
@@ -30,14 +28,18 @@ class Verdict(Row):
         return not (self.memory or self.faults)
 
 
-Verdicts = Generator[Verdict, None, None]
-"""One for each name that was asked about, in order."""
+def verdict_for_check(entry: Entry) -> Verdict:
+    """Parse a file and add the warnings that only `check` reports.
 
-Judge = Callable[[Source, list[bytes]], Verdicts]
+    The body is then dropped. No check needs it again, and it would triple the size of the cache.
+    """
+    from engram.memory.lint import lint
 
-
-def judge_afresh(source: Source, names: list[bytes]) -> Verdicts:
-    yield from map(verdict_on, source.read(names))
+    verdict = verdict_on(entry)
+    if verdict.memory:
+        verdict.faults.extend(lint(verdict.memory))
+        verdict.memory.body = ""
+    return verdict
 
 
 def verdict_on(entry: Entry) -> Verdict:

@@ -7,7 +7,7 @@ import os
 from engram.base.system import to_text
 
 
-def read_settings(*files: str, section: str = "core") -> dict[str, str]:
+def read_settings(*files: str) -> dict[str, str]:
     """By lowercased name. A later file overrides an earlier one."""
     settings = {}
     for file in files:
@@ -19,7 +19,7 @@ def read_settings(*files: str, section: str = "core") -> dict[str, str]:
         is_in_section = False
         for line in map(str.strip, lines):
             if line.startswith("["):
-                is_in_section = line.lower().startswith(f"[{section}]")
+                is_in_section = line.lower().startswith("[core]")
             elif is_in_section:
                 name, equals, value = line.partition("=")
                 value = value.strip().split('"')[1] if '"' in value else value.partition(" #")[0]

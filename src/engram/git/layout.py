@@ -43,10 +43,6 @@ class Repo:
     def is_on(self, name: str) -> bool:
         return is_true(self.setting(name))
 
-    def object_format(self) -> str:
-        extensions = read_settings(f"{self.common_dir}/config", section="extensions")
-        return "sha256" if extensions.get("objectformat") == "sha256" else "sha1"
-
     def may_convert(self, folder: str) -> bool:
         """Whether any attribute could put a filter or an encoding on files in the folder."""
         own = os.path.expanduser(self.setting("attributesfile") or f"{config_folder()}/attributes")

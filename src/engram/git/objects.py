@@ -9,13 +9,6 @@ from engram.base.record import Record, Row
 SYMLINK, SUBMODULE, UNMERGED = "120000", "160000", "000000"
 
 
-def blob_id(content: bytes, object_format: str) -> str:
-    import hashlib  # It loads OpenSSL, which a hook should not pay for.
-
-    blob = b"blob %d\0%b" % (len(content), content)
-    return hashlib.new(object_format, blob, usedforsecurity=False).hexdigest()
-
-
 class TreeEntry(Row):
     """A file in a commit or in the index."""
 

@@ -69,7 +69,7 @@ def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:
 def _cache_for(repo: Repo, source: Source, track: Track) -> Cache:
     """Its findings are kept, so that a check, a commit or a push pays only for what has changed."""
     name = "staged" if source.signs_by_content else "checked"
-    return Cache.kept_as(repo, name, source, track=track)
+    return Cache.kept_as(repo, name, source, for_check=True, track=track)
 
 
 def newcomers_first(repo: Repo, findings: list[Finding]) -> list[Finding]:

@@ -10,7 +10,6 @@ from engram.base.record import Record
 from engram.base.system import to_bytes
 from engram.cache.database import IN_MEMORY
 from engram.cache.freshness import Cache
-from engram.cache.kept_verdicts import KeptVerdicts
 from engram.cache.ledger import Link
 from engram.cache.snapshots import Snapshot
 from engram.cache.store import Store
@@ -66,7 +65,7 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         Cache.kept_as(repo, "base", old).read(lambda kept: kept.database.copy_into(store.database))
         before = _get_all(store, {found for found in map(id_in_name, names) if found is not None})
         links_before = store.ledger.links.rows()
-        result = Sync(new, store, KeptVerdicts(repo)).apply(among=names)
+        result = Sync(new, store).apply(among=names)
         store.origins = new.origins()
         code = Files.of(repo, without_memories(paths))
         touched = list(covering(store, code))

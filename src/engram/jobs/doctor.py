@@ -74,7 +74,7 @@ def _cache(repo: Repo) -> Iterator[tuple[Verdict, str]]:
             Sync(files, afresh).apply()
             afresh.origins = store.origins
             rows = zip_longest(store.newest(), afresh.newest())
-            return store.database.is_intact() and all(str(kept) == str(read) for kept, read in rows)
+            return store.is_intact() and all(str(kept) == str(read) for kept, read in rows)
 
     if cache.read(is_sound):
         yield "ok", "intact, and equal to the files"

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from engram.cache.freshness import Cache
-from engram.cache.kept_verdicts import KeptVerdicts
 from engram.cache.ledger import Claim
 from engram.cache.snapshots import Snapshot
 from engram.cache.source import Source
-from engram.git.layout import Repo
+from engram.cache.verdict import verdict_on
 from engram.git.plumbing import Git
 from engram.memory.file import describe_duplicate
 from engram.memory.findings import Finding
@@ -22,7 +21,7 @@ def faults_of_merging(
     base = Snapshot.of_commit(git, git.merge_base(head, against))
     caches = (Cache.kept_as(git.repo, "base", each) for each in (base, theirs))
     sides = [*(each.read(lambda store: store.ledger.claims.rows()) for each in caches), our_claims]
-    collisions = _collisions(git.repo, ours, theirs, set(base.signatures()), against)
+    collisions = _collisions(ours, theirs, set(base.signatures()), against)
     return collisions + _lineage(sides, against)
 
 
@@ -52,9 +51,7 @@ def _lineage(sides: list[set[Claim]], against: str) -> list[Finding]:
     ]
 
 
-def _collisions(
-    repo: Repo, ours: Source, theirs: Source, base: set[bytes], against: str
-) -> list[Finding]:
+def _collisions(ours: Source, theirs: Source, base: set[bytes], against: str) -> list[Finding]:
     """The ids that the two sides would both hold once merged."""
     our_names, their_names = set(ours.signatures()), set(theirs.signatures())
     # A file from the base stays only if neither side removed it.
@@ -63,7 +60,7 @@ def _collisions(
     for name in sorted(their_names - (base - our_names)):
         theirs_by_id.setdefault(id_in_name(name), []).append(name)
     theirs_by_id.pop(None, None)
-    differing = _differing(repo, ours, theirs, sorted((our_names & their_names) - base))
+    differing = _differing(ours, theirs, sorted((our_names & their_names) - base))
     findings = []
     for name in sorted(ours_kept):
         twins = theirs_by_id.get(id_in_name(name), [])
@@ -72,10 +69,9 @@ def _collisions(
     return findings
 
 
-def _differing(repo: Repo, ours: Source, theirs: Source, names: list[bytes]) -> set[bytes]:
+def _differing(ours: Source, theirs: Source, names: list[bytes]) -> set[bytes]:
     """Those of the files that both sides added which say different things."""
-    # One side after the other, since a judge holds its file until its last verdict.
-    sides = [list(KeptVerdicts(repo)(side, names)) for side in (ours, theirs)]
+    sides = [map(verdict_on, side.read(names)) for side in (ours, theirs)]
     return {one.name for one, other in zip(*sides, strict=True) if one.memory != other.memory}
 
 

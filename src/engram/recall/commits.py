@@ -9,11 +9,12 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 
 from engram.base.errors import CacheDamagedError, CacheUnavailableError
 from engram.base.record import Row
 from engram.cache.database import IN_MEMORY, Database
-from engram.cache.guard import WriteGuard, intact_seal
+from engram.cache.guard import intact_seal, write_and_seal
 from engram.cache.schema import VERSION
 from engram.git.layout import Repo
 
@@ -146,23 +147,16 @@ def _after_catching_up(
     """Update the file at `path` and run `query` on it. If it can't be written, work in memory."""
     from engram.recall.learning import catch_up
 
-    for is_damaged in (False, True):
-        if path is None:
-            break
-        try:
-            with WriteGuard(path, patience=_PATIENCE_SECONDS) as guard, _open(path) as database:
-                if is_damaged or guard.shows_tampering():
-                    database.reset()
-                is_complete = catch_up(repo, database, head, _MOST_COMMITS, deadline)
-                guard.seal()
-                return query(Commits(database, is_complete=is_complete))
-        except CacheDamagedError:
-            continue
-        except (CacheUnavailableError, OSError):
-            break
-    with _open(IN_MEMORY) as database:
-        is_complete = catch_up(repo, database, head, _MOST_WITHOUT_A_FILE, deadline)
+    def update_and_query(most: int, database: Database) -> T:
+        is_complete = catch_up(repo, database, head, most, deadline)
         return query(Commits(database, is_complete=is_complete))
+
+    if path:
+        with suppress(CacheDamagedError, CacheUnavailableError):
+            update = partial(update_and_query, _MOST_COMMITS)
+            return write_and_seal(path, lambda: _open(path), update, patience=_PATIENCE_SECONDS)
+    with _open(IN_MEMORY) as database:
+        return update_and_query(_MOST_WITHOUT_A_FILE, database)
 
 
 def _open(path: str, *, read_only: bool = False) -> Database:

@@ -70,7 +70,7 @@ def uninstall(repo: Repo) -> None:
     remove_file(os.path.join(repo.state_dir, "clean-tips"))
     for worktree in repo.worktrees():
         for name in list_folder(worktree.git_dir):
-            if name.startswith(("engram-warned", "engram-staged.db", "engram-verdicts.db")):
+            if name.startswith(("engram-warned", "engram-staged.db")):
                 remove_file(os.path.join(worktree.git_dir, name))
     with suppress(OSError):
         os.rmdir(repo.state_dir)

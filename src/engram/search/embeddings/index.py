@@ -15,7 +15,7 @@ import numpy as np
 from engram.base.errors import SurroundingsError
 from engram.base.progress import untracked
 from engram.base.text import counted
-from engram.cache.guard import WriteGuard
+from engram.cache.guard import write_and_seal
 from engram.cache.ledger import AppliedFile
 from engram.git.sharing import make_folder
 from engram.memory.file import MemoryFile
@@ -100,11 +100,8 @@ class VectorIndex:
 
     def fill(self, cache: Cache, track: Track = untracked) -> None:
         """Embed what is pending. Each batch is kept, so an interrupted run loses nothing."""
-        make_folder(os.path.dirname(self._path))
-        with WriteGuard(self._path) as guard, self._open() as vectors:
-            # Vectors cost time or money, so a file that was only copied is kept.
-            if guard.shows_tampering() and not vectors.is_intact():
-                vectors.reset()
+
+        def embed_pending(vectors: VectorStore) -> None:
             for _ in range(2):  # A new dimension makes every older vector pending.
                 before = vectors.dimension()
                 pending = list(cache.read(self.pending).items())
@@ -112,10 +109,12 @@ class VectorIndex:
                 for start in track(starts, len(starts), "Embedding"):
                     digests, texts = zip(*pending[start : start + _BATCH], strict=True)
                     self._embed_batch(vectors, digests, list(texts))
-                    guard.seal()
-                guard.seal()
                 if before in (None, vectors.dimension()):
                     break
+
+        make_folder(os.path.dirname(self._path))
+        # Vectors cost time or money, so a file that was only copied is kept.
+        write_and_seal(self._path, self._open, embed_pending, keep_if_intact=True)
 
     def describe_rejected(self, store: Store) -> str | None:
         with self._lock:
