@@ -12,11 +12,11 @@ from engram.git.layout import Repo
 from engram.memory.findings import Finding, errors_among, summarize
 
 
-def main(scripts_version: str = "", work: str = "", url: str = "") -> None:
-    """The scripts of 0.2.0 pass nothing, and have the work as their first argument."""
+def main(scripts_version: str, work: str, url: str = "") -> None:
+    """Do the work that a hook script asks for, and exit with its status."""
     gc.disable()
     use_plain_streams()
-    status = run(work or sys.argv[1], url, mend=scripts_version != __version__)
+    status = run(work, url, mend=scripts_version != __version__)
     os._exit(status)  # Tearing the interpreter down would add a tenth to the time.
 
 

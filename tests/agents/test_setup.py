@@ -103,14 +103,14 @@ def test_a_users_hook_that_names_engram_is_theirs(project, command):
 
 
 def test_the_entries_of_the_last_release_are_upgraded(project):
-    start = {"hooks": [{"type": "command", "command": "git-engram context"}]}
+    start = {"hooks": [{"type": "command", "command": "git-engram event claude; exit 0"}]}
     path = project.put(".claude/settings.json", json.dumps({"hooks": {"SessionStart": [start]}}))
     project.put(
         ".mcp.json", '{"mcpServers": {"engram": {"command": "git-engram", "args": ["mcp"]}}}'
     )
     assert "engram setup claude" in project.engram("doctor", status=None).stdout
     project.engram("setup", "claude")
-    assert "git-engram context" not in path.read_text() and "PreToolUse" in path.read_text()
+    assert "claude; exit 0" not in path.read_text() and "PreToolUse" in path.read_text()
     assert "engram setup claude" not in project.engram("doctor", status=None).stdout
 
 

@@ -12,13 +12,10 @@ AS_0_2_0_WROTE_IT = (
 )
 
 
-@pytest.fixture(params=["this version", "0.2.0"])
-def memory(request, project):
+@pytest.fixture
+def memory(project):
     project.put(SOURCE, RECORD)
-    if request.param == "0.2.0":
-        project.put(f"{FOLDER}/{ID}_cache.md", AS_0_2_0_WROTE_IT + RECORD)
-    else:
-        project.engram("import")
+    project.engram("import")
     project.commit()
     assert project.codes() == []
     return project.folder / f"{ID}_cache.md"
@@ -77,15 +74,13 @@ def test_a_source_that_is_gone_or_has_moved(project, memory):
     assert project.api.get(ID).source == "adr/0001-cache.md" and project.codes() == []
 
 
-def test_a_record_that_0_2_0_hid_comes_back(project):
-    project.put(SOURCE, RECORD)
-    newer = "# 2. Zip\n\nSupersedes: ADR-1\n"
-    project.put("docs/adr/0002-zip.md", newer)
-    project.put(f"{FOLDER}/{ID}_cache.md", AS_0_2_0_WROTE_IT + RECORD)
-    head = f"---\ntitle: Zip\nsupersedes: [{ID}]\nsource: docs/adr/0002-zip.md\n---\n"
-    project.put(f"{FOLDER}/{A}_zip.md", head + newer)
-    project.engram("import")
-    assert project.found("") == [A, ID]
+def test_a_memory_that_0_2_0_imported_opens_whole_and_is_left_alone(project):
+    project.put(SOURCE, RECORD.replace("300", "60"))
+    path = project.put(f"{FOLDER}/{ID}_cache.md", AS_0_2_0_WROTE_IT + RECORD)
+    memory = project.api.get(ID)
+    assert (memory.title, memory.source, memory.body) == ("Cache", SOURCE, RECORD.strip())
+    assert "1 already here" in project.engram("import").stdout
+    assert path.read_text() == AS_0_2_0_WROTE_IT + RECORD
 
 
 @pytest.mark.parametrize("source", ["../outside.md", "{outside}", "link/outside.md", ".git/config"])

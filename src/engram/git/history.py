@@ -63,10 +63,6 @@ class History:
         every = ("--date-order", "--full-history", "--sparse", "--no-renames", "--numstat", "HEAD")
         return self._log(*every, paths=paths)
 
-    def versions_of(self, path: str) -> list[str]:
-        commits = self._log("--full-history", "-c", "--no-renames", "HEAD", paths=[path])
-        return [change.new_blob for each in commits for change in each.changes if change.new_blob]
-
     def writing(self, text: str, path: str, starts: list[str]) -> Iterator[Commit]:
         """The commits that put `text` into a file, or took it out."""
         return self._log("--full-history", f"-S{text}", *starts, paths=[path])

@@ -9,9 +9,9 @@ from zlib import crc32
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
 from engram.base.system import is_link
-from engram.git.layout import MEMORIES, Repo
+from engram.git.layout import Repo
 from engram.memory.citing import FOLDER_FILES
-from engram.memory.content import MAX_BYTES, decode, read_regular_file
+from engram.memory.content import decode, read_regular_file
 from engram.memory.file import MemoryFile
 from engram.memory.markdown import prose_lines, trim_blank_lines
 
@@ -73,7 +73,6 @@ class Origins:
     def __init__(self, repo: Repo, may_be_sparse: bool) -> None:
         self._repo, self._may_be_sparse = repo, may_be_sparse
         self._digests: dict[tuple[str, str], set[str]] = {}
-        self._added_by: dict[str, str] | None = None
 
     def path_of(self, source: str) -> str | None:
         """None if it would lead out of the worktree, into git's directory or through a link."""
@@ -84,18 +83,13 @@ class Origins:
         return None
 
     def why_outdated(self, memory: MemoryFile) -> str | None:
+        """Say how a memory's source differs from what was imported, or return None if it doesn't."""
         source, recorded = memory.source, (memory.imported or "").partition(" ")[0]
-        if not source or recorded == OUTSIDE:
+        if not source or not recorded or recorded == OUTSIDE:
             return None
         now = self._digests_of(source, (memory.source_part or "").partition(" ")[0])
-        if (recorded or _without_sidecar(memory.body)) in now:
+        if recorded in now:
             return None
-        if not recorded and self.path_of(source) is None:
-            return None
-        if not recorded:  # Version 0.2.0 kept no digest, so history must tell.
-            then = self._text_at_import(source, memory.file_path)
-            if _without_sidecar(then) in now if then is not None else not now:
-                return None
         if now:
             return f"{source} has changed since it was imported"
         return None if self._may_be_sparse else f"{source} is gone"
@@ -110,25 +104,4 @@ class Origins:
                         digest_of_text(each, "") for each in (cut(text, mark) if mark else [])
                     )
                     digests.add(digest_of_text(text, read_text(sidecar) if sidecar else ""))
-                    digests.add(_without_sidecar(text))
         return self._digests[source, mark]
-
-    def _text_at_import(self, source: str, memory_path: str) -> str | None:
-        from engram.git.history import History
-        from engram.git.plumbing import Git
-
-        git = Git(self._repo, offline=True)
-        with suppress(EngramError):
-            if self._added_by is None:
-                self._added_by = {}  # So that a failure is not met again for each memory.
-                first = History(git).first_commits(MEMORIES)
-                self._added_by = {path: commit.id for path, commit in first.items()}
-            for blob in filter(
-                None, git.blobs_at([(self._added_by.get(memory_path, "HEAD"), source)])
-            ):
-                return decode(next(git.blobs([blob], MAX_BYTES)) or b"")
-        return None
-
-
-def _without_sidecar(text: str) -> str:
-    return f"text {digest_of_text(text, '')}"

@@ -16,10 +16,8 @@ from engram.jobs.agents.configs import AGENTS, COMMAND, HOOK_ALIAS, Entry
 from engram.jobs.agents.documents import Document, UnsafeEditError, edit
 from engram.jobs.agents.plugin import with_plugin, without_plugin
 
-# Those of earlier versions too. A line that does anything more is the user's own.
-_OUR_COMMAND = re.compile(
-    rf"(?:\S*/)?{COMMAND} (?:(?:-C \S+ )?mcp|context(?: --wrap \w+)?|event \w+; exit 0)"
-)
+# Our server's command, and our hooks' command before 0.4.0. A line that does anything more is the user's own.
+_OUR_COMMAND = re.compile(rf"(?:\S*/)?{COMMAND} (?:(?:-C \S+ )?mcp|event \w+; exit 0)")
 
 
 def set_up(repo: Repo, agent: str, *, start_only: bool = False) -> list[str]:

@@ -20,14 +20,12 @@ from engram.jobs.hooks.status import hook_states
 _SUFFIXES = ("", ".legacy", ".old")
 
 
-def install(
-    repo: Repo, hooks: tuple[str, ...] = blocks.HOOKS, *, may_edit_worktree: bool = True
-) -> list[str]:
+def install(repo: Repo) -> list[str]:
     """Install all that can be, each by one route. The result is what is left for the user to do."""
     places = Places(repo)
     config, is_recent = ConfigHooks(places.git), places.git.version() >= FIRST_GIT
     by_hand, in_folder, for_lefthook = {}, [], []
-    for hook in hooks:
+    for hook in blocks.HOOKS:
         try:
             if is_recent and not places.is_simple(hook):
                 config.add(hook)
@@ -38,15 +36,14 @@ def install(
                 if not lefthook.can_add(repo, hook):
                     raise EngramError("lefthook manages it")
                 for_lefthook.append(hook)
-            elif may_edit_worktree or not places.is_in_worktree(places.folder):
+            else:
                 _install_in_script(places, hook)
                 in_folder.append(hook)
         except EngramError as error:
             by_hand[hook] = _instructions(places, hook, str(error))
     config.remove(in_folder + for_lefthook)
     ScriptsFolder(repo).write(config.events())
-    if hooks == blocks.HOOKS or for_lefthook:
-        _set_in_lefthook(repo, for_lefthook, keep_others=hooks != blocks.HOOKS)
+    _set_in_lefthook(repo, for_lefthook)
     steps = [by_hand[s.name] for s in hook_states(repo) if not s.active and s.name in by_hand]
     if for_lefthook:
         steps.append("lefthook keeps its local config in each worktree; install again in new ones.")
@@ -65,7 +62,7 @@ def uninstall(repo: Repo) -> None:
     places = Places(repo)
     _remove_from_folders(places, list(blocks.HOOKS), also_tracked=True)
     ConfigHooks(places.git).remove(list(blocks.HOOKS))
-    _set_in_lefthook(repo, [], keep_others=False)
+    _set_in_lefthook(repo, [])
     shutil.rmtree(ScriptsFolder(repo).path, ignore_errors=True)
     remove_file(os.path.join(repo.state_dir, "clean-tips"))
     for worktree in repo.worktrees():
@@ -131,12 +128,10 @@ def _remove_block(path: str, *, may_be_wrapper: bool = False) -> None:
         write_script(path, rest)
 
 
-def _set_in_lefthook(repo: Repo, hooks: list[str], *, keep_others: bool) -> None:
+def _set_in_lefthook(repo: Repo, hooks: list[str]) -> None:
     for worktree in repo.worktrees():
         path = os.path.join(worktree.root, lefthook.LOCAL_CONFIG)
-        text = read_script(path) if keep_others else ""
-        wanted = [hook for hook in blocks.HOOKS if hook in hooks or blocks.command(hook) in text]
-        if addable := [hook for hook in wanted if lefthook.can_add(worktree, hook)]:
+        if addable := [hook for hook in hooks if lefthook.can_add(worktree, hook)]:
             lefthook.add(worktree, addable)
         else:
             _remove_block(path)

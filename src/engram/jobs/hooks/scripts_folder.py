@@ -17,7 +17,8 @@ from engram.git.layout import Repo, list_folder
 from engram.git.sharing import write_file
 
 _RECORD = "installed.sh"
-_LFS_LINE_BEFORE_0_4 = b'lfs/objects" ] || git lfs pre-push'
+_LFS_CALL_BEFORE_0_4 = b'lfs/objects" ] || git lfs pre-push'
+_LFS_CALL = b'lfs/objects" ] || ! git lfs version >/dev/null 2>&1 ||\n\tgit lfs pre-push'
 _OWN_PATH = os.path.dirname(os.path.dirname(engram.__file__))
 
 
@@ -83,13 +84,10 @@ def mend_scripts(repo: Repo, *, only_after_upgrade: bool = False) -> None:
     # Where it can't be done, `hook status` says what is amiss.
     with suppress(OSError, EngramError):
         repo.require_trust()
-        lacks_push = not scripts.version and not os.path.exists(f"{scripts.path}/pre-push")
-        has_old_push = _LFS_LINE_BEFORE_0_4 in _read(f"{repo.common_dir}/hooks/pre-push")
         scripts.write(scripts.in_config)
-        if lacks_push or has_old_push:
-            from engram.jobs.hooks.install import install
-
-            install(repo, ("pre-push",), may_edit_worktree=False)
+        pre_push = os.path.join(repo.common_dir, "hooks", "pre-push")
+        if _LFS_CALL_BEFORE_0_4 in (text := _read(pre_push)):
+            write_file(pre_push, text.replace(_LFS_CALL_BEFORE_0_4, _LFS_CALL))
 
 
 def _shipped(package_path: str) -> dict[str, bytes]:

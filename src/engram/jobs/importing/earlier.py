@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import suppress
 
-from engram.base.errors import EngramError
 from engram.cache.source import Entry
 from engram.cache.worktree import files_of
 from engram.git.layout import Repo
-from engram.git.plumbing import Git
 from engram.jobs.importing.documents import Document
-from engram.memory.content import MAX_BYTES, decode
+from engram.memory.content import decode
 from engram.memory.file import MemoryFile
 from engram.memory.names import path_of
 from engram.memory.origin import OUTSIDE, Origins, digest_of_text, is_as_imported
-from engram.memory.status import ACCEPTED
 
-_KEYS_OF_0_2_0 = {"id", "title", "topics", "supersedes", "source"}
-_KEYS = {*_KEYS_OF_0_2_0, "status", "paths", "split-into", "source-part", "imported"}
+_KEYS = {
+    "id", "title", "topics", "supersedes", "status", "paths",
+    "source", "source-part", "split-into", "imported",
+}  # fmt: skip
 
 
 class EarlierImports:
@@ -52,18 +50,10 @@ class EarlierImports:
             OUTSIDE
         )
 
-    def is_edited(self, memory: MemoryFile, document: Document) -> bool:
-        if memory.id in self._commented or memory.fields.keys() - _KEYS:
-            return True
-        if memory.imported:
-            return not is_as_imported(memory)
-        # Version 0.2.0 kept no digest. It wrote few keys, and took all else from the text.
-        text = " ".join(re.sub(r"\]\([^()]*\)|[\[\]]", "", memory.body).lower().split())
-        said = (re.sub(r"[\[\]…]", "", each).lower() for each in (memory.title, *memory.topics))
-        has_more = memory.fields.keys() - _KEYS_OF_0_2_0 or memory.status != ACCEPTED
-        if has_more or not all(each in text for each in said):
-            return True
-        return memory.body.split() != document.text.split() and not self._was_a_version(memory)
+    def is_edited(self, memory: MemoryFile) -> bool:
+        """Tell whether a memory differs from what `import` wrote, or has no digest to tell by."""
+        has_more = memory.id in self._commented or bool(memory.fields.keys() - _KEYS)
+        return has_more or not is_as_imported(memory)
 
     def has_changed(self, memory: MemoryFile, document: Document) -> bool:
         if document.digest == OUTSIDE:
@@ -103,17 +93,6 @@ class EarlierImports:
             or (not self.is_here(each) and each.title == document.record.title)
             if _says_the_same(each.body, document.text)
         ]
-
-    def _was_a_version(self, memory: MemoryFile) -> bool:
-        """Whether the source has ever been committed with just the memory's text."""
-        from engram.git.history import History
-
-        git = Git(self._repo)
-        with suppress(EngramError):
-            blobs = History(git).versions_of(memory.source or "")
-            texts = (decode(content or b"") for content in git.blobs(blobs, MAX_BYTES))
-            return any(text.split() == memory.body.split() for text in texts)
-        return False
 
 
 def _says_the_same(one: str, other: str) -> bool:

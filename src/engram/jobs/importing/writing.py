@@ -116,10 +116,7 @@ class Writer:
         names = {draft.id: name for name, draft in drafts.items()}
         for name, old in known.items():
             for kept in old.supersedes:
-                is_ours = kept in names and (
-                    old.imported or Link(name, names[kept]) in links.doubted
-                )
-                if not is_ours and kept not in drafts[name].supersedes:
+                if kept not in names and kept not in drafts[name].supersedes:
                     drafts[name].supersedes.append(kept)
 
     def _save(self, document: Document, draft: MemoryFile, old: MemoryFile | None) -> None:
@@ -144,7 +141,7 @@ class Writer:
             report.imported[name] = draft.file_path
         elif draft == old or not old.source:
             report.present.append(name)
-        elif not self._earlier.is_edited(old, document):
+        elif not self._earlier.is_edited(old):
             content = draft.serialize().encode()
             if not self._dry_run:
                 replace_file(self._repo.native(old.file_path), content)
