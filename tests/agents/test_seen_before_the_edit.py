@@ -261,3 +261,36 @@ def test_a_tool_that_the_user_added_to_the_matcher(claude):
 def test_a_rejected_decision_does_not_read_as_an_order(project, claude):
     project.write(B, "Use Bolt", "Store it all in Bolt.", status="rejected", paths=["code.py"])
     assert "The team decided against this. Store it" in claude("edit", file="code.py")
+
+
+def test_a_moved_folder_stays_governed_and_so_do_its_new_files(project):
+    project.write(B, "Money is cents", paths=["src/**", "!src/made/**"])
+    project.put("src/made/a.py", "By a tool.")
+    project.commit()
+    project.move(("src", "lib"))
+    project.move(("lib", "app"))
+    for number in range(9):
+        project.put(f"app/later{number}.py", str(number))
+    project.commit()
+    project.api.recall(["code.py"])  # A hook has too little time to be sure of reading it all.
+    claude = Agent(project)
+    assert "src/pay.py, which is now app/pay.py" in claude("edit", file="app/pay.py")
+    refusal = claude("edit", file="app/deep/new.py", session_id="two")
+    assert is_refusal(refusal)
+    assert "Money is cents" in refusal
+    assert DECISION not in refusal
+    assert claude("edit", file="app/made/new.py", session_id="three") == ""
+    assert [hit.id for hit in project.api.recall(["app/later1.py"])] == [B]
+    assert project.api.diff("HEAD~").files == {B: [f"app/later{n}.py" for n in range(9)]}
+    project.api.stale(fix=True)
+    assert project.api.get(B).paths == ["app/**", "!app/made/**"]
+
+
+def test_a_file_that_joins_a_large_folder_does_not_make_it_governed(project):
+    project.write(B, "Money is cents", paths=["src/**"])
+    for name in "abc":
+        project.put(f"lib/{name}.py", name)
+    project.commit()
+    project.move(("src/pay.py", "lib/pay.py"))
+    assert B in [hit.id for hit in project.api.recall(["lib/pay.py"])]
+    assert not [hit for hit in project.api.recall(["lib/new.py"]) if "paths" in hit.reason]

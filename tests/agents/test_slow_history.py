@@ -8,7 +8,7 @@ import pytest
 from support.agent import DECISION, Agent, event_of, govern
 from support.project import BIN, A, B, wait_until
 
-from engram.recall import answer, learning
+from engram.recall import commits, learning
 
 
 @pytest.fixture
@@ -77,9 +77,9 @@ def test_each_call_goes_on_where_the_last_ran_out_of_time(project, monkeypatch):
     learned, learn = [], learning._learn
     monkeypatch.setattr(learning, "_COMMITS_AT_A_TIME", 2)
 
-    def learn_until_time_is_up(database, commit):
+    def learn_until_time_is_up(database, commit, folders):
         learned.append(commit.id)
-        learn(database, commit)
+        learn(database, commit, folders)
         patch.setattr(learning.time, "monotonic", lambda: sys.maxsize)
 
     monkeypatch.setattr(learning, "_learn", learn_until_time_is_up)
@@ -87,7 +87,7 @@ def test_each_call_goes_on_where_the_last_ran_out_of_time(project, monkeypatch):
     for _ in range(3):
         with monkeypatch.context() as patch:
             notices.append(project.api.recall(["lib/logs.py"]).notice)
-    assert notices == [answer._HISTORY_UNREAD, answer._HISTORY_UNREAD, None]
+    assert notices == [commits._NOT_ALL_READ, commits._NOT_ALL_READ, None]
     assert learned == project.git("rev-list", "HEAD").stdout.split()
 
 

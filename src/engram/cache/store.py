@@ -136,6 +136,13 @@ class Store:
         }
         return [found[memory_id] for memory_id in sorted(found, reverse=True)]
 
+    def has_paths(self) -> bool:
+        """Tell whether any memory has `paths`."""
+        query = (
+            "SELECT 1 FROM keys WHERE key < '/' OR key >= '0' LIMIT 1"  # Citations begin with /.
+        )
+        return bool(self.database.value(query))
+
     def imported(self) -> Iterator[Memory]:
         return self._select("WHERE source IS NOT NULL")
 

@@ -41,17 +41,20 @@ class Contents(Runner):
         return list(compress(entries, map("S".__eq__, tags))) if only_off_disk else entries
 
     def blobs_at(self, places: list[tuple[str, str]]) -> list[str]:
-        """The blob at each commit and path, or nothing where there is none."""
+        """Return the id of the blob at each commit and path, or "" where there is none."""
+        lines = self._objects_at(places)
+        return [line[5:].decode() if line.startswith(b"blob ") else "" for line in lines]
+
+    def exist(self, places: list[tuple[str, str]]) -> list[bool]:
+        """Tell for each commit and path whether the commit has a file or a folder there."""
+        return [not line.endswith(b" missing") for line in self._objects_at(places)]
+
+    def _objects_at(self, places: list[tuple[str, str]]) -> list[bytes]:
         if not places:
             return []
         asked = b"".join(to_bytes(f"{commit}:{path}\n") for commit, path in places)
-        found = self._run(
-            "cat-file", "--batch-check=%(objecttype) %(objectname)", "--buffer", stdin=asked
-        )
-        return [
-            line[5:].decode() if line.startswith(b"blob ") else ""
-            for line in found.split(b"\n")[:-1]
-        ]
+        options = ("--batch-check=%(objecttype) %(objectname)", "--buffer")
+        return self._run("cat-file", *options, stdin=asked).split(b"\n")[:-1]
 
     def write_blob(self, content: bytes, path: bytes) -> str:
         return self._line("hash-object", "-w", "--stdin", b"--path=" + path, stdin=content)

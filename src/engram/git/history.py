@@ -35,12 +35,6 @@ class History:
         """Children before parents, each with its changes. A merge has those that are its own."""
         return self._log("--date-order", "-c", "--no-renames", *revisions)
 
-    def with_renames(self, commits: Iterable[str]) -> Iterator[Commit]:
-        """Read these commits, with the renames that git sees in them."""
-        ids = list(commits)
-        for start in range(0, len(ids), 400):  # A command line has its limits.
-            yield from self._log("--no-walk", "-M", *ids[start : start + 400])
-
     def first_commits(
         self, *paths: str, is_same: Callable[[str, str], bool] | None = None
     ) -> dict[str, Commit]:

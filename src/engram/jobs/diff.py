@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import time
+from collections.abc import Container, Iterable
 
 from engram.base.errors import EngramError
 from engram.base.record import Record
@@ -21,7 +22,9 @@ from engram.memory.applied import Memory
 from engram.memory.findings import Answer, Finding
 from engram.memory.names import id_in_name
 from engram.memory.scope import Files
+from engram.recall.commits import SECONDS_FOR_HISTORY, Commits, read_commits
 from engram.recall.coverage import covering, without_memories
+from engram.recall.moves import MovedMatch, Moves
 
 _GROUPS = ("added", "changed", "removed", "superseded", "revived", "touched")
 
@@ -68,17 +71,34 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         result = Sync(new, store).apply(among=names)
         store.origins = new.origins()
         code = Files.of(repo, without_memories(paths))
-        touched = list(covering(store, code))
-        return Diff(
+        files = {memory.id: code.covered_by(memory.paths) for memory in covering(store, code)}
+        moved, notice = _moved_matches(repo, store, code, but_for=files.keys())
+        files.update((match.memory.id, match.files) for match in moved)
+        difference = Diff(
             added=_get_all(store, result.applied),
             changed=_get_all(store, result.updated),
             removed=[memory for memory in before if not store.get(memory.id)],
             superseded=_get_all(store, result.superseded),
             revived=_get_all(store, result.revived),
-            touched=touched,
-            files={memory.id: sorted(code.covered_by(memory.paths)) for memory in touched},
+            touched=list(filter(None, map(store.get, files))),
+            files={memory_id: sorted(paths) for memory_id, paths in files.items()},
             lifted=sorted(link for link in links_before if link.older in result.revived),
-        ), result.problems
+        )
+    difference.notice = notice
+    return difference, result.problems
+
+
+def _moved_matches(
+    repo: Repo, store: Store, code: Files, but_for: Container[int]
+) -> tuple[list[MovedMatch], str | None]:
+    """Return the memories that govern the code since their files moved, and any notice."""
+    if not code.paths or not store.has_paths():
+        return [], None
+
+    def ask(commits: Commits) -> tuple[list[MovedMatch], str | None]:
+        return list(Moves(repo, commits).matches(store, code, but_for)), commits.notice
+
+    return read_commits(repo, ask, lambda: time.monotonic() + SECONDS_FOR_HISTORY)
 
 
 def _get_all(store: Store, ids: Iterable[int]) -> list[Memory]:

@@ -83,7 +83,7 @@ class Origins:
         return None
 
     def why_outdated(self, memory: MemoryFile) -> str | None:
-        """Say how a memory's source differs from what was imported, or return None if it doesn't."""
+        """Say how a memory's source differs from what was imported, or return None."""
         source, recorded = memory.source, (memory.imported or "").partition(" ")[0]
         if not source or not recorded or recorded == OUTSIDE:
             return None

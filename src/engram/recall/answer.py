@@ -11,14 +11,13 @@ from engram.cache.freshness import Cache
 from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.memory.findings import Results
-from engram.recall.commits import Commits, read_commits
+from engram.recall.commits import SECONDS_FOR_HISTORY, Commits, read_commits
 from engram.recall.coverage import files_at, from_root
 from engram.recall.run import declared, files_named_in, recall
 from engram.search.hits import Hit, Recollection
 
 # What `paths` declare is certain and needs no history, so it must not be kept waiting for that.
-_SECONDS_FOR_HISTORY, _SECONDS_IF_GOVERNED = 5.0, 0.3
-_HISTORY_UNREAD = "there was no time to read all of the history; each call reads more of it"
+_SECONDS_IF_GOVERNED = 0.3
 
 
 def answer(
@@ -36,14 +35,14 @@ def answer(
             Recollection(**vars(Hit.of(each.memory, each.score)), reason=each.reason)
             for each in islice(recall(repo, store, commits, files, paths, task), limit)
         )
-        found.notice = None if commits.is_complete else _HISTORY_UNREAD
+        found.notice = commits.notice
         return found
 
     def is_governed(store: Store) -> bool:
         return next(declared(store, files), None) is not None
 
     def deadline() -> float:
-        seconds = _SECONDS_IF_GOVERNED if cache.read(is_governed) else _SECONDS_FOR_HISTORY
+        seconds = _SECONDS_IF_GOVERNED if cache.read(is_governed) else SECONDS_FOR_HISTORY
         return time.monotonic() + seconds
 
     return read_commits(repo, lambda commits: cache.read(partial(ask, commits)), deadline)

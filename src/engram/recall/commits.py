@@ -25,9 +25,15 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 _MOST_COMMITS, _MOST_WITHOUT_A_FILE = 5000, 300
+SECONDS_FOR_HISTORY = 5.0
+"""How long a command may spend on reading new commits."""
+_NOT_ALL_READ = "there was no time to read all of the history; each call reads more of it"
 _LATELY = 150
 _PATIENCE_SECONDS = 0.1
-_MOST_RENAMES_IN_A_ROW = 5
+_MOST_RENAMES_IN_A_ROW, _MOST_OLD_PATHS = 5, 5000
+_FILE_RENAMES = (
+    "SELECT old, new, age, id FROM renames JOIN commits USING (n) WHERE old NOT LIKE '%/'"
+)
 _TABLES = [
     """CREATE TABLE commits (n INTEGER PRIMARY KEY, id TEXT UNIQUE, wording TEXT, age INTEGER,
         weight REAL, is_repetitive INTEGER)""",
@@ -36,7 +42,11 @@ _TABLES = [
     "CREATE TABLE touches (place TEXT, n INTEGER, PRIMARY KEY (place, n)) WITHOUT ROWID",
     """CREATE TABLE marks (n INTEGER, key TEXT, is_cited INTEGER,
         PRIMARY KEY (n, key, is_cited)) WITHOUT ROWID""",
+    # A file that was renamed, or a folder (with its slash) that its files' renames left empty.
     "CREATE TABLE renames (new TEXT, old TEXT, n INTEGER, PRIMARY KEY (new, old, n)) WITHOUT ROWID",
+    "CREATE INDEX renames_by_old ON renames (old)",
+    # The commits that changed each memory's file.
+    "CREATE TABLE writes (memory INTEGER, n INTEGER, PRIMARY KEY (memory, n)) WITHOUT ROWID",
     "CREATE TABLE engram_meta (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID",
 ]
 
@@ -58,42 +68,62 @@ class Mark(Row):
     is_cited: bool
 
 
-class Move(Row):
-    """A name that a file lost in the commit of that age, and the one that it has now."""
-
+class Rename(Row):
     old: str
-    now: str
+    new: str
     age: int
+    """How many commits before HEAD it was made. It is -1 for one that is only staged."""
+    commit: str
 
 
 class Commits:
     def __init__(self, database: Database, *, is_complete: bool) -> None:
         self._database = database
-        self.is_complete = is_complete
-        """False if there was no time to read all of the history."""
+        self.notice = None if is_complete else _NOT_ALL_READ
+        """What to tell the user, if there was no time to read all of the history."""
 
-    def moves_to(self, paths: Iterable[str]) -> list[Move]:
-        """How the files came by their names. A name may have been another file's before that."""
-        query = "SELECT new, age, old FROM renames JOIN commits USING (n) WHERE new IN (...)"
-        moves, ends = list[Move](), [Move(path, path, -1) for path in paths]
+    def earlier_names(self, path: str) -> list[str]:
+        """Return the paths that this file had before, the latest first."""
+        query = """SELECT old, age FROM renames JOIN commits USING (n)
+            WHERE new = ? AND age > ? ORDER BY age, old LIMIT 1"""
+        names, age = [path], -1
+        while len(names) <= _MOST_RENAMES_IN_A_ROW:
+            if not (found := self._database.rows(query, names[-1], age)):
+                break
+            [(old, age)] = found
+            names.append(old)
+        return names[1:]
+
+    def possible_old_paths(self, paths: Iterable[str]) -> set[str]:
+        """Return every path that these files may have had, or would have before a folder's move."""
+        found, latest = set[str](), set(paths)
         for _ in range(_MOST_RENAMES_IN_A_ROW):
-            into: dict[str, list[tuple[int, str]]] = {}
-            for new, age, old in self._database.rows_among(query, {end.old for end in ends}):
-                into.setdefault(new, []).append((age, old))
-            earlier = []
-            for end in ends:
-                if before := [(age, old) for age, old in into.get(end.old, ()) if age > end.age]:
-                    age, old = min(before)
-                    earlier.append(Move(old, end.now, age))
-            ends = earlier
-            moves += ends
-        return moves
+            starts = {(path, start) for path in latest for start in _path_and_folders(path)}
+            olds: dict[str, list[str]] = {}
+            query = "SELECT DISTINCT new, old FROM renames WHERE new IN (...)"
+            for new, old in self._database.rows_among(query, {start for _, start in starts}):
+                olds.setdefault(new, []).append(old)
+            latest = {old + path[len(new) :] for path, new in starts for old in olds.get(new, ())}
+            latest -= found
+            found |= latest
+            if len(found) > _MOST_OLD_PATHS:
+                break
+        return found
 
-    def age_of_last_change(self, key: str) -> int | None:
-        """None if no known commit changed that memory, other than along with very many."""
-        query = "SELECT min(age) FROM marks JOIN commits USING (n) WHERE key = ? AND NOT is_cited"
-        age: int | None = self._database.value(query, key)
-        return age
+    def renames_under(self, start: str) -> list[Rename]:
+        """Return the renames of files whose old path begins with `start`, oldest first."""
+        query = f"{_FILE_RENAMES} AND old BETWEEN ? AND ? ORDER BY age DESC"
+        return [Rename(*row) for row in self._database.rows(query, start, f"{start}\U0010ffff")]
+
+    def renames_of(self, paths: Iterable[str]) -> list[Rename]:
+        """Return the renames of files that had these paths, each path's oldest first."""
+        query = f"{_FILE_RENAMES} AND old IN (...) ORDER BY age DESC"
+        return [Rename(*row) for row in self._database.rows_among(query, paths)]
+
+    def last_change_to(self, memory_id: int) -> tuple[str, int] | None:
+        """Return the id and the age of the latest known commit that changed this memory."""
+        query = "SELECT id, age FROM writes JOIN commits USING (n) WHERE memory = ? ORDER BY age"
+        return next(iter(self._database.rows(f"{query} LIMIT 1", memory_id)), None)
 
     def traffic(self, places: Iterable[str]) -> dict[str, Traffic]:
         query = """SELECT place, sum(weight), sum(weight * is_repetitive)
@@ -114,6 +144,11 @@ class Commits:
     def is_repetitive(self, wording: str) -> bool:
         query = "SELECT count(*) > 1 FROM commits WHERE wording = ?"
         return bool(wording and self._database.value(query, wording))
+
+
+def _path_and_folders(path: str) -> list[str]:
+    """Return a path, and each folder above it with its slash. The root is the empty string."""
+    return [path, "", *(path[: at + 1] for at, character in enumerate(path) if character == "/")]
 
 
 def read_commits(repo: Repo, query: Callable[[Commits], T], get_deadline: Callable[[], float]) -> T:

@@ -54,7 +54,7 @@ class Evidence:
         for path in paths:
             self._citations_in_file(path, len(paths))
             self._mentions_of(path, len(paths))
-            names = {path, *(move.old for move in self._commits.moves_to([path]))}
+            names = {path, *self._commits.earlier_names(path)}
             folder = path[: path.rfind("/") + 1]  # Empty at the root, which tells nothing.
             if self._store.imported_from(path):  # Every record was written in that folder.
                 folder = ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterator
 
 from engram.base.errors import SurroundingsError
 from engram.base.text import storable
@@ -72,13 +73,42 @@ def _learn_some(git: Git, database: Database, ids: list[str]) -> int:
         last_try = Git(git.repo, offline=True, deadline=time.monotonic() + _GRACE_SECONDS)
         commits = last_try.read_commits(ids[:1], only_exact_renames=True)
     is_shallow = os.path.exists(os.path.join(git.repo.common_dir, "shallow"))
+    moved_folders = _moved_folders(git.repo, commits)
     for commit in commits:
         if commit.parents or not is_shallow:  # Else it seems to add every file.
-            _learn(database, commit)
+            _learn(database, commit, moved_folders.get(commit.id, []))
     if not commits and _count_failure(database, ids[0]) >= _MOST_TRIES:
         database.run("INSERT INTO commits (id, wording) VALUES (?, '')", ids[0])
         return 1
     return len(commits)
+
+
+def _moved_folders(repo: Repo, commits: list[Commit]) -> dict[str, list[tuple[str, str]]]:
+    """Return, by commit, the old and the new path of each folder that its renames left empty."""
+    candidates = list(
+        {
+            (commit.id, old, new)
+            for commit in commits
+            for change in commit.changes
+            if "\n" not in change.old_path
+            for old, new in _folders_that_differ(change.old_path, change.path)
+        }
+    )
+    are_left = Git(repo, offline=True).exist([(commit, old) for commit, old, _ in candidates])
+    moved: dict[str, list[tuple[str, str]]] = {}
+    for (commit_id, old, new), is_left in zip(candidates, are_left, strict=True):
+        if not is_left:
+            moved.setdefault(commit_id, []).append((old, new))
+    return moved
+
+
+def _folders_that_differ(old_path: str, new_path: str) -> Iterator[tuple[str, str]]:
+    """For `a/x/f` and `b/x/f`, yield `a/x/` with `b/x/`, and then `a/` with `b/`."""
+    old, new = old_path.split("/")[:-1], new_path.split("/")[:-1]
+    while old and old != new:
+        yield "".join(f"{name}/" for name in old), "".join(f"{name}/" for name in new)
+        if not new or old.pop() != new.pop():
+            break
 
 
 def _count_failure(database: Database, commit_id: str) -> int:
@@ -91,17 +121,19 @@ def _count_failure(database: Database, commit_id: str) -> int:
 
 
 def _forget(database: Database, numbers: list[int]) -> None:
-    for table in ("commits", "touches", "marks", "renames"):
+    for table in ("commits", "touches", "marks", "renames", "writes"):
         database.rows_among(f"DELETE FROM {table} WHERE n IN (...)", numbers)
 
 
-def _learn(database: Database, commit: Commit) -> None:
+def _learn(database: Database, commit: Commit, moved_folders: list[tuple[str, str]]) -> None:
     subject = storable(commit.subject[:300])
     database.run("INSERT INTO commits (id, wording) VALUES (?, ?)", commit.id, wording(subject))
     n = database.value("SELECT last_insert_rowid()")
-    moved = [each for each in commit.changes if each.path != each.old_path]
-    renames = {(storable(each.path), storable(each.old_path), n) for each in moved}
+    moved = [(each.old_path, each.path) for each in commit.changes if each.path != each.old_path]
+    renames = {(storable(new), storable(old), n) for old, new in (*moved, *moved_folders)}
     database.run_for_each("INSERT INTO renames VALUES (?, ?, ?)", renames)
+    written = {id_in_path(each.path) for each in commit.changes} - {None}
+    database.run_for_each("INSERT INTO writes VALUES (?, ?)", [(each, n) for each in written])
 
     paths = (
         [storable(each.path) for each in commit.changes]

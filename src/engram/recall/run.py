@@ -20,7 +20,7 @@ from engram.recall.commits import Commits
 from engram.recall.coverage import covering, without_memories
 from engram.recall.evidence import Evidence, Sign
 from engram.recall.judging import judge, reason, strength
-from engram.recall.moved import left_behind
+from engram.recall.moves import Moves
 
 _MOST_FILES = 50
 _MOST_JUDGED = 20
@@ -31,15 +31,19 @@ _NOT_IN_A_PATH = str.maketrans(dict.fromkeys("\"'`;|&<>(),=@:\0", " "))
 class Recalled(Row):
     memory: Memory
     reason: str
+    is_declared: bool
+    """True if its `paths` cover the files, and False if it is only inferred to bear on them."""
     score: float
+    """The strength of the evidence for an inferred match."""
 
 
 def declared(store: Store, files: Files) -> Iterator[Recalled]:
+    """Yield the memories whose `paths` cover any of these files, the narrowest first."""
     for memory in covering(store, files):
         covered = (
             min(files.covered_by(memory.paths), default=None) or files.paths[0] or "this folder"
         )
-        yield Recalled(memory, f"its paths cover {covered}", 0)
+        yield Recalled(memory, f"its paths cover {covered}", is_declared=True, score=0)
 
 
 def recall(
@@ -53,9 +57,9 @@ def recall(
             everywhere.append(found)
         else:
             yield found
-    for memory, move in left_behind(repo, store, commits, map(storable, files.inside("")), shown):
+    for memory, _, why in Moves(repo, commits).matches(store, files, but_for=shown):
         shown.add(memory.id)
-        yield Recalled(memory, f"its paths cover {move.old}, which is now {move.now}", 0)
+        yield Recalled(memory, why, is_declared=True, score=0)
     yield from (
         each for each in _inferred(repo, store, commits, paths, task) if each.memory.id not in shown
     )
@@ -104,7 +108,7 @@ def _inferred(
     signs = in_force(store, evidence)
     for memory_id, score in judge(evidence, signs, has_both=bool(paths and task)).items():
         if memory := store.get(memory_id):
-            yield Recalled(memory, reason(signs[memory_id]), score)
+            yield Recalled(memory, reason(signs[memory_id]), is_declared=False, score=score)
 
 
 def in_force(store: Store, evidence: Evidence) -> dict[int, dict[str, Sign]]:

@@ -188,8 +188,7 @@ class _Delivery:
                 return [index, changes]
             owed = news.owed(worktree.changed, room - size_of(index + changes) - 4)
             left = min(_PART_BYTES, room - size_of(index + changes + owed) - 6)
-            deadline = self._started + _SECONDS_FOR_HISTORY
-            return [index, changes, owed, news.bearing_on(paths, event.prompt, left, deadline)]
+            return [index, changes, owed, news.bearing_on(paths, event.prompt, left)]
 
         self._add(worktree, cache, parts)
 
@@ -222,10 +221,11 @@ class _Delivery:
         from engram.jobs.agents.news import News
 
         clones, clone = self._conversation.clones, worktree.repo.common_dir
+        deadline = self._started + _SECONDS_FOR_HISTORY
         room = self._dialect.cap - sum(size_of(part) + 2 for part in self._parts)
 
         def read(store: Store) -> tuple[list[str], Delivered]:
-            news = News(worktree.repo, store, clones.get(clone) or Delivered({}))
+            news = News(worktree.repo, store, clones.get(clone) or Delivered({}), deadline)
             return compose(worktree, news, room), news.delivered
 
         parts, clones[clone] = cache.read(read)

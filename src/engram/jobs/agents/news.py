@@ -16,6 +16,7 @@ from engram.memory.names import format_id
 from engram.memory.scope import Files
 from engram.memory.status import REJECTED, RETIRED
 from engram.recall.commits import Commits, read_commits
+from engram.recall.moves import Moves
 from engram.recall.run import declared, recall
 from engram.recall.unreadable import Unreadable, unreadable_memories
 
@@ -35,8 +36,9 @@ _CHANGED = "Team decisions that you were shown have changed here (engram):"
 class News:
     """Each method returns text for the agent within `room` bytes, and notes it as printed."""
 
-    def __init__(self, repo: Repo, store: Store, delivered: Delivered) -> None:
-        self._repo, self._store = repo, store
+    def __init__(self, repo: Repo, store: Store, delivered: Delivered, deadline: float) -> None:
+        """New commits are read until `deadline`, which is a value of `time.monotonic()`."""
+        self._repo, self._store, self._deadline = repo, store, deadline
         # A read of the cache is run again if it meets damage, so it must not change the original.
         self.delivered = Delivered(delivered.to_json())
 
@@ -53,7 +55,7 @@ class News:
     def unread_before_edit(self, paths: list[str], room: int) -> str:
         """State the decisions that govern these files and that the model has not read."""
         delivered = self.delivered
-        unread = [each for each in self._governing(paths) if delivered.refuses_edit(each, paths)]
+        unread = self._governing_or_moved(paths, lambda each: delivered.refuses_edit(each, paths))
         unread.sort(key=delivered.was_printed)
         lines = self._fit(unread, room - 100)
         for each in unread[: len(lines)]:
@@ -67,9 +69,8 @@ class News:
     def owed(self, changed: list[str], room: int) -> str:
         """State the decisions that govern the changed files, and those that did not fit before."""
         delivered = self.delivered
-        owed = {
-            each.id: each for each in self._governing(changed) if not delivered.was_printed(each)
-        }
+        unseen = self._governing_or_moved(changed, lambda each: not delivered.was_printed(each))
+        owed = {each.id: each for each in unseen}
         waiting = (
             state(decision, reason)
             for memory_id, reason in delivered.did_not_fit.items()
@@ -81,7 +82,7 @@ class News:
         self._postpone(owed.values())
         return text
 
-    def bearing_on(self, paths: list[str], prompt: str, room: int, deadline: float) -> str:
+    def bearing_on(self, paths: list[str], prompt: str, room: int) -> str:
         """State the few decisions that bear most on the files that were read, or on a prompt."""
         if not paths and not prompt.strip():
             return ""
@@ -94,7 +95,7 @@ class News:
             found = recall(self._repo, self._store, commits, files, paths, prompt)
             for position, each in enumerate(found):
                 statement = state(each.memory, each.reason)
-                if not each.score:
+                if each.is_declared:
                     is_news = not delivered.was_printed(statement)
                 else:
                     # An inferred match adds nothing to its gist in the index. Nor do the weaker
@@ -109,9 +110,7 @@ class News:
 
         if not self._store.size():
             return self._under(RECALLED, governing, room)
-        # What `paths` declare must not wait for new history to be read.
-        found = read_commits(self._repo, best, lambda: 0 if governing else deadline)
-        return self._under(RECALLED, found, room)
+        return self._under(RECALLED, self._from_history(best, is_urgent=bool(governing)), room)
 
     def changes(self, room: int) -> str:
         """Say which of the decisions that were shown have been edited or ended since."""
@@ -158,6 +157,28 @@ class News:
                 yield state(broken, f"its paths cover {min(covered)}")
         for found in declared(self._store, files):
             yield state(found.memory, found.reason)
+
+    def _governing_or_moved(
+        self, paths: list[str], is_wanted: Callable[[Statement], bool]
+    ) -> list[Statement]:
+        """Return the wanted decisions that govern these files, also through a move of their own."""
+        governing = list(self._governing(paths))
+        wanted = list(filter(is_wanted, governing))
+        if not paths or not self._store.has_paths():
+            return wanted
+
+        def moved(commits: Commits) -> list[Statement]:
+            files, known = Files.of(self._repo, paths), {each.id for each in governing}
+            matches = Moves(self._repo, commits).matches(self._store, files, but_for=known)
+            return [state(match.memory, match.reason) for match in matches]
+
+        return [*wanted, *filter(is_wanted, self._from_history(moved, is_urgent=bool(wanted)))]
+
+    def _from_history(
+        self, query: Callable[[Commits], list[Statement]], *, is_urgent: bool
+    ) -> list[Statement]:
+        """Run a query on the history. What `paths` declare is urgent, and waits for no commits."""
+        return read_commits(self._repo, query, lambda: 0 if is_urgent else self._deadline)
 
     def _postpone(self, statements: Iterable[Statement]) -> int:
         """Keep for a later event those that have not been printed. Return how many they are."""

@@ -16,7 +16,8 @@ from engram.jobs.agents.configs import AGENTS, COMMAND, HOOK_ALIAS, Entry
 from engram.jobs.agents.documents import Document, UnsafeEditError, edit
 from engram.jobs.agents.plugin import with_plugin, without_plugin
 
-# Our server's command, and our hooks' command before 0.4.0. A line that does anything more is the user's own.
+# Our server's command, and our hooks' command before 0.4.0.
+# A line that does anything more is the user's own.
 _OUR_COMMAND = re.compile(rf"(?:\S*/)?{COMMAND} (?:(?:-C \S+ )?mcp|event \w+; exit 0)")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator
 from functools import cache
 
@@ -14,9 +15,11 @@ from engram.jobs.stale.timeline import Timeline
 from engram.memory.applied import Memory
 from engram.memory.globs import expand
 from engram.memory.scope import Files
+from engram.recall.commits import Commits, Rename, read_commits
+from engram.recall.moves import INDEX, Followed, Moves
 
-Moves = dict[str, str]
-"""Where each of some files is now."""
+# A glob must not be rewritten from half of a history, so `stale` all but waits for the whole.
+_SECONDS_FOR_HISTORY = 3600
 
 
 class Code:
@@ -69,43 +72,52 @@ class Code:
             governed.append(Governed(memory.id, commit, files))
         return churn(self.git, governed, self._blobs, self.timeline.reformats)
 
-    def lost_globs(self, memories: list[Memory]) -> dict[int, dict[str, Moves]]:
-        """By memory and glob, where the files went.
+    def lost_globs(self, memories: list[Memory]) -> dict[int, dict[str, Followed]]:
+        """Return, by memory and glob, where the files of each lost glob went.
 
-        All its globs are lost if none matches. Else one is whose files went after the memory's last
-        commit, or were moved at any time to where the memory does not reach.
+        All a memory's globs are lost if none matches. Else one is lost if its files went after the
+        memory's last commit, or were moved to where the memory does not reach.
         """
         dead = [(memory, glob) for memory in memories for glob in self._unmatched(memory)]
         own = self._former_files(dead)
-        if any(glob in memory.paths and not own[memory.id, glob] for memory, glob in dead):
-            self.timeline.go_back()  # Its files may have moved before the memory's last commit.
-            self._gone = self._files_gone()
-        former = {
-            key: files or self._gone.matching(key[1].removeprefix("!"))
-            for key, files in own.items()
-        }
-        renames = self.timeline.renames(set[str]().union(*former.values()), self._blobs)
-        lost: dict[int, dict[str, Moves]] = {}
-        for memory, glob in dead:
-            moves = {path: renames[path] for path in former[memory.id, glob] if path in renames}
+        lost: dict[int, dict[str, Followed]] = {}
+        for (memory, glob), followed in zip(dead, self._follow(dead), strict=True):
             is_all = all((memory.id, each) in own for each in memory.paths if each[0] != "!")
             was_used = glob in memory.paths and (is_all or own[memory.id, glob])
+            moves = followed.files
             if was_used or self._beyond(memory, moves) or (glob[0] == "!" and moves):
-                lost.setdefault(memory.id, {})[glob] = moves
+                lost.setdefault(memory.id, {})[glob] = followed
         return lost
 
-    def moved_away(self, changed: list[tuple[Memory, list[str]]]) -> dict[int, Moves]:
-        """For each memory, those of the files that are now where it does not reach."""
-        gone = {path for _, files in changed for path in files if path not in self._listed}
-        renames = self.timeline.renames(gone, self._blobs)
-        return {
-            memory.id: self._beyond(
-                memory, {path: renames[path] for path in files if path in renames}
-            )
-            for memory, files in changed
-        }
+    def moved_away(self, changed: list[tuple[Memory, list[str]]]) -> dict[int, dict[str, str]]:
+        """Return, for each memory, those of its changed files that have moved out of its reach."""
+        moves: dict[int, dict[str, str]] = {memory.id: {} for memory, _ in changed}
+        with_losses = (memory for memory, files in changed if set(files) - self._listed.keys())
+        globs = [
+            (memory, glob) for memory in with_losses for glob in memory.paths if glob[0] != "!"
+        ]
+        for (memory, _), followed in zip(globs, self._follow(globs), strict=True):
+            moves[memory.id].update(self._beyond(memory, followed.files))
+        return moves
 
-    def _beyond(self, memory: Memory, moves: Moves) -> Moves:
+    def _follow(self, globs: list[tuple[Memory, str]]) -> list[Followed]:
+        """Follow each glob through the committed and staged renames, to files that still exist."""
+        if not globs or not self.git.find_commit("HEAD"):
+            return [Followed({}, None) for _ in globs]
+        changes = self.git.staged_changes(renames=True) if self.timeline.staged else []
+        staged = [Rename(c.old_path, c.path, -1, INDEX) for c in changes if c.old_path != c.path]
+
+        def follow_all(commits: Commits) -> list[Followed]:
+            moves = Moves(self.git.repo, commits, staged)
+            return [moves.follow(memory, glob.removeprefix("!")) for memory, glob in globs]
+
+        deadline = time.monotonic() + _SECONDS_FOR_HISTORY
+        return [
+            Followed({old: now for old, now in files.items() if now in self._blobs}, glob)
+            for files, glob in read_commits(self.git.repo, follow_all, lambda: deadline)
+        ]
+
+    def _beyond(self, memory: Memory, moves: dict[str, str]) -> dict[str, str]:
         covered = self.tracked.covered_by(memory.paths) if moves else set()
         return {old: new for old, new in moves.items() if new not in covered}
 

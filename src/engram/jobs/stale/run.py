@@ -9,12 +9,13 @@ from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.jobs.stale.churn import Churn
-from engram.jobs.stale.code import Code, Moves
-from engram.jobs.stale.moves import moved_glob, rewrite
+from engram.jobs.stale.code import Code
+from engram.jobs.stale.fixing import rewrite
 from engram.jobs.stale.timeline import Culprit
 from engram.memory.applied import Memory
 from engram.memory.findings import Results
 from engram.memory.status import REJECTED
+from engram.recall.moves import Followed
 
 _FEWEST_NEW_LINES = 20
 _SHALLOW = "this clone is shallow, so rewrites can go unseen; run `git fetch --unshallow`"
@@ -47,8 +48,8 @@ def stale(repo: Repo, memories: Cache, *, fix: bool) -> Results[Stale]:
     churns = {each.id: each for each in code.churn(list(scoped.values()))}
     outcomes: dict[int, list[_Outcome]] = {}
     for key, globs in lost.items():
-        for glob, moves in globs.items():
-            if (outcome := _outcome(code, holders[key], glob, moves, fix=fix)).reason:
+        for glob, followed in globs.items():
+            if (outcome := _outcome(code, holders[key], glob, followed, fix=fix)).reason:
                 outcomes.setdefault(key, []).append(outcome)
     rewrites = {key: text for key in churns.keys() - outcomes if (text := _describe(churns[key]))}
     away = code.moved_away([(scoped[key], churns[key].files) for key in rewrites])
@@ -80,10 +81,17 @@ def stale(repo: Repo, memories: Cache, *, fix: bool) -> Results[Stale]:
     return found
 
 
-def _outcome(code: Code, holders: list[Memory], glob: str, moves: Moves, *, fix: bool) -> _Outcome:
-    """Of a lost glob. One that only excludes is worth no word, unless it is rewritten."""
-    if fix and (new := moved_glob(glob.removeprefix("!"), moves, code.tracked)):
-        new = "!" * glob.startswith("!") + new
+def _outcome(
+    code: Code, holders: list[Memory], glob: str, followed: Followed, *, fix: bool
+) -> _Outcome:
+    """Describe a glob that matches no file, and rewrite it if `fix`.
+
+    A `!` glob is reported only when it is rewritten.
+    """
+    moves, new = followed
+    # A file that has strayed from the new place since would be dropped from the memory's scope.
+    if fix and new and moves and code.tracked.matching(new) >= set(moves.values()):
+        new = f"!{new}" if glob.startswith("!") else new
         try:
             edited = [each for each in holders if rewrite(code.git.repo, each, glob, new)]
         except EngramError as error:
@@ -98,7 +106,7 @@ def _outcome(code: Code, holders: list[Memory], glob: str, moves: Moves, *, fix:
     return _Outcome("" if glob.startswith("!") else reason, False)
 
 
-def _example(moves: Moves) -> str:
+def _example(moves: dict[str, str]) -> str:
     return f" ({min(moves)} was renamed to {moves[min(moves)]})" if moves else ""
 
 

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
 from engram.base.record import Record
 from engram.git.history import History
-from engram.git.objects import Change, Commit
+from engram.git.objects import Commit
 from engram.git.plumbing import Git
 from engram.memory.content import decode, read_regular_file
 from engram.memory.secrets import mask_secrets
 
-_MAX_RENAMES_IN_A_ROW = 5
 _MOST_CULPRITS = 3
 _MOST_PATHSPECS = 300
 
@@ -44,9 +43,9 @@ class Timeline:
             self.staged = {change.path for change in git.staged_changes()}
             self._unread = self._history.walk("HEAD")
 
-    def go_back(self, to: set[str] | None = None) -> None:
-        """Read all that came after the last commits `to` some paths, or else all of history."""
-        unseen = (to or set()) - self.last_commit.keys()
+    def go_back(self, to: set[str]) -> None:
+        """Read all the commits that came after the last commits to these paths."""
+        unseen = to - self.last_commit.keys()
         for commit in self._unread:
             self._ages[commit.id] = len(self._ages)
             for change in commit.changes:
@@ -57,7 +56,7 @@ class Timeline:
                     self.reformats[change.path] = [change.old_blob, change.new_blob, *later]
             self._next = self._next - {commit.id} | {*commit.parents}
             # Until the lines meet in one commit, a merge may have brought an older change.
-            if to is not None and not unseen and len(self._next) < 2:
+            if not unseen and len(self._next) < 2:
                 return
 
     def paths(self) -> set[str]:
@@ -73,24 +72,6 @@ class Timeline:
         """Those that went after that commit, by date."""
         age = self._ages[commit]
         return {p for p in gone if p in self.staged or self._ages[self.last_commit[p]] < age}
-
-    def renames(self, gone: set[str], tracked: Collection[str]) -> dict[str, str]:
-        """Where git sees each of the files that are gone, if it sees them anywhere."""
-        moves: dict[str, str] = {}
-        wanted = gone
-        for _ in range(_MAX_RENAMES_IN_A_ROW):
-            found = self._renames_of(wanted)
-            moves.update(step := {path: found[path] for path in wanted if path in found})
-            if not (wanted := {end for end in step.values() if end not in tracked} - moves.keys()):
-                break
-        ends = {}
-        for path in gone:
-            end = path
-            for _ in range(_MAX_RENAMES_IN_A_ROW):
-                end = end if end in tracked else moves.get(end, end)
-            if end in tracked:
-                ends[path] = end
-        return ends
 
     def culprits(self, changed: dict[int, tuple[str, list[str]]]) -> dict[int, list[Culprit]]:
         """For each key, the commits after the given one that did most to the given files."""
@@ -120,15 +101,6 @@ class Timeline:
             if not waiting and not late:
                 break
         return found
-
-    def _renames_of(self, paths: set[str]) -> dict[str, str]:
-        changes: list[Change] = (
-            self._git.staged_changes(renames=True) if paths & self.staged else []
-        )
-        commits = {self.last_commit[path] for path in paths if path in self.last_commit}
-        for commit in self._history.with_renames(commits):
-            changes += commit.changes
-        return {each.old_path: each.path for each in changes if each.old_path != each.path}
 
 
 def _ignored_by_blame(git: Git) -> set[str]:

@@ -1,9 +1,8 @@
-"""Following a glob to where git says that its files went."""
+"""Rewriting one glob in a memory's file, for `stale --fix`."""
 
 from __future__ import annotations
 
 import os
-from collections import Counter
 
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
@@ -13,32 +12,7 @@ from engram.git.layout import MEMORIES, Repo
 from engram.memory.applied import Memory
 from engram.memory.editing import replace_item
 from engram.memory.origin import OUTSIDE, is_as_imported
-from engram.memory.scope import Files
 from engram.memory.values import write_text
-
-
-def moved_glob(glob: str, moves: dict[str, str], tracked: Files) -> str | None:
-    """The glob for the new place, if all its files went to one that is at least half theirs."""
-    targets = set(moves.values())
-    for candidate, _ in Counter(_follow(glob, *move) for move in moves.items()).most_common(3):
-        found = tracked.matching(candidate) if candidate else set()
-        if targets <= found and len(found) <= 2 * len(targets):
-            return candidate
-    return None
-
-
-def _follow(glob: str, old: str, new: str) -> str:
-    """Swap the start and the end in which the two paths differ, where the glob spells them out."""
-    bare = glob.removeprefix("./").lstrip("/")
-    if bare in (old, old.rpartition("/")[2]):
-        return new if "/" in new or "/" not in glob else f"/{new}"
-    before, after = old.split("/"), new.split("/")
-    while len(before) > 1 and after and before[-1] == after[-1]:
-        del before[-1], after[-1]
-    was, now = "/".join(before), "/".join(after)
-    if f"{bare}/".startswith(f"{was}/"):
-        return glob.removesuffix(bare) + (now + bare[len(was) :]).lstrip("/")
-    return ""
 
 
 def rewrite(repo: Repo, memory: Memory, old: str, new: str) -> bool:
