@@ -112,13 +112,13 @@ def unmeasured(monkeypatch):
 
 @pytest.fixture
 def recent_git(project):
-    if Git(project.api.repo).version() < (2, 54):
+    if Git(project.api.repo).runner.version() < (2, 54):
         pytest.skip("hooks in git's config need git 2.54")
 
 
 @pytest.fixture
 def older_git(project):
-    if Git(project.api.repo).version() >= (2, 54):
+    if Git(project.api.repo).runner.version() >= (2, 54):
         pytest.skip("from git 2.54 this goes through git's config")
 
 

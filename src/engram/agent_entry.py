@@ -11,9 +11,9 @@ def answer(agent: str) -> None:
     """Read one event from stdin, and print the reply in the form that its sender expects."""
     reply: dict[str, object] | None = {} if agent == "cursor" else None
     try:
-        from engram.jobs.agents.delivery import deliver
-        from engram.jobs.agents.dialects import dialect_of
-        from engram.jobs.agents.events import read_event
+        from engram.agents.delivery import deliver
+        from engram.agents.dialects import dialect_of
+        from engram.agents.events import read_event
 
         payload = _read_json_object()
         dialect = dialect_of(agent, payload)

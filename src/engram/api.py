@@ -20,6 +20,7 @@ from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.memory.file import SCAFFOLD
 from engram.memory.findings import Answer, Finding, Results, describe_unread, errors_among
+from engram.search.embeddings import has_embedder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -233,7 +234,7 @@ class Engram:
 
     def _with_vectors(self, action: Callable[[VectorIndex], T]) -> tuple[T | None, str | None]:
         """Run `action` if this clone has an embedder. Its failure is a notice, never an error."""
-        if not self.repo.has_embedder():
+        if not has_embedder(self.repo):
             return None, None
         from engram.search.embeddings.opt_in import index_for
 

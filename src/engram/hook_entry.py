@@ -25,7 +25,7 @@ def run(work: str, url: str = "", updates: str | None = None, *, mend: bool = Fa
     try:
         repo = Repo.discover()
         if mend and work != "prove":
-            from engram.jobs.hooks.scripts_folder import mend_scripts
+            from engram.githooks.scripts_folder import mend_scripts
 
             mend_scripts(repo)
         if work == "sync":

@@ -8,11 +8,11 @@ import pytest
 from support.agent import DECISION, EVENTS, Agent, event_of, govern, is_refusal
 from support.project import BIN, A, B, C, in_namespace, snapshot, wait_until
 
+from engram.agents import conversation
+from engram.agents.delivery import deliver
+from engram.agents.dialects import DIALECTS
+from engram.agents.events import read_event
 from engram.base import system
-from engram.jobs.agents import conversation
-from engram.jobs.agents.delivery import deliver
-from engram.jobs.agents.dialects import DIALECTS
-from engram.jobs.agents.events import read_event
 
 
 @pytest.fixture

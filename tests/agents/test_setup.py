@@ -4,7 +4,7 @@ import tomllib
 import pytest
 from support.project import SOURCE, snapshot
 
-from engram.jobs.agents.configs import AGENTS, hook_command
+from engram.agents.configs import AGENTS, hook_command
 
 
 @pytest.mark.parametrize("agent", AGENTS)

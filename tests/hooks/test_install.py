@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.project import A, snapshot
 
-from engram.jobs.hooks import blocks
+from engram.githooks import blocks
 
 REPORT = 'echo "${0##*/} $# $(cat "$(dirname "$0")/neighbour") $(cat)" >>../log\n'
 FAIL = "test ! -e ../fail"

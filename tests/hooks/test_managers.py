@@ -71,7 +71,7 @@ def test_installed_in_any_order(project, tmp_path, manager, order):
     if project.engram("hook", "status", status=None).returncode:
         # These can only be followed: they push other hooks aside, and status must say so.
         assert manager in ("lefthook", "husky", "git-lfs") and order.endswith("them")
-        assert Git(project.api.repo).version() < (2, 54)
+        assert Git(project.api.repo).runner.version() < (2, 54)
         assert "not active" in project.engram("doctor").stdout
         project.engram("hook", "install")
         project.engram("hook", "status")

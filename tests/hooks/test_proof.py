@@ -92,7 +92,7 @@ def test_from_one_route_to_the_other(hooked, recent_git):
 
 
 def test_a_teammates_tracked_block_does_not_run_it_twice(project, recent_git):
-    from engram.jobs.hooks import blocks
+    from engram.githooks import blocks
 
     project.put(".githooks/pre-commit", blocks.call("pre-commit", nearby=False) + "\n", 0o755)
     project.git("config", "core.hooksPath", ".githooks")
@@ -101,7 +101,7 @@ def test_a_teammates_tracked_block_does_not_run_it_twice(project, recent_git):
 
 
 def test_an_older_git_is_said_not_to_run_config_hooks(hooked, older_git):
-    from engram.jobs.hooks import blocks
+    from engram.githooks import blocks
 
     (hooked.root / HOOK).unlink()
     hooked.git("config", "hook.engram-pre-commit.command", blocks.for_config("pre-commit"))

@@ -6,6 +6,8 @@ import pytest
 from support.embedding_server import EmbeddingServer
 from support.project import A, B, C, in_namespace, snapshot, wait_until
 
+from engram.search.embeddings import settings_path
+
 KEY = "key-that-must-stay-secret"
 
 
@@ -117,7 +119,7 @@ def test_a_committed_config_is_inert_until_trusted(hooked, server):
 )
 def test_a_key_is_never_stored(project, arguments):
     done = project.engram("embed", "endpoint", *arguments, "--model", "m", status=1)
-    assert KEY not in done.stderr and not os.path.exists(project.api.repo.embedder_settings)
+    assert KEY not in done.stderr and not os.path.exists(settings_path(project.api.repo))
 
 
 @pytest.mark.hub

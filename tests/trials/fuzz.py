@@ -11,12 +11,12 @@ import atheris
 
 with atheris.instrument_imports(include=["engram"]):
     from engram import EngramError, MemoryFile, Store
-    from engram.jobs.agents.configs import AGENTS
-    from engram.jobs.agents.dialects import DIALECTS
-    from engram.jobs.agents.documents import UnsafeEditError
-    from engram.jobs.agents.events import read_event
-    from engram.jobs.agents.setup import _edited
-    from engram.jobs.hooks import blocks
+    from engram.agents.configs import AGENTS
+    from engram.agents.dialects import DIALECTS
+    from engram.agents.documents import UnsafeEditError
+    from engram.agents.events import read_event
+    from engram.agents.setup import _edited
+    from engram.githooks import blocks
     from engram.jobs.importing.links import Links
     from engram.jobs.importing.record import parse_record
     from engram.memory.citing import citations_in

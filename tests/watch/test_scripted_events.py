@@ -9,7 +9,7 @@ from watchdog import events
 
 from engram.git.layout import Repo
 from engram.watch import events as file_events
-from engram.watch.batches import next_batch
+from engram.watch.events import next_batch
 
 
 @pytest.fixture

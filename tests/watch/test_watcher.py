@@ -13,7 +13,7 @@ from queue import SimpleQueue
 import pytest
 from support.project import FOLDER, IS_WINDOWS, A, B, C, in_namespace, remove_tree, wait_until
 
-from engram.watch import batches
+from engram.watch import events
 
 
 @pytest.fixture
@@ -215,8 +215,8 @@ def test_a_batch_gathers_a_burst():
     changes = SimpleQueue()
     for change in [("a", b"x"), ("a", b"y"), ("a", b"x"), ("b", b"x"), ("b", None), ("b", b"y")]:
         changes.put(change)
-    assert batches.next_batch(changes, 1) == {"a": {b"x", b"y"}, "b": None}
-    assert batches.next_batch(changes, 0) == {}
+    assert events.next_batch(changes, 1) == {"a": {b"x", b"y"}, "b": None}
+    assert events.next_batch(changes, 0) == {}
 
 
 def test_an_endless_stream_cannot_starve_a_batch():
@@ -224,4 +224,4 @@ def test_an_endless_stream_cannot_starve_a_batch():
         def get(self, timeout):
             return "a", b"x"
 
-    assert batches.next_batch(Endless(), 1) == {"a": {b"x"}}
+    assert events.next_batch(Endless(), 1) == {"a": {b"x"}}

@@ -1,7 +1,11 @@
 """Writing files so that a crash or a full disk leaves the old content or the new."""
 
+from __future__ import annotations
+
 import os
 import stat
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from engram.base.errors import EngramError
@@ -57,3 +61,18 @@ def refuse_symlinks(root: str, inside: str) -> str:
                 f"{shown} is a symlink, which engram does not follow; put the real thing there"
             )
     return path
+
+
+def wait_for(
+    condition: Callable[[], object], seconds: float, progress: Callable[[], object] = lambda: None
+) -> bool:
+    """Poll `condition` until it holds, or until `progress` has stood still for `seconds`."""
+    deadline, last, pause = time.monotonic() + seconds, None, 0.001
+    while not condition():
+        if (current := progress()) != last:
+            deadline, last = time.monotonic() + seconds, current
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(pause)
+        pause = min(pause * 2, 0.02)
+    return True

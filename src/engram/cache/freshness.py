@@ -8,14 +8,18 @@ from contextlib import suppress
 
 from engram.base.errors import CacheDamagedError, CacheUnavailableError
 from engram.base.progress import untracked
-from engram.base.system import HAS_INOTIFY
+from engram.base.system import HAS_INOTIFY, OPEN_FILES_CAN_BE_DELETED
 from engram.cache.database import IN_MEMORY
-from engram.cache.guard import intact_seal, is_another_versions, write_and_seal
-from engram.cache.readers import Readers
+from engram.cache.guard import (
+    file_to_use,
+    intact_seal,
+    is_another_versions,
+    note_takeover,
+    write_and_seal,
+)
 from engram.cache.schema import LISTING_KEY
 from engram.cache.store import Store
 from engram.cache.sync import Sync, SyncResult, stale_names
-from engram.cache.versions import file_to_use, note_takeover
 from engram.cache.witness import ask_watcher
 from engram.cache.worktree import files_of
 from engram.memory.findings import ERRORS, UNREAD, Finding
@@ -216,3 +220,32 @@ def _require_seal(path: str) -> bytes:
     if seal := intact_seal(path):
         return seal
     raise _OutOfDateError
+
+
+class Readers:
+    def __init__(self, *, indexed: bool) -> None:
+        self._indexed = indexed
+        # By the seal that it was opened under: after a write, the file may be another one.
+        self._idle: dict[bytes, Store] = {}
+
+    def read(self, path: str, seal: bytes, query: Callable[[Store], T]) -> T:
+        """Run `query` on one snapshot. The connection holds no lock afterwards."""
+        store = self._idle.pop(seal, None) or Store(path, indexed=self._indexed, read_only=True)
+        self.close()
+        try:
+            with store.database.transaction("DEFERRED"):
+                answer = query(store)
+        except BaseException:
+            store.close()
+            raise
+        self._idle = {seal: store}
+        if not OPEN_FILES_CAN_BE_DELETED:  # It would keep git from removing the worktree.
+            self.close()
+        return answer
+
+    def close(self) -> None:
+        while self._idle:
+            _, store = self._idle.popitem()
+            store.close()
+
+    __del__ = close

@@ -9,14 +9,15 @@ something else wrote.
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from engram import __version__
 from engram.base.errors import CacheDamagedError, CacheUnavailableError
+from engram.base.files import wait_for
 from engram.base.record import Row
 from engram.base.system import open_unfollowed, try_lock
-from engram.base.waiting import wait_for
 from engram.cache.database import PATIENCE_SECONDS
 from engram.git.layout import Repo, list_folder
 from engram.git.sharing import make_file
@@ -177,3 +178,31 @@ def _change_counter(path: str) -> bytes:
     with open(path, "rb", buffering=0) as file:
         header = file.read(100)
     return header[24:28].hex().encode() if header[24:28] == header[92:96] else b""
+
+
+_QUIET_SECONDS = 24 * 60 * 60
+
+
+def file_to_use(usual: str) -> str:
+    if is_another_versions(usual) and os.path.exists(own := _own_file(usual)) and _is_in_use(usual):
+        return own
+    return usual
+
+
+def note_takeover(usual: str) -> None:
+    folder, prefix = os.path.split(f"{usual}-v")
+    for name in list_folder(folder):
+        if name.startswith(prefix) and not _is_in_use(path := os.path.join(folder, name)):
+            with suppress(OSError):
+                os.unlink(path)
+    make_file(_own_file(usual))
+
+
+def _own_file(usual: str) -> str:
+    return f"{usual}-v{__version__}"
+
+
+def _is_in_use(path: str) -> bool:
+    with suppress(OSError):
+        return time.time() - os.stat(path).st_mtime < _QUIET_SECONDS
+    return False

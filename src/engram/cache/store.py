@@ -15,12 +15,12 @@ from engram.cache.index import Index
 from engram.cache.ledger import Ledger
 from engram.cache.schema import JUDGED, ids_in, lines_in
 from engram.cache.source import UNTRUSTED, Signature
+from engram.cache.terms import added_terms
 from engram.memory.applied import Memory
 from engram.memory.file import MemoryFile
 from engram.memory.findings import Finding
 from engram.memory.names import format_id, path_of
 from engram.memory.status import RETIRED
-from engram.search.terms import added_terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

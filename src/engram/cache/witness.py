@@ -16,9 +16,14 @@ if TYPE_CHECKING:
 PATIENCE_SECONDS = 0.02
 
 
+def lease_path(repo: Repo) -> str:
+    """Return the path of the lock file that the clone's watcher holds while it runs."""
+    return os.path.join(repo.state_dir, "watcher")
+
+
 def ask_watcher(repo: Repo) -> int | None:
     """None if there is none of this version and user, or it is slow or can't be sure."""
-    if not os.path.exists(repo.lease_path):
+    if not os.path.exists(lease_path(repo)):
         return None
     import _socket  # `socket` would take longer to import than a thousand files to scan.
 

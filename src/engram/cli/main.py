@@ -30,7 +30,7 @@ def _guarded(arguments: list[str]) -> int:
                 answer(arguments[1].rstrip(";"))  # cmd.exe passes on the hook's `; exit 0`.
                 return 0
             from engram.cli.parser import parse
-            from engram.jobs.hooks.scripts_folder import mend_scripts
+            from engram.githooks.scripts_folder import mend_scripts
 
             options = parse(arguments)
             if options.directory:

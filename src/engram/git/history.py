@@ -29,7 +29,9 @@ class History:
     def __init__(self, plumbing: Git) -> None:
         plumbing.repo.require_trust()
         self._git = git.Git(plumbing.repo.root)
-        self._git.update_environment(**plumbing.explicit_environment())
+        self._git.update_environment(
+            **plumbing.runner.explicit_environment(plumbing.repo.common_dir)
+        )
 
     def walk(self, *revisions: str) -> Iterator[Commit]:
         """Children before parents, each with its changes. A merge has those that are its own."""

@@ -7,9 +7,9 @@ import os
 from engram.base.errors import SurroundingsError
 from engram.base.system import is_link, is_own, is_within, slashed, to_text
 from engram.git.config import config_folder, global_configs, is_true, read_settings
+from engram.git.runner import Runner
 
 MEMORIES = ".agents/memories"
-COMMITTED_EMBEDDER = ".agents/engram.yml"
 
 
 class Repo:
@@ -23,9 +23,7 @@ class Repo:
         self.memories_dir = self.native(MEMORIES)
         self.db_path = os.path.join(git_dir, "engram.db")
         self.state_dir = os.path.join(self.common_dir, "engram")
-        self.lease_path = os.path.join(self.state_dir, "watcher")
         self._is_accepted = False
-        self.embedder_settings = os.path.join(self.state_dir, "embedder.json")
 
     @property
     def places(self) -> tuple[str, str, str]:
@@ -65,13 +63,21 @@ class Repo:
         stats = (os.stat(file) for file in files if os.path.exists(file))
         return " ".join([head, branch, *tables, *(f"{s.st_mtime_ns}:{s.st_ino}" for s in stats)])
 
+    def runner(self, *, offline: bool = False, deadline: float | None = None) -> Runner:
+        """Return a runner that starts git in this worktree."""
+        return Runner(
+            self.root,
+            self.git_dir,
+            named_by_environment=self.named_by_environment,
+            offline=offline,
+            deadline=deadline,
+        )
+
     def is_trusted(self) -> bool:
         """Whether git would work here. Where another user owns it, `safe.directory` decides."""
         if self._is_accepted or (is_own(self.root) and is_own(self.git_dir)):
             return True
-        from engram.git.plumbing import Git
-
-        self._is_accepted = Git(self).accepts_owner()
+        self._is_accepted = self.runner().ask("rev-parse", "--git-dir") is not None
         return self._is_accepted
 
     def require_trust(self) -> None:
@@ -83,9 +89,6 @@ class Repo:
             f"another user owns {self.root}, so its git directory is left alone;"
             " if you trust it, add that path to git's `safe.directory`"
         )
-
-    def has_embedder(self) -> bool:
-        return os.path.exists(self.embedder_settings) and self.is_trusted()
 
     @classmethod
     def at(cls, root: str) -> Repo | None:

@@ -9,13 +9,13 @@ from contextlib import contextmanager, suppress
 
 from engram.base.errors import SurroundingsError
 from engram.base.system import is_within, program, to_text
-from engram.git.layout import Repo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import IO
 
 _OLDEST, _BAD_USAGE = (2, 26), 129
+_PLACE_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
 _PATHSPEC_STYLES = [f"GIT_{style}_PATHSPECS" for style in ("GLOB", "NOGLOB", "ICASE", "LITERAL")]
 
 
@@ -32,41 +32,52 @@ class GitTimeoutError(GitError):
 
 
 class Runner:
-    def __init__(self, repo: Repo, *, offline: bool = False, deadline: float | None = None) -> None:
-        """`offline` keeps a partial clone from fetching what it lacks.
+    """Starts git in one worktree, whatever git's variables in the environment say."""
 
-        A command that is still running at `deadline`, a value of `time.monotonic()`, is stopped.
+    def __init__(
+        self,
+        root: str,
+        git_dir: str,
+        *,
+        named_by_environment: bool = False,
+        offline: bool = False,
+        deadline: float | None = None,
+    ) -> None:
+        """`named_by_environment` is for a worktree with no `.git` that git could find it by.
+
+        `offline` keeps a partial clone from fetching what it lacks. A command that is still
+        running at `deadline`, a value of `time.monotonic()`, is stopped.
         """
-        self.repo, self._offline, self._deadline = repo, offline, deadline
+        self._root, self._git_dir, self._named_by_environment = root, git_dir, named_by_environment
+        self.offline, self._deadline = offline, deadline
 
-    def explicit_environment(self) -> dict[str, str]:
-        """What to set for the same effect, for a caller that can't unset a variable."""
-        repo, environment = self.repo, self._environment()
+    def explicit_environment(self, common_dir: str) -> dict[str, str]:
+        """Return the variables that have the same effect, for a caller that can't unset any."""
         own = {
-            "GIT_DIR": repo.git_dir,
-            "GIT_WORK_TREE": repo.root,
-            "GIT_COMMON_DIR": repo.common_dir,
+            "GIT_DIR": self._git_dir,
+            "GIT_WORK_TREE": self._root,
+            "GIT_COMMON_DIR": common_dir,
+            "GIT_INDEX_FILE": os.path.join(self._git_dir, "index"),
         }
-        own["GIT_INDEX_FILE"] = os.path.join(repo.git_dir, "index")
-        return dict.fromkeys(_PATHSPEC_STYLES, "0") | own | environment
+        return dict.fromkeys(_PATHSPEC_STYLES, "0") | own | self._environment()
 
     def require_recent(self) -> str:
         """Git's version line. An older git fails on options, which must not pass for a "no"."""
-        line = self._line("version")
+        line = self.line("version")
         if self.version() < _OLDEST:
             raise SurroundingsError(f"{line} is too old; install git 2.26 or later")
         return line
 
     def version(self) -> tuple[int, ...]:
-        return tuple(map(int, self._line("version").split()[2].split(".")[:2]))
+        return tuple(map(int, self.line("version").split()[2].split(".")[:2]))
 
-    def _run(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
+    def run(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
         import subprocess  # Late, since many who might start git never do.
 
         try:
             done = subprocess.run(
                 [program("git"), *arguments],
-                cwd=self.repo.root,
+                cwd=self._root,
                 env=self._environment(),
                 input=stdin,
                 capture_output=True,
@@ -82,7 +93,7 @@ class Runner:
         return done.stdout
 
     @contextmanager
-    def _streaming(self, *arguments: str, stdin: bytes) -> Iterator[IO[bytes]]:
+    def streaming(self, *arguments: str, stdin: bytes) -> Iterator[IO[bytes]]:
         """Git's output as it comes. Git is ended if the block is left early."""
         import subprocess
         from threading import Thread
@@ -93,7 +104,7 @@ class Runner:
             stdin=pipe,
             stdout=pipe,
             stderr=subprocess.DEVNULL,
-            cwd=self.repo.root,
+            cwd=self._root,
             env=self._environment(),
         ) as git:
             assert git.stdin and git.stdout
@@ -111,33 +122,31 @@ class Runner:
                 feeder.join()
 
     def _environment(self) -> dict[str, str]:
-        return _environment_for(self.repo) | ({"GIT_NO_LAZY_FETCH": "1"} if self._offline else {})
+        environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
+        # A hook's variables describe the worktree that git ran it in, which may not be this one.
+        for name in (*_PLACE_VARIABLES, *_PATHSPEC_STYLES):
+            environment.pop(name, None)
+        if (index := os.environ.get("GIT_INDEX_FILE")) and is_within(os.getcwd(), self._root):
+            environment["GIT_INDEX_FILE"] = os.path.abspath(index)
+        if self._named_by_environment:
+            environment.update(GIT_DIR=self._git_dir, GIT_WORK_TREE=self._root)
+        if self.offline:
+            environment["GIT_NO_LAZY_FETCH"] = "1"
+        return environment
 
-    def _line(self, *arguments: str | bytes, stdin: bytes = b"") -> str:
-        return to_text(self._run(*arguments, stdin=stdin)).removesuffix("\n")
+    def line(self, *arguments: str | bytes, stdin: bytes = b"") -> str:
+        return to_text(self.run(*arguments, stdin=stdin)).removesuffix("\n")
 
-    def _ask(self, *arguments: str | bytes) -> str | None:
+    def ask(self, *arguments: str | bytes) -> str | None:
         """The output of a command that answers "none" by failing."""
         try:
-            return self._line(*arguments)
+            return self.line(*arguments)
         except GitError:
             return None
 
-    def _paths(self, command: str, *arguments: str | bytes) -> list[str]:
-        return to_text(self._run(command, "-z", *arguments)).split("\0")[:-1]
+    def paths(self, command: str, *arguments: str | bytes) -> list[str]:
+        return to_text(self.run(command, "-z", *arguments)).split("\0")[:-1]
 
 
 def as_lines(words: Iterable[str]) -> bytes:
     return "".join(f"{word}\n" for word in words).encode()
-
-
-def _environment_for(repo: Repo) -> dict[str, str]:
-    environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
-    # A hook's variables describe the worktree that git ran it in, which may not be this one.
-    for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", *_PATHSPEC_STYLES):
-        environment.pop(name, None)
-    if (index := os.environ.get("GIT_INDEX_FILE")) and is_within(os.getcwd(), repo.root):
-        environment["GIT_INDEX_FILE"] = os.path.abspath(index)
-    if repo.named_by_environment:
-        environment.update(GIT_DIR=repo.git_dir, GIT_WORK_TREE=repo.root)
-    return environment

@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Literal
 
+from engram.agents.configs import COMMAND
+from engram.agents.documents import UnsafeEditError
+from engram.agents.setup import configured_agents, edits_to_set_up
 from engram.base.errors import EngramError
 from engram.base.record import Record
 from engram.base.system import find_program
@@ -17,13 +20,11 @@ from engram.cache.sync import Sync
 from engram.cache.worktree import files_of
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
-from engram.jobs.agents.configs import COMMAND
-from engram.jobs.agents.documents import UnsafeEditError
-from engram.jobs.agents.setup import configured_agents, edits_to_set_up
+from engram.githooks.status import hook_states
 from engram.jobs.check import check
-from engram.jobs.hooks.status import hook_states
 from engram.jobs.status import embedder_state
 from engram.jobs.tracking import tracking_warnings
+from engram.search.embeddings import settings_path
 from engram.watch.lease import describe_watcher, running_watcher
 
 Verdict = Literal["ok", "warning", "bad memories", "broken"]
@@ -55,7 +56,7 @@ def diagnose(repo: Repo) -> Iterator[Diagnosis]:
 
 
 def _git(repo: Repo) -> Iterator[tuple[Verdict, str]]:
-    yield "ok", Git(repo).require_recent()
+    yield "ok", Git(repo).runner.require_recent()
     for warning in tracking_warnings(repo):
         yield "warning", warning
 
@@ -131,7 +132,7 @@ def _watcher(repo: Repo) -> Iterator[tuple[Verdict, str]]:
 def _embedder(repo: Repo) -> Iterator[tuple[Verdict, str]]:
     enabled, description = embedder_state(repo)
     if not enabled:
-        yield "warning" if os.path.exists(repo.embedder_settings) else "ok", description
+        yield "warning" if os.path.exists(settings_path(repo)) else "ok", description
         return
     from engram.search.embeddings.opt_in import index_for
 

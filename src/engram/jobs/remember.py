@@ -9,6 +9,7 @@ from engram.base.errors import EngramError
 from engram.base.record import Record
 from engram.base.system import is_within, slashed, to_bytes
 from engram.base.text import shorten
+from engram.cache.terms import fold, pairs, spaced_words, unspaced_runs
 from engram.git.plumbing import Git
 from engram.jobs.lookup import look_up
 from engram.jobs.tracking import tracking_warnings
@@ -22,8 +23,7 @@ from engram.memory.secrets import refuse_secrets
 from engram.memory.status import RETIRED, STATUSES, read_status
 from engram.search.hits import Hit, Selection, search
 from engram.search.query import Query
-from engram.search.stop_words import STOP_WORDS
-from engram.search.terms import fold, pairs, spaced_words, unspaced_runs
+from engram.search.words import STOP_WORDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -18,8 +18,8 @@ from engram.git.objects import TreeEntry
 from engram.git.plumbing import Git
 from engram.git.sharing import write_file
 from engram.memory.claims import Claims
-from engram.memory.editing import replace_item
 from engram.memory.file import MemoryFile
+from engram.memory.frontmatter import replace_item
 from engram.memory.names import ID_DIGITS, format_id, id_after, id_in_name, path_of
 
 _INCOMING = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")

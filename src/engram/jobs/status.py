@@ -10,11 +10,12 @@ from engram.base.errors import EngramError
 from engram.base.record import Record
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
-from engram.git.layout import COMMITTED_EMBEDDER, MEMORIES, Repo
+from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
-from engram.jobs.hooks.status import hook_states
+from engram.githooks.status import hook_states
 from engram.memory.findings import Answer, Finding
 from engram.memory.names import id_in_path
+from engram.search.embeddings import COMMITTED_EMBEDDER, has_embedder
 from engram.watch.lease import running_watcher
 
 
@@ -76,7 +77,7 @@ def status(repo: Repo, cache: Cache) -> Status:
 
 def embedder_state(repo: Repo) -> tuple[bool, str]:
     """Whether semantic search is on, and a few words on it."""
-    if not repo.has_embedder():
+    if not has_embedder(repo):
         if os.path.lexists(os.path.join(repo.root, COMMITTED_EMBEDDER)):
             return False, f"off; {COMMITTED_EMBEDDER} is inert until `engram embed trust`"
         return False, "off"

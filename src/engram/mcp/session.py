@@ -15,6 +15,7 @@ from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.mcp.tools import TOOLS, Reply
 from engram.memory.findings import summarize
+from engram.search.embeddings import has_embedder
 
 _MAX_PROBLEMS = 5
 
@@ -62,7 +63,7 @@ class Session:
     def fill_vectors(self, repo: Repo) -> None:
         """In the background, so that no answer waits for the embedder."""
         is_busy = self._filler and self._filler.is_alive()
-        if not is_busy and repo.has_embedder():
+        if not is_busy and has_embedder(repo):
             self._filler = Thread(target=lambda: Engram(repo.root).fill_vectors(), daemon=True)
             self._filler.start()
 

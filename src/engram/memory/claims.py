@@ -6,9 +6,8 @@ import os
 from errno import EEXIST
 
 from engram.base.errors import SurroundingsError
-from engram.base.files import refuse_symlinks, remove_file
+from engram.base.files import refuse_symlinks, remove_file, wait_for
 from engram.base.system import move_over, open_to_lock, slashed, try_lock
-from engram.base.waiting import wait_for
 from engram.git.layout import MEMORIES, Repo, list_folder
 from engram.git.sharing import write_file
 from engram.memory import names

@@ -8,8 +8,14 @@ from collections.abc import Callable, Iterable
 from engram.base.errors import DuplicateIdError, EngramError, ParseError, only_engram_errors
 from engram.base.text import one_line, shorten
 from engram.git.layout import MEMORIES
-from engram.memory import frontmatter, markdown, names, values
-from engram.memory.content import decode, read_regular_file
+from engram.memory import frontmatter, names, values
+from engram.memory.content import (
+    decode,
+    find_conflict_marker,
+    read_regular_file,
+    trim_blank_lines,
+    unix_line_ends,
+)
 from engram.memory.names import format_id
 from engram.memory.status import ACCEPTED, can_supersede, status_from
 
@@ -45,7 +51,7 @@ class MemoryFile:
     ) -> None:
         self.id = id
         self.title = one_line(title)
-        self.body = markdown.trim_blank_lines(markdown.unix_line_ends(body))
+        self.body = trim_blank_lines(unix_line_ends(body))
         self.topics = list(dict.fromkeys(filter(None, map(str.lower, map(one_line, topics)))))
         self.supersedes = list(dict.fromkeys(supersedes))
         self.paths = list(filter(None, map(one_line, paths)))
@@ -87,7 +93,7 @@ class MemoryFile:
         memory_id = names.id_in_name(name.encode(errors="replace"))
         if memory_id is None:
             raise ParseError(f"its name holds no id; {NAME_RULE}")
-        if line := markdown.find_conflict_marker(text):
+        if line := find_conflict_marker(text):
             raise ParseError("it has conflict markers; resolve the merge conflict", line)
         fields, body = frontmatter.split(text)
         for key, field in fields.items():

@@ -92,3 +92,15 @@ def _is_open(field: Field) -> bool:
 def _is_stray(key: str, above: Field) -> bool:
     """Whether an indented line is one of our keys, typed after a space by accident."""
     return key in KEYS and above.lines[0].strip()[:1] not in "|>" and not _is_open(above)
+
+
+def replace_item(content: bytes, field: Field, old: str, new: str) -> bytes:
+    """Wherever it stands as a whole item of the field, outside comments."""
+    import re
+
+    item = re.compile(rb"(?<![^\s\[,:\"'])" + re.escape(old.encode()) + rb"(?![^\s\],\"'])")
+    lines = content.splitlines(keepends=True)
+    for index in range(field.line - 1, field.line - 1 + len(field.lines)):
+        value, *comment = re.split(rb"(\s#)", lines[index], maxsplit=1)
+        lines[index] = b"".join([item.sub(lambda _: new.encode(), value), *comment])
+    return b"".join(lines)

@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from engram.base.text import shorten
-from engram.memory.markdown import prose_lines
+from engram.memory.content import prose_lines
 
 MAX_CHARACTERS = 300
 _SEARCHED, _SHORT = 60_000, 100

@@ -11,9 +11,8 @@ from engram.base.files import refuse_symlinks
 from engram.base.system import is_link
 from engram.git.layout import Repo
 from engram.memory.citing import FOLDER_FILES
-from engram.memory.content import decode, read_regular_file
+from engram.memory.content import decode, prose_lines, read_regular_file, trim_blank_lines
 from engram.memory.file import MemoryFile
-from engram.memory.markdown import prose_lines, trim_blank_lines
 
 OUTSIDE = "outside"
 """In place of a digest, for a source that is not in the worktree."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from engram.base.errors import EngramError
-from engram.memory.markdown import unix_line_ends
+from engram.memory.content import unix_line_ends
 
 MASK = "(secret removed)"  # It holds no YAML or markdown syntax, so it can stand anywhere.
 _ALLOWED = "allowlist secret"

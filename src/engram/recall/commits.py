@@ -17,6 +17,7 @@ from engram.cache.database import IN_MEMORY, Database
 from engram.cache.guard import intact_seal, write_and_seal
 from engram.cache.schema import VERSION
 from engram.git.layout import Repo
+from engram.git.runner import GitTimeoutError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -168,8 +169,6 @@ def read_commits(repo: Repo, query: Callable[[Commits], T], get_deadline: Callab
             if kept.value("SELECT value FROM engram_meta WHERE key = 'head'") == head:
                 return query(Commits(kept, is_complete=True))
     if (deadline := get_deadline()) > time.monotonic():
-        from engram.git.runner import GitTimeoutError
-
         with suppress(GitTimeoutError):
             return _after_catching_up(repo, path if is_trusted else None, head, query, deadline)
     with _open(IN_MEMORY) as empty:

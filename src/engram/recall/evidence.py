@@ -13,15 +13,14 @@ from engram.base.files import refuse_symlinks
 from engram.base.record import Row
 from engram.base.text import counted
 from engram.cache.store import Store
+from engram.cache.terms import fold, spaced_words
 from engram.git.layout import Repo
 from engram.memory.citing import FILE, FOLDER_FILES, ID, citations_in
-from engram.memory.content import read_regular_file
-from engram.memory.markdown import unix_line_ends
+from engram.memory.content import read_regular_file, unix_line_ends
 from engram.recall.commits import Commits, Mark, Traffic
-from engram.recall.words import stems, wording
 from engram.search.query import MAX_CHARACTERS, Query
 from engram.search.ranking import Tally, keyword_scores
-from engram.search.terms import fold, spaced_words
+from engram.search.words import stems, wording
 
 _MOST_SCANNED = 256 * 1024
 # A citation in code that is being worked on needs no more evidence. Tools rewrite data files, and

@@ -15,7 +15,7 @@ from engram.git.plumbing import Git
 from engram.git.runner import GitError, GitTimeoutError
 from engram.memory.citing import FILE, ID, citations_in
 from engram.memory.names import format_id, id_in_path
-from engram.recall.words import stems, wording
+from engram.search.words import stems, wording
 
 _HALF_LIFE, _LEAST_WEIGHT = 100, 0.02
 # A commit that changes more is a sweep, and tells nothing about any one file or record.

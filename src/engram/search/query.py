@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from engram.base.errors import EngramError
 from engram.base.text import storable
-from engram.search.stop_words import FILLER, STOP_WORDS
-from engram.search.terms import (
+from engram.cache.terms import (
     fold,
     identifier_parts,
     pairs,
@@ -14,6 +13,7 @@ from engram.search.terms import (
     unspaced_runs,
     version_numbers,
 )
+from engram.search.words import FILLER, STOP_WORDS
 
 MAX_CHARACTERS = 10_000
 _MAX_PHRASE_WORDS = 32

@@ -6,10 +6,12 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from engram.base.system import DETACHED
 from engram.git.layout import Repo
 from engram.git.sharing import make_file
+from engram.search.embeddings import settings_path
 
 _LOG_BYTES = 256 * 1024
 
@@ -43,3 +45,30 @@ def run_logged(repo: Repo, work: Callable[[Callable[[str], None]], None]) -> Non
         work(log)
     except Exception:
         log("the watcher failed", with_traceback=True)
+
+
+class VectorFiller:
+    def __init__(self) -> None:
+        self._filled_at: dict[str, int] = {}
+        """By worktree, when its cache had last been written as a child was started for it."""
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def tend(self, worktrees: list[Repo]) -> None:
+        """Start a child for a cache that has changed, whether the watcher or a hook changed it."""
+        if self._child and self._child.poll() is None:
+            return
+        self._child = None
+        if not worktrees or not os.path.exists(settings_path(worktrees[0])):
+            return
+        for repo in worktrees:
+            with suppress(OSError):
+                written = os.stat(repo.db_path).st_mtime_ns
+                if written != self._filled_at.get(repo.root):
+                    self._filled_at[repo.root] = written
+                    self._child = start_engram("-C", repo.root, "sync")
+                    return
+
+    def close(self) -> None:
+        if self._child:
+            self._child.terminate()
+            self._child.wait()

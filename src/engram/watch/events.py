@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 from unicodedata import normalize
 
@@ -15,7 +16,6 @@ from watchdog.observers.api import BaseObserver, ObservedWatch
 from engram.base.system import USES_FSEVENTS, is_link, slashed
 from engram.git.layout import Repo
 from engram.memory.names import is_ignored
-from engram.watch.batches import Change
 
 # Opening and reading are left out, or each sync would cause the next.
 _WANTED: list[type[events.FileSystemEvent]] = [
@@ -112,3 +112,38 @@ class Handler(events.FileSystemEventHandler):
 def _folded(folder: str) -> str:
     """macOS may report a folder in another case or Unicode form than it was asked for."""
     return normalize("NFC", slashed(folder)).casefold().rstrip("/") + "/"
+
+
+Change = tuple[str, bytes | None]
+"""A worktree's root, and a changed name in its memories folder. None: anything may have changed."""
+
+Batch = dict[str, set[bytes] | None]
+
+_QUIET_AFTER_A_SAVE, _QUIET_AFTER_A_BURST, _CEILING = 0.003, 0.05, 0.5
+# A rename touches two names.
+_NAMES_IN_A_SAVE = 2
+
+
+def next_batch(changes: SimpleQueue[Change | None], seconds: float) -> Batch:
+    """Wait `seconds` for a change, then gather until it is quiet or the ceiling is reached."""
+    batch: Batch = {}
+    deadline, wait = None, max(0.0, seconds)
+    while wait >= 0:
+        try:
+            change = changes.get(timeout=wait)
+        except Empty:
+            break
+        if change is None:
+            break
+        root, name = change
+        names = batch.setdefault(root, set())
+        if name is None or names is None:
+            batch[root] = None
+        else:
+            names.add(name)
+        deadline = deadline or time.monotonic() + _CEILING
+        is_save = all(each is not None and len(each) <= _NAMES_IN_A_SAVE for each in batch.values())
+        wait = min(
+            _QUIET_AFTER_A_SAVE if is_save else _QUIET_AFTER_A_BURST, deadline - time.monotonic()
+        )
+    return batch

@@ -7,14 +7,16 @@ every earlier change, and no marker file is needed. Watchdog can't do that, as i
 from __future__ import annotations
 
 import os
+import socket
 from contextlib import suppress
 from pathlib import Path
-from threading import Lock
+from threading import Lock, Thread
 
 from inotify_simple import INotify, flags
 
 from engram.base.system import is_link
 from engram.cache.source import FOLDER_ITSELF, Listing, fingerprint
+from engram.cache.witness import PATIENCE_SECONDS, address_of, identity_of, is_own_user
 from engram.cache.worktree import WorkingTree, may_be_sparse
 from engram.git.layout import Repo
 
@@ -119,3 +121,27 @@ def _file_system(device: int) -> str | None:
     mounts = Path("/proc/self/mountinfo").read_text(errors="replace").splitlines()
     kinds = (line.partition(" - ")[2].split()[0] for line in mounts if line.split()[2] == number)
     return next(kinds, None)
+
+
+def answer_readers(repo: Repo) -> None:
+    """On a thread, so that no reader waits for a sync. Without an address, readers scan."""
+    with suppress(OSError):
+        listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        listener.bind(address_of(repo))
+        listener.listen()
+        Thread(target=_serve, args=(repo, listener), daemon=True).start()
+
+
+def _serve(repo: Repo, listener: socket.socket) -> None:
+    journals: dict[str, Journal] = {}
+    while True:
+        with suppress(OSError), listener.accept()[0] as line:
+            line.settimeout(PATIENCE_SECONDS)
+            if not is_own_user(line):
+                continue
+            asked, worktrees = line.recv(100), repo.worktrees()
+            # A journal costs nothing until it is asked.
+            journals = {each.root: journals.get(each.root) or Journal(each) for each in worktrees}
+            for root in (each for each in journals if identity_of(each) == asked):
+                taken = sum(journals[other].watches for other in journals if other != root)
+                line.send(str(journals[root].fingerprint(taken)).encode())

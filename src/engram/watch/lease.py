@@ -12,9 +12,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from engram.base.errors import SurroundingsError
-from engram.base.files import remove_file
+from engram.base.files import remove_file, wait_for
 from engram.base.system import move_over, open_unfollowed, try_lock
-from engram.base.waiting import wait_for
+from engram.cache.witness import lease_path
 from engram.git.layout import Repo
 from engram.git.sharing import make_file, make_folder
 
@@ -31,8 +31,8 @@ class Lease:
         """None if another watcher has it."""
         make_folder(repo.state_dir)
         while True:
-            make_file(repo.lease_path)
-            lease = cls(repo.lease_path, open_unfollowed(repo.lease_path, to_write=True))
+            make_file(lease_path(repo))
+            lease = cls(lease_path(repo), open_unfollowed(lease_path(repo), to_write=True))
             if try_lock(lease.descriptor) and lease.is_valid():
                 os.ftruncate(lease.descriptor, 0)
                 return lease
@@ -57,7 +57,7 @@ class Lease:
 def running_watcher(repo: Repo) -> dict[str, object] | None:
     """What the watcher has announced: empty while it starts, and None if there is none."""
     try:
-        with open(open_unfollowed(repo.lease_path), "rb", buffering=0) as file:
+        with open(open_unfollowed(lease_path(repo)), "rb", buffering=0) as file:
             if try_lock(file.fileno(), shared=True):
                 return None
             return dict(json.loads(file.read(_STATE_BYTES)))
@@ -78,10 +78,10 @@ def stop_watcher(repo: Repo) -> None:
     """Return once it is gone."""
     with (
         suppress(FileNotFoundError),
-        open(open_unfollowed(repo.lease_path), "rb", buffering=0) as file,
+        open(open_unfollowed(lease_path(repo)), "rb", buffering=0) as file,
     ):
         # On Windows, a file that is open may keep its name after it is deleted.
-        move_over(repo.lease_path, stopped := f"{repo.lease_path}-{os.getpid()}")
+        move_over(lease_path(repo), stopped := f"{lease_path(repo)}-{os.getpid()}")
         remove_file(stopped)
         if not wait_for(lambda: try_lock(file.fileno(), shared=True), _PATIENCE_SECONDS):
             raise SurroundingsError("the watcher is suspended or busy; it will end when it wakes")

@@ -15,10 +15,9 @@ from engram.cache.guard import has_files, intact_seal
 from engram.cache.sync import SyncResult
 from engram.git.layout import Repo
 from engram.memory.findings import Finding
-from engram.watch.batches import Change, next_batch
-from engram.watch.events import FileEvents
+from engram.watch.daemon import VectorFiller
+from engram.watch.events import Change, FileEvents, next_batch
 from engram.watch.lease import Lease
-from engram.watch.vectors import VectorFiller
 
 Report = Callable[[str, SyncResult | str], None]
 """Takes a worktree's root, and a sync's result or a message."""
@@ -60,7 +59,7 @@ class Watcher:
         for ending in ENDING_SIGNALS:
             signal.signal(signal.Signals[ending], self._stop)
         if self._events and HAS_INOTIFY:
-            from engram.watch.answering import answer_readers
+            from engram.watch.journal import answer_readers
 
             answer_readers(self._repo)
         try:

@@ -31,8 +31,8 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json(context.to_json())
     elif options.wrap:
-        from engram.jobs.agents.dialects import DIALECTS
-        from engram.jobs.agents.statements import as_plain_text
+        from engram.agents.dialects import DIALECTS
+        from engram.agents.statements import as_plain_text
 
         dialect = DIALECTS["cursor" if options.wrap == "cursor" else "gemini"]
         print_json(dialect.inject("SessionStart", as_plain_text(context.text)))

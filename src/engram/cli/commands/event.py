@@ -9,7 +9,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from engram.agent_entry import answer
-from engram.jobs.agents.dialects import DIALECTS
+from engram.agents.dialects import DIALECTS
 
 
 def add_arguments(parser: ArgumentParser) -> None:

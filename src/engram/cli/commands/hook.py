@@ -17,8 +17,8 @@ from engram.base.errors import REFUSE, EngramError
 from engram.cli.options import add_json
 from engram.cli.output import print_json, say
 from engram.git.layout import Repo
-from engram.jobs.hooks import install as installing
-from engram.jobs.hooks.status import HookState, hook_states
+from engram.githooks import install as installing
+from engram.githooks.status import HookState, hook_states
 
 
 def add_arguments(parser: ArgumentParser) -> None:

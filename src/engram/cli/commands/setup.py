@@ -10,11 +10,11 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
+from engram.agents.configs import AGENTS, COMMAND
 from engram.base.system import find_program
 from engram.base.text import warn
 from engram.cli.output import say
 from engram.git.layout import Repo
-from engram.jobs.agents.configs import AGENTS, COMMAND
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from engram.jobs.agents.setup import remove, set_up
+    from engram.agents.setup import remove, set_up
 
     repo = Repo.discover()
     if options.remove:

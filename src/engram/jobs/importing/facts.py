@@ -12,7 +12,7 @@ from contextlib import suppress
 from engram.base.errors import ParseError
 from engram.jobs.importing.forms import ALWAYS, BOILERPLATE, GLOB_KEYS, LABELS
 from engram.memory import frontmatter, values
-from engram.memory.markdown import prose_lines
+from engram.memory.content import prose_lines
 
 Facts = defaultdict[str, list[str]]
 

@@ -5,21 +5,22 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from engram.base.errors import EngramError
+from engram.base.errors import EngramError, ParseError
 from engram.base.files import replace_file
 from engram.base.progress import Track
 from engram.base.system import is_within
 from engram.base.text import shorten
 from engram.git.layout import Repo, list_folder
-from engram.jobs.importing.adopting import adopted, stated_id
 from engram.jobs.importing.days import days_of
 from engram.jobs.importing.documents import Document
 from engram.jobs.importing.earlier import EarlierImports
 from engram.jobs.importing.links import Link, Links
 from engram.jobs.importing.report import ImportReport
+from engram.memory import frontmatter, values
 from engram.memory.claims import Claims
 from engram.memory.file import MAX_TITLE, MemoryFile
-from engram.memory.names import format_id, id_in_name
+from engram.memory.frontmatter import replace_item
+from engram.memory.names import ID_DIGITS, format_id, id_in_name, is_id
 from engram.memory.origin import digest_of_memory
 from engram.memory.status import ACCEPTED
 
@@ -161,3 +162,28 @@ class Writer:
 
     def _is_a_note(self, document: Document) -> bool:
         return is_within(document.path, self._repo.memories_dir)
+
+
+def stated_id(note: Document) -> int | None:
+    """One that others may already cite: in its frontmatter, or at the start of its name."""
+    field = _id_field(note.text)
+    stated = [values.read_text(field) if field else "", os.path.basename(note.path)[:ID_DIGITS]]
+    return next(map(int, filter(is_id, stated)), None)
+
+
+def adopted(note: Document, draft: MemoryFile) -> bytes:
+    """Its own text if that is a memory in all but name, else the draft, whose body is that text."""
+    content = note.text.encode()
+    if field := _id_field(note.text):
+        content = replace_item(content, field, values.read_text(field) or "\0", format_id(draft.id))
+    with suppress(ParseError):
+        if MemoryFile.parse(content, draft.filename).paths == draft.paths:
+            return content
+    return draft.serialize().encode()
+
+
+def _id_field(text: str) -> frontmatter.Field | None:
+    with suppress(ParseError):
+        fields, _ = frontmatter.split(text)
+        return fields.get("id")
+    return None

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import os
+
 from engram.base.errors import EngramError
+from engram.base.files import refuse_symlinks, replace_file
 from engram.base.record import Record, Row
 from engram.cache.freshness import Cache
+from engram.cache.source import Entry
 from engram.cache.store import Store
-from engram.git.layout import Repo
+from engram.cache.worktree import WorkingTree
+from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
 from engram.jobs.stale.churn import Churn
 from engram.jobs.stale.code import Code
-from engram.jobs.stale.fixing import rewrite
 from engram.jobs.stale.timeline import Culprit
 from engram.memory.applied import Memory
 from engram.memory.findings import Results
+from engram.memory.frontmatter import replace_item
+from engram.memory.origin import OUTSIDE, is_as_imported
 from engram.memory.status import REJECTED
+from engram.memory.values import write_text
 from engram.recall.moves import Followed
 
 _FEWEST_NEW_LINES = 20
@@ -128,3 +135,23 @@ def _holders(store: Store, memory: Memory) -> list[Memory]:
             known = {each.id for each in holders}
             holders += filter(None, map(store.get, set(holder.supersedes) - known))
     return holders
+
+
+def rewrite(repo: Repo, memory: Memory, old: str, new: str) -> bool:
+    """In that memory's own file, if the result reads back as the same but for the glob."""
+    tree = WorkingTree(refuse_symlinks(repo.root, MEMORIES))
+    name, signature, content = entry = next(tree.read([memory.filename.encode()]))
+    if not (wanted := entry.memory()) or not isinstance(content, bytes):
+        return False
+    if old not in wanted.paths:  # It may have been rewritten for another heir.
+        return new in wanted.paths
+    if is_as_imported(wanted) and not str(wanted.imported).startswith(OUTSIDE):
+        # An edit here would stop it from following its record.
+        raise EngramError(f"make it {new} in {wanted.source}, and run `engram import`")
+    wanted.paths = [new if glob == old else glob for glob in wanted.paths]
+    for spelling in (new, write_text(new)):
+        edited = replace_item(content, wanted.fields["paths"], old, spelling)
+        if Entry(name, signature, edited).memory() == wanted:
+            replace_file(os.path.join(repo.root, memory.file_path), edited)
+            return True
+    return False

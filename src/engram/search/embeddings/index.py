@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterable
@@ -20,7 +21,6 @@ from engram.cache.ledger import AppliedFile
 from engram.git.sharing import make_folder
 from engram.memory.file import MemoryFile
 from engram.memory.secrets import mask_secrets
-from engram.search.embeddings.chunks import chunks
 from engram.search.embeddings.embedder import Embedder, EmbedderError, Vectors, embed_what_it_takes
 from engram.search.embeddings.settings import Settings
 from engram.search.embeddings.vectors import VectorStore
@@ -227,3 +227,29 @@ class VectorIndex:
                 return vectors.get(digests)
         except SurroundingsError:
             return {}
+
+
+# Bytes track tokens across scripts better than characters do. This is about 256 tokens.
+_BYTES = 1100
+_BREAKS = (b"\n\n", b"\n", b". ", "。".encode(), b" ")
+
+
+def chunks(memory: MemoryFile, prefix: str) -> dict[bytes, str]:
+    """Each text by its digest. Every one begins with the title, which says what it is about."""
+    body, start = memory.body.encode(), 0
+    texts: list[str] = []
+    while start < len(body) or not texts:
+        end = _end_of_chunk(body, start)
+        piece = body[start:end].decode(errors="ignore").strip()
+        texts.append(prefix + f"{memory.title}\n{piece}".strip())
+        start = end
+    return {hashlib.sha256(text.encode()).digest()[:16]: text for text in texts}
+
+
+def _end_of_chunk(body: bytes, start: int) -> int:
+    end = start + _BYTES
+    if end < len(body):
+        for mark in _BREAKS:
+            if (found := body.rfind(mark, start + _BYTES // 2, end)) >= 0:
+                return found + len(mark)
+    return end

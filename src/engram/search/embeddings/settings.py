@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 
 from engram.base.errors import EngramError, ParseError
 from engram.base.files import refuse_symlinks, remove_file
-from engram.git.layout import COMMITTED_EMBEDDER, Repo
+from engram.git.layout import Repo
 from engram.git.sharing import write_file
 from engram.memory.content import decode, read_regular_file
+from engram.search.embeddings import COMMITTED_EMBEDDER, settings_path
 
 DEFAULT_FLOOR = 0.3
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -89,15 +90,15 @@ def from_committed_config(repo: Repo, floor: float) -> Settings:
 def save(repo: Repo, settings: Settings | None) -> None:
     repo.require_trust()
     if settings is None:
-        remove_file(repo.embedder_settings)
+        remove_file(settings_path(repo))
     else:
-        write_file(repo.embedder_settings, json.dumps(asdict(settings), indent=2).encode())
+        write_file(settings_path(repo), json.dumps(asdict(settings), indent=2).encode())
 
 
 def load(repo: Repo) -> Settings | None:
     """The settings in force. Raises if there are some that can't be used."""
     try:
-        with open(repo.embedder_settings, "rb") as file:
+        with open(settings_path(repo), "rb") as file:
             settings = Settings(**json.load(file))
     except FileNotFoundError:
         return None

@@ -9,12 +9,12 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
+from engram.agents.configs import AGENTS, COMMAND, HOOK_ALIAS, Entry
+from engram.agents.documents import Document, UnsafeEditError, edit
+from engram.agents.plugin import with_plugin, without_plugin
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
 from engram.git.layout import Repo
-from engram.jobs.agents.configs import AGENTS, COMMAND, HOOK_ALIAS, Entry
-from engram.jobs.agents.documents import Document, UnsafeEditError, edit
-from engram.jobs.agents.plugin import with_plugin, without_plugin
 
 # Our server's command, and our hooks' command before 0.4.0.
 # A line that does anything more is the user's own.

@@ -6,8 +6,8 @@ import re
 from importlib.resources import files
 from zlib import crc32
 
+from engram.agents.documents import UnsafeEditError
 from engram.base.errors import EngramError
-from engram.jobs.agents.documents import UnsafeEditError
 
 # Our block runs from its first comment to the brace that ends the plugin's function.
 _BLOCK = re.compile(

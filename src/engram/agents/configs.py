@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from engram.jobs.agents.dialects import AFTER, BEFORE, COMPACT, DIALECTS, SHELL_FAILED, START
+from engram.agents.dialects import AFTER, BEFORE, COMPACT, DIALECTS, SHELL_FAILED, START
 
 # The longer name, so that another program called engram can't be started by mistake.
 COMMAND = "git-engram"

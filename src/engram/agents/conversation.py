@@ -20,9 +20,9 @@ import time
 from contextlib import suppress
 from zlib import adler32, crc32
 
+from engram.base.files import wait_for
 from engram.base.record import Row
 from engram.base.system import try_lock
-from engram.base.waiting import wait_for
 from engram.git.layout import Repo, list_folder
 from engram.git.sharing import make_file, make_folder
 
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from io import FileIO
     from typing import Any, Self
 
-    from engram.jobs.agents.events import Event
-    from engram.jobs.agents.statements import Statement
+    from engram.agents.events import Event
+    from engram.agents.statements import Statement
 
 _MOST_CONVERSATIONS = 200
 _LOCK_SECONDS = 10

@@ -11,7 +11,7 @@ from engram.base.system import is_link, is_within, slashed, to_bytes, to_text
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.git.sharing import write_file
-from engram.jobs.hooks.blocks import MADE_BY_US, is_shell, original_of
+from engram.githooks.blocks import MADE_BY_US, is_shell, original_of
 
 _LFS_HOOKS = ("post-checkout", "post-commit", "post-merge", "pre-push")
 _LARGEST_SCRIPT = 1024 * 1024

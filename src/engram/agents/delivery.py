@@ -7,12 +7,8 @@ import time
 from collections.abc import Callable
 from math import inf
 
-from engram.base.text import size_of
-from engram.cache.freshness import Cache
-from engram.cache.store import Store
-from engram.git.layout import Repo
-from engram.jobs.agents.conversation import Conversation, Delivered
-from engram.jobs.agents.dialects import (
+from engram.agents.conversation import Conversation, Delivered
+from engram.agents.dialects import (
     AFTER,
     BEFORE,
     COMPACT,
@@ -23,8 +19,8 @@ from engram.jobs.agents.dialects import (
     Dialect,
     Reply,
 )
-from engram.jobs.agents.events import Event
-from engram.jobs.agents.worktrees import (
+from engram.agents.events import Event
+from engram.agents.worktrees import (
     Worktree,
     files_changed_since,
     has_memories,
@@ -32,10 +28,14 @@ from engram.jobs.agents.worktrees import (
     repos_around,
     worktrees_for,
 )
+from engram.base.text import size_of
+from engram.cache.freshness import Cache
+from engram.cache.store import Store
+from engram.git.layout import Repo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from engram.jobs.agents.news import News
+    from engram.agents.news import News
 
 _PART_BYTES, _INDEX_BYTES, _LATE_INDEX_BYTES = 1500, 8000, 6000
 _SECONDS_FOR_HISTORY, _SECONDS_FOR_STATUS = 0.4, 5.0
@@ -121,7 +121,7 @@ class _Delivery:
 
     def before_edit(self) -> Reply | None:
         """Refuse the edit if a decision governs its files and the model has not read it."""
-        from engram.jobs.agents.news import RECALLED
+        from engram.agents.news import RECALLED
 
         dialect, event, conversation = self._dialect, self._event, self._conversation
         # An agent that has a signal also runs each call as it arrives, so a pause proves less.
@@ -218,7 +218,7 @@ class _Delivery:
         self, worktree: Worktree, cache: Cache, compose: Callable[[Worktree, News, int], list[str]]
     ) -> None:
         """Add to the reply what `compose` makes of a worktree's news, in the room that is left."""
-        from engram.jobs.agents.news import News
+        from engram.agents.news import News
 
         clones, clone = self._conversation.clones, worktree.repo.common_dir
         deadline = self._started + _SECONDS_FOR_HISTORY

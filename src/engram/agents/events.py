@@ -8,9 +8,7 @@ import time
 from contextlib import suppress
 from zlib import crc32
 
-from engram.base.record import Record
-from engram.base.system import path_from_uri_form
-from engram.jobs.agents.dialects import (
+from engram.agents.dialects import (
     AFTER,
     BEFORE,
     BY_TIMESTAMP,
@@ -19,6 +17,8 @@ from engram.jobs.agents.dialects import (
     SHELL_FAILED,
     Dialect,
 )
+from engram.base.record import Record
+from engram.base.system import path_from_uri_form
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

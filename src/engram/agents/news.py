@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice
 
+from engram.agents.conversation import Delivered
+from engram.agents.statements import Statement, as_plain_text, state
 from engram.base.text import size_of, within
 from engram.cache.store import Store
 from engram.git.layout import Repo
-from engram.jobs.agents.conversation import Delivered
-from engram.jobs.agents.statements import Statement, as_plain_text, state
 from engram.memory.applied import Memory
 from engram.memory.names import format_id
 from engram.memory.scope import Files

@@ -10,11 +10,11 @@ from engram.base.errors import EngramError
 from engram.base.files import remove_drafts, remove_file
 from engram.base.system import is_link, relative
 from engram.git.layout import Repo, list_folder
-from engram.jobs.hooks import blocks, lefthook, wrappers
-from engram.jobs.hooks.in_config import FIRST_GIT, ConfigHooks
-from engram.jobs.hooks.places import Places, read_script, write_script
-from engram.jobs.hooks.scripts_folder import ScriptsFolder
-from engram.jobs.hooks.status import hook_states
+from engram.githooks import blocks, lefthook, wrappers
+from engram.githooks.in_config import FIRST_GIT, ConfigHooks
+from engram.githooks.places import Places, read_script, write_script
+from engram.githooks.scripts_folder import ScriptsFolder
+from engram.githooks.status import hook_states
 
 # Managers rename a hook that is in their way, with our block in it.
 _SUFFIXES = ("", ".legacy", ".old")
@@ -23,7 +23,7 @@ _SUFFIXES = ("", ".legacy", ".old")
 def install(repo: Repo) -> list[str]:
     """Install all that can be, each by one route. The result is what is left for the user to do."""
     places = Places(repo)
-    config, is_recent = ConfigHooks(places.git), places.git.version() >= FIRST_GIT
+    config, is_recent = ConfigHooks(places.git), places.git.runner.version() >= FIRST_GIT
     by_hand, in_folder, for_lefthook = {}, [], []
     for hook in blocks.HOOKS:
         try:

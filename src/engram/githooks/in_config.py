@@ -6,7 +6,7 @@ import os
 
 from engram.git.plumbing import Git
 from engram.git.sharing import write_file
-from engram.jobs.hooks import blocks
+from engram.githooks import blocks
 
 FIRST_GIT = (2, 54)
 _ADDED_NEWLINE = "addednewline"

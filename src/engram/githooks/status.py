@@ -14,10 +14,10 @@ from engram.base.errors import REFUSE
 from engram.base.record import Record
 from engram.base.system import find_interpreter, program, relative, slashed
 from engram.git.layout import Repo
-from engram.jobs.hooks import blocks
-from engram.jobs.hooks.in_config import FIRST_GIT, ConfigHooks
-from engram.jobs.hooks.places import Places, read_config, read_script
-from engram.jobs.hooks.scripts_folder import ScriptsFolder
+from engram.githooks import blocks
+from engram.githooks.in_config import FIRST_GIT, ConfigHooks
+from engram.githooks.places import Places, read_config, read_script
+from engram.githooks.scripts_folder import ScriptsFolder
 
 _REINSTALL = "run `engram hook install`"
 _FRAMEWORK_IDS = {
@@ -74,7 +74,7 @@ def _through_config(places: Places, config: ConfigHooks, hook: str) -> str:
         too_old = (
             f"it is in git's config, which only git 2.54 and later run; {_REINSTALL} with this git"
         )
-        _require(places.git.version() >= FIRST_GIT, too_old)
+        _require(places.git.runner.version() >= FIRST_GIT, too_old)
         raise _UnprovenError(f"git's config turns it off; see `git hook list {hook}`")
     return "git's config"
 
@@ -82,7 +82,7 @@ def _through_config(places: Places, config: ConfigHooks, hook: str) -> str:
 def _through_folder(places: Places, config: ConfigHooks, hook: str) -> str:
     _require(os.access(places.entry(hook), os.X_OK))
     if places.is_lefthook(hook):
-        from engram.jobs.hooks.lefthook import why_unproven
+        from engram.githooks.lefthook import why_unproven
 
         _require((doubt := why_unproven(places, hook)) is None, doubt or "")
         _require_generated(places, hook, "\ncall_lefthook run")

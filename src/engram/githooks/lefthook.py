@@ -10,8 +10,8 @@ import yaml
 
 from engram.base.system import is_link
 from engram.git.layout import Repo
-from engram.jobs.hooks import blocks
-from engram.jobs.hooks.places import (
+from engram.githooks import blocks
+from engram.githooks.places import (
     Places,
     lefthook_configs,
     read_config,

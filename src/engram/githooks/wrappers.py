@@ -14,8 +14,8 @@ import shutil
 from engram.base.files import draft_path, remove_drafts
 from engram.base.system import is_link
 from engram.git.layout import list_folder
-from engram.jobs.hooks import blocks
-from engram.jobs.hooks.places import write_script
+from engram.githooks import blocks
+from engram.githooks.places import write_script
 
 _TWIN_SUFFIX = ".engram"
 _RUN_ORIGINAL = """\
