@@ -8,7 +8,7 @@ import pytest
 from support.agent import DECISION, Agent, event_of, govern
 from support.project import BIN, A, B, wait_until
 
-from engram.recall import commits, learning
+from engram.recall import commit_index, indexing
 
 
 @pytest.fixture
@@ -74,20 +74,20 @@ def test_one_slow_moment_loses_no_commit(project, monkeypatch):
 
 
 def test_each_call_goes_on_where_the_last_ran_out_of_time(project, monkeypatch):
-    learned, learn = [], learning._learn
-    monkeypatch.setattr(learning, "_COMMITS_AT_A_TIME", 2)
+    learned, learn = [], indexing._index_commit
+    monkeypatch.setattr(indexing, "_COMMITS_AT_A_TIME", 2)
 
     def learn_until_time_is_up(database, commit, folders):
         learned.append(commit.id)
         learn(database, commit, folders)
-        patch.setattr(learning.time, "monotonic", lambda: sys.maxsize)
+        patch.setattr(indexing.time, "monotonic", lambda: sys.maxsize)
 
-    monkeypatch.setattr(learning, "_learn", learn_until_time_is_up)
+    monkeypatch.setattr(indexing, "_index_commit", learn_until_time_is_up)
     notices = []
     for _ in range(3):
         with monkeypatch.context() as patch:
             notices.append(project.api.recall(["lib/logs.py"]).notice)
-    assert notices == [commits._NOT_ALL_READ, commits._NOT_ALL_READ, None]
+    assert notices == [commit_index._NOT_ALL_READ, commit_index._NOT_ALL_READ, None]
     assert learned == project.git("rev-list", "HEAD").stdout.split()
 
 

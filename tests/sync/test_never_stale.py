@@ -26,8 +26,8 @@ def dump(store):
     return (
         rows,
         store.findings(),
-        store.ledger.links.rows(),
-        store.ledger.keys.rows(),
+        store.tables.links.rows(),
+        store.tables.keys.rows(),
         sorted(store.index.matches("title")),
     )
 

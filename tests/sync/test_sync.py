@@ -10,8 +10,8 @@ from engram import DuplicateIdError, MemoryFile, MemoryNotFoundError, ParseError
 from engram.cache import sync, worktree
 from engram.cache.freshness import Cache
 from engram.cache.guard import WriteGuard
-from engram.cache.ledger import Ledger
 from engram.cache.source import UNTRUSTED, fingerprint
+from engram.cache.sync_tables import SyncTables
 
 
 def changes(project):
@@ -93,7 +93,7 @@ def test_a_hook_syncs_what_git_names_and_keeps_the_fingerprint_true(hooked, monk
     assert hooked.cached_ids()[:2] == [A, C] and hooked.api.get(B).id == B
     unnamed.unlink()
     hooked.settle()
-    monkeypatch.delattr(Ledger, "signatures")
+    monkeypatch.delattr(SyncTables, "signatures")
     assert hooked.api.get(A).id == A
 
 

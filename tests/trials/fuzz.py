@@ -11,14 +11,14 @@ import atheris
 
 with atheris.instrument_imports(include=["engram"]):
     from engram import EngramError, MemoryFile, Store
+    from engram.agents.config_files import UnsafeEditError
     from engram.agents.configs import AGENTS
     from engram.agents.dialects import DIALECTS
-    from engram.agents.documents import UnsafeEditError
     from engram.agents.events import read_event
     from engram.agents.setup import _edited
     from engram.githooks import blocks
-    from engram.jobs.importing.links import Links
     from engram.jobs.importing.record import parse_record
+    from engram.jobs.importing.replacements import Replacements
     from engram.memory.citing import citations_in
     from engram.memory.gist import MAX_CHARACTERS, gist
     from engram.memory.globs import keys_of_globs, keys_of_path
@@ -70,7 +70,7 @@ def record(data):
     with suppress(EngramError):
         text, _, sidecar = data.decode(errors="replace").partition("\f")
         parsed = parse_record(text, "1-a.md", sidecar, is_entry=text.startswith("##"))
-        Links({"a": parsed, "b": parsed}, {"a": "1-a.md", "b": "sub/2-b.md"})
+        Replacements({"a": parsed, "b": parsed}, {"a": "1-a.md", "b": "sub/2-b.md"})
 
 
 def event(data):

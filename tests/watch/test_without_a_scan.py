@@ -9,7 +9,7 @@ from support.project import FOLDER, A, B, wait_until
 from trials.write_then_read import SIZE, fill, rounds
 
 from engram import Engram
-from engram.cache import witness
+from engram.cache import watcher_client
 from engram.cache.source import fingerprint
 from engram.cache.worktree import WorkingTree
 
@@ -31,7 +31,7 @@ def project(project):
 @pytest.fixture
 def watcher(project):
     process = project.start("watch")
-    wait_until(lambda: witness.ask_watcher(project.api.repo))
+    wait_until(lambda: watcher_client.ask_watcher(project.api.repo))
     yield process
     process.kill()
     process.communicate()
@@ -57,7 +57,7 @@ def test_its_own_watch_spares_the_scan_but_sync_always_scans(project, scans):
 
 
 def test_the_watcher_spares_the_scan_even_after_a_change(project, watcher, scans, monkeypatch):
-    monkeypatch.setattr(witness, "PATIENCE_SECONDS", 10)
+    monkeypatch.setattr(watcher_client, "PATIENCE_SECONDS", 10)
     project.write(A, "Edited")
     wait_until(lambda: project.sql("SELECT 1 FROM memories WHERE title = 'Edited' AND signature"))
     # The watcher seals the cache just after it commits, and a read in between scans.
@@ -66,8 +66,8 @@ def test_the_watcher_spares_the_scan_even_after_a_change(project, watcher, scans
 
 def test_a_stopped_watcher_or_another_version_is_not_believed(project, watcher, scans, monkeypatch):
     with monkeypatch.context() as patched:
-        patched.setattr(witness, "__version__", "9.9")
-        assert witness.ask_watcher(project.api.repo) is None
+        patched.setattr(watcher_client, "__version__", "9.9")
+        assert watcher_client.ask_watcher(project.api.repo) is None
     watcher.send_signal(signal.SIGSTOP)
     project.write(A, "Edited")
     assert project.api.get(A).title == "Edited" and scans
@@ -104,7 +104,9 @@ def test_an_unproven_file_system_is_scanned(project, scans, monkeypatch):
     assert Engram(project.root, watch=True).get(A) and scans
 
 
-def test_write_then_read_at_once(project, watcher):
+def test_write_then_read_at_once(project, watcher, monkeypatch):
+    # A reader that gave up on a busy watcher would scan, and its round would not be counted.
+    monkeypatch.setattr(watcher_client, "PATIENCE_SECONDS", 10)
     assert rounds(project, 300) > 30
 
 

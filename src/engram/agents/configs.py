@@ -21,7 +21,7 @@ READ_ONLY_TOOLS = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class ConfigEntry:
     file: str
     keys: tuple[str, ...]
     value: object
@@ -34,15 +34,15 @@ class Entry:
 
 @dataclass(frozen=True)
 class Agent:
-    entries: tuple[Entry, ...]
+    entries: tuple[ConfigEntry, ...]
     steps: str
     """What is left for the user to do."""
-    withdrawn: tuple[Entry, ...] = ()
+    withdrawn: tuple[ConfigEntry, ...] = ()
     """Entries that an earlier version wrote, and that `setup` takes out again."""
 
 
-def _server(file: str, key: str, *options: str, **more: object) -> Entry:
-    return Entry(
+def _server(file: str, key: str, *options: str, **more: object) -> ConfigEntry:
+    return ConfigEntry(
         file, (key, "engram"), {**more, "command": COMMAND, "args": [*options, "mcp"]}, "server"
     )
 
@@ -65,7 +65,7 @@ def _hooks(
     *,
     timeout: int = _TIMEOUT_SECONDS,
     file_defaults: tuple[tuple[str, object], ...] = (),
-) -> list[Entry]:
+) -> list[ConfigEntry]:
     """Return an entry for each of the agent's events. `shape` joins a hook with its matcher."""
     dialect = DIALECTS[agent]
     before = dialect.edit_tools + dialect.subagent_tools
@@ -81,7 +81,7 @@ def _hooks(
         "timeout": timeout,
     }
     return [
-        Entry(
+        ConfigEntry(
             file,
             ("hooks", event),
             shape(hook, "|".join(matched.get(moment, ()))),
@@ -101,8 +101,8 @@ def _grouped(hook: dict[str, object], matcher: str) -> dict[str, object]:
     return _flat({"hooks": [hook]}, matcher)
 
 
-def _approved(file: str, keys: tuple[str, ...], prefix: str) -> Entry:
-    return Entry(file, keys, [prefix + tool for tool in READ_ONLY_TOOLS], "items")
+def _approved(file: str, keys: tuple[str, ...], prefix: str) -> ConfigEntry:
+    return ConfigEntry(file, keys, [prefix + tool for tool in READ_ONLY_TOOLS], "items")
 
 
 _VERSION_1 = (("version", 1),)
@@ -121,7 +121,9 @@ AGENTS = {
     "codex": Agent(
         (
             _server(".codex/config.toml", "mcp_servers"),
-            Entry(".codex/config.toml", ("mcp_optional_startup_grace_ms",), 10_000, "setting"),
+            ConfigEntry(
+                ".codex/config.toml", ("mcp_optional_startup_grace_ms",), 10_000, "setting"
+            ),
             *_hooks("codex", ".codex/hooks.json", _grouped),
         ),
         "In Codex, trust the project and approve the hooks in /hooks; until then it skips them.",
@@ -141,13 +143,13 @@ AGENTS = {
     ),
     "opencode": Agent(
         (
-            Entry(
+            ConfigEntry(
                 "opencode.json",
                 ("mcp", "engram"),
                 {"type": "local", "command": [COMMAND, "mcp"]},
                 "server",
             ),
-            Entry(".opencode/plugins/engram.js", (), "opencode.js", "plugin"),
+            ConfigEntry(".opencode/plugins/engram.js", (), "opencode.js", "plugin"),
         ),
         "Restart opencode, so that it loads the plugin.",
     ),

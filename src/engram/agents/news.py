@@ -15,7 +15,7 @@ from engram.memory.applied import Memory
 from engram.memory.names import format_id
 from engram.memory.scope import Files
 from engram.memory.status import REJECTED, RETIRED
-from engram.recall.commits import Commits, read_commits
+from engram.recall.commit_index import CommitIndex, with_commit_index
 from engram.recall.moves import Moves
 from engram.recall.run import declared, recall
 from engram.recall.unreadable import Unreadable, unreadable_memories
@@ -90,7 +90,7 @@ class News:
         unseen = (each for each in self._governing(paths) if not delivered.was_printed(each))
         governing = list(islice(unseen, _MOST_RECALLED))
 
-        def recalled(commits: Commits) -> Iterator[Statement]:
+        def recalled(commits: CommitIndex) -> Iterator[Statement]:
             files = Files.of(self._repo, paths)
             found = recall(self._repo, self._store, commits, files, paths, prompt)
             for position, each in enumerate(found):
@@ -104,7 +104,7 @@ class News:
                 if is_news:
                     yield statement
 
-        def best(commits: Commits) -> list[Statement]:
+        def best(commits: CommitIndex) -> list[Statement]:
             broken = [each for each in governing if each.id in self._unreadable]
             return [*broken, *islice(recalled(commits), _MOST_RECALLED)][:_MOST_RECALLED]
 
@@ -167,7 +167,7 @@ class News:
         if not paths or not self._store.has_paths():
             return wanted
 
-        def moved(commits: Commits) -> list[Statement]:
+        def moved(commits: CommitIndex) -> list[Statement]:
             files, known = Files.of(self._repo, paths), {each.id for each in governing}
             matches = Moves(self._repo, commits).matches(self._store, files, but_for=known)
             return [state(match.memory, match.reason) for match in matches]
@@ -175,10 +175,10 @@ class News:
         return [*wanted, *filter(is_wanted, self._from_history(moved, is_urgent=bool(wanted)))]
 
     def _from_history(
-        self, query: Callable[[Commits], list[Statement]], *, is_urgent: bool
+        self, query: Callable[[CommitIndex], list[Statement]], *, is_urgent: bool
     ) -> list[Statement]:
         """Run a query on the history. What `paths` declare is urgent, and waits for no commits."""
-        return read_commits(self._repo, query, lambda: 0 if is_urgent else self._deadline)
+        return with_commit_index(self._repo, query, lambda: 0 if is_urgent else self._deadline)
 
     def _postpone(self, statements: Iterable[Statement]) -> int:
         """Keep for a later event those that have not been printed. Return how many they are."""

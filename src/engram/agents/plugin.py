@@ -6,7 +6,7 @@ import re
 from importlib.resources import files
 from zlib import crc32
 
-from engram.agents.documents import UnsafeEditError
+from engram.agents.config_files import UnsafeEditError
 from engram.base.errors import EngramError
 
 # Our block runs from its first comment to the brace that ends the plugin's function.

@@ -9,8 +9,8 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
-from engram.agents.configs import AGENTS, COMMAND, HOOK_ALIAS, Entry
-from engram.agents.documents import Document, UnsafeEditError, edit
+from engram.agents.config_files import Config, UnsafeEditError, edit
+from engram.agents.configs import AGENTS, COMMAND, HOOK_ALIAS, ConfigEntry
 from engram.agents.plugin import with_plugin, without_plugin
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
@@ -47,12 +47,12 @@ def edits_to_set_up(repo: Repo, agent: str, *, start_only: bool) -> dict[str, st
     return _edits(repo, wanted, [*unwanted, *AGENTS[agent].withdrawn], start_only)
 
 
-def _wanted(agent: str, start_only: bool) -> list[Entry]:
+def _wanted(agent: str, start_only: bool) -> list[ConfigEntry]:
     return [entry for entry in AGENTS[agent].entries if entry.is_for_start or not start_only]
 
 
 def _edits(
-    repo: Repo, wanted: list[Entry], unwanted: list[Entry], start_only: bool
+    repo: Repo, wanted: list[ConfigEntry], unwanted: list[ConfigEntry], start_only: bool
 ) -> dict[str, str]:
     """Work out every edit before any is made, so that one unsafe edit leaves all files alone."""
     edits = {}
@@ -79,7 +79,7 @@ def _write(repo: Repo, edits: dict[str, str]) -> list[str]:
 def configured_agents(repo: Repo) -> list[str]:
     """Those whose server is engram's."""
 
-    def has_server(server: Entry) -> bool:
+    def has_server(server: ConfigEntry) -> bool:
         with suppress(UnsafeEditError):
             return f'"{COMMAND}"' in _read(repo, server.file)
         return False
@@ -100,7 +100,11 @@ def _read(repo: Repo, file: str) -> str:
 
 
 def _edited(
-    file: str, text: str, wanted: Sequence[Entry], unwanted: Sequence[Entry], start_only: bool
+    file: str,
+    text: str,
+    wanted: Sequence[ConfigEntry],
+    unwanted: Sequence[ConfigEntry],
+    start_only: bool,
 ) -> str:
     wanted, unwanted = (
         [each for each in group if each.file == file] for group in (wanted, unwanted)
@@ -108,12 +112,12 @@ def _edited(
     if file.endswith(".js"):
         return with_plugin(file, text, start_only) if wanted else without_plugin(file, text)
 
-    def change(document: Document) -> None:
+    def change(config: Config) -> None:
         for entry in unwanted:
-            if _remove(document, entry, 0) and document == dict(entry.file_defaults):
-                document.clear()
+            if _remove(config, entry, 0) and config == dict(entry.file_defaults):
+                config.clear()
         for entry in wanted:
-            _add(document, entry)
+            _add(config, entry)
 
     try:
         return edit(text, change, is_toml=file.endswith(".toml"))
@@ -122,11 +126,11 @@ def _edited(
         raise UnsafeEditError(f"{file} {why}") from None
 
 
-def _add(document: Document, entry: Entry) -> None:
+def _add(config: Config, entry: ConfigEntry) -> None:
     *parents, last = entry.keys
     for key, default in entry.file_defaults:
-        document.setdefault(key, default)
-    container = document
+        config.setdefault(key, default)
+    container = config
     value: Any = deepcopy(entry.value)
     for key in parents:
         container = container.setdefault(key, {})
@@ -188,7 +192,7 @@ def _widened(matcher: str, ours: str) -> str:
     return "|".join([matcher, *missing])
 
 
-def _remove(container: Document, entry: Entry, depth: int) -> bool:
+def _remove(container: Config, entry: ConfigEntry, depth: int) -> bool:
     key = entry.keys[depth]
     if key not in container:
         return False
@@ -210,7 +214,7 @@ def _remove(container: Document, entry: Entry, depth: int) -> bool:
     return removed
 
 
-def _remove_hooks(items: list[Any], is_unwanted: Callable[[Document], bool]) -> bool:
+def _remove_hooks(items: list[Any], is_unwanted: Callable[[Config], bool]) -> bool:
     """Take hooks out of an event's list, and any group that they leave empty. True if any went."""
     removed = False
     for item in list(items):
@@ -221,15 +225,15 @@ def _remove_hooks(items: list[Any], is_unwanted: Callable[[Document], bool]) -> 
     return removed
 
 
-def _is_older_hook(hook: Document) -> bool:
+def _is_older_hook(hook: Config) -> bool:
     return _is_ours(hook) and HOOK_ALIAS not in hook["command"]
 
 
-def _holds_ours(hook: Document) -> bool:
+def _holds_ours(hook: Config) -> bool:
     return _is_ours(hook) or any(map(_is_ours, hook.get("hooks", [])))
 
 
-def _is_ours(entry: Document) -> bool:
+def _is_ours(entry: Config) -> bool:
     command = entry.get("command", "")
     words = [*([command] if isinstance(command, str) else command), *entry.get("args", [])]
     line = " ".join(words)
@@ -237,7 +241,7 @@ def _is_ours(entry: Document) -> bool:
 
 
 def _by_hand(
-    why: UnsafeEditError, verb: str, entries: list[Entry], start_only: bool
+    why: UnsafeEditError, verb: str, entries: list[ConfigEntry], start_only: bool
 ) -> EngramError:
     """Make the error that tells the user what to add or remove by hand."""
     steps = [f"{why}, so nothing was changed. {verb} this yourself:"]

@@ -20,7 +20,7 @@ from engram.cache.guard import (
 from engram.cache.schema import LISTING_KEY
 from engram.cache.store import Store
 from engram.cache.sync import Sync, SyncResult, stale_names
-from engram.cache.witness import ask_watcher
+from engram.cache.watcher_client import ask_watcher
 from engram.cache.worktree import files_of
 from engram.memory.findings import ERRORS, UNREAD, Finding
 
@@ -138,7 +138,7 @@ class Cache:
             if names is None or store.size() <= _SMALL:
                 return self._sync_of(store).apply(listing)
             # Errors are looked at again, so that none is reported once it is mended.
-            erring = store.ledger.findings.rows(code=ERRORS)
+            erring = store.tables.findings.rows(code=ERRORS)
             return self._sync_of(store).apply(among={*names, *(each.name for each in erring)})
 
         return self._write(path, apply, reset=rebuild, patience=patience)

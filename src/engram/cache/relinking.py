@@ -2,67 +2,69 @@
 
 from __future__ import annotations
 
-from engram.cache.ledger import Claim, Ledger, Link, Noted, Standing
 from engram.cache.schema import ids_in, lines_in
-from engram.memory.lineage import CODES, Graph, Lineage, Verdict
+from engram.cache.sync_tables import LineageRow, Link, StatedLink, StoredFinding, SyncTables
+from engram.memory.lineage import CODES, Graph, Lineage, Succession
 from engram.memory.names import id_in_name
 from engram.memory.status import RETIRED
 
 _STEPS_BEFORE_TAKING_ALL = 20
 
 
-def claims_around(ledger: Ledger, ids: set[int]) -> set[Claim]:
+def stated_links_around(tables: SyncTables, ids: set[int]) -> set[StatedLink]:
     """All that are connected to these memories, and perhaps more."""
-    claims: set[Claim] = set()
+    stated_links: set[StatedLink] = set()
     seen: set[int] = set()
     for _ in range(_STEPS_BEFORE_TAKING_ALL):
         if not ids:
-            return claims
-        found = ledger.claims.rows(older=ids) | ledger.claims.rows(newer=ids)
-        claims |= found
+            return stated_links
+        found = tables.stated_links.rows(older=ids) | tables.stated_links.rows(newer=ids)
+        stated_links |= found
         seen |= ids
-        ids = {end for claim in found for end in (claim.older, claim.newer)} - seen
-    return ledger.claims.rows()
+        ids = {end for stated in found for end in (stated.older, stated.newer)} - seen
+    return tables.stated_links.rows()
 
 
-def relink(ledger: Ledger, changed: set[int], lapsed: set[Claim]) -> tuple[list[int], list[int]]:
+def relink(
+    tables: SyncTables, changed: set[int], lapsed: set[StatedLink]
+) -> tuple[list[int], list[int]]:
     """The memories that are superseded and were not, and those that were and now are not."""
-    loose_ends = {end for claim in lapsed for end in (claim.older, claim.newer)}
-    claims = claims_around(ledger, changed | loose_ends)
-    ids = loose_ends.union(*((claim.older, claim.newer) for claim in claims))
-    standings = ledger.standings(ids)
+    loose_ends = {end for stated in lapsed for end in (stated.older, stated.newer)}
+    stated_links = stated_links_around(tables, changed | loose_ends)
+    ids = loose_ends.union(*((stated.older, stated.newer) for stated in stated_links))
+    lineage_rows = tables.lineage_rows(ids)
     graph: Graph = {}
     files = {}
-    for name, older, newer in sorted(claims):
-        if newer in standings:
+    for name, older, newer in sorted(stated_links):
+        if newer in lineage_rows:
             if id_in_name(name) != newer:  # A misnamed copy has no say beside the memory itself.
                 continue
             files[newer] = name
         if older not in graph.setdefault(newer, []):
             graph[newer].append(older)
-    retired = {each for each, standing in standings.items() if standing.status == RETIRED}
-    joint = {each: ids_in(own.split_into) for each, own in standings.items() if own.split_into}
-    lineage = Lineage(graph, set(standings), retired, joint)
+    retired = {each for each, row in lineage_rows.items() if row.status == RETIRED}
+    joint = {each: ids_in(own.split_into) for each, own in lineage_rows.items() if own.split_into}
+    lineage = Lineage(graph, set(lineage_rows), retired, joint)
 
     links = {Link(older, newer) for older, newers in lineage.successors.items() for newer in newers}
-    ledger.links.replace(ledger.links.rows(older=ids), links)
-    before = ledger.findings.rows(name={claim.name for claim in claims | lapsed})
-    faults = (fault for fault in lineage.findings if fault.id in files)
-    noted = {Noted(files[fault.id], fault.code, 0, fault.message) for fault in faults}
-    ledger.findings.replace({each for each in before if each.code in CODES}, noted)
-    return _store_standings(ledger, lineage, standings)
+    tables.links.replace(tables.links.rows(older=ids), links)
+    before = tables.findings.rows(name={stated.name for stated in stated_links | lapsed})
+    findings = (fault for fault in lineage.findings if fault.id in files)
+    noted = {StoredFinding(files[fault.id], fault.code, 0, fault.message) for fault in findings}
+    tables.findings.replace({each for each in before if each.code in CODES}, noted)
+    return _store_lineage_rows(tables, lineage, lineage_rows)
 
 
-def _store_standings(
-    ledger: Ledger, lineage: Lineage, standings: dict[int, Standing]
+def _store_lineage_rows(
+    tables: SyncTables, lineage: Lineage, lineage_rows: dict[int, LineageRow]
 ) -> tuple[list[int], list[int]]:
-    paths = lineage.inherit({each: lines_in(own.paths) for each, own in standings.items()})
-    topics = lineage.inherit({each: lines_in(own.topics) for each, own in standings.items()})
-    verdicts, superseded, revived = lineage.verdicts(), [], []
-    for each, old in sorted(standings.items()):
-        successor, rivals = verdicts.get(each, Verdict(None, []))
+    paths = lineage.inherit({each: lines_in(own.paths) for each, own in lineage_rows.items()})
+    topics = lineage.inherit({each: lines_in(own.topics) for each, own in lineage_rows.items()})
+    successions, superseded, revived = lineage.successions(), [], []
+    for each, old in sorted(lineage_rows.items()):
+        successor, rivals = successions.get(each, Succession(None, []))
         inherited = ("\n".join(scopes.get(each, ())) or None for scopes in (paths, topics))
-        new = Standing(
+        new = LineageRow(
             old.status,
             old.split_into,
             old.paths,
@@ -72,7 +74,7 @@ def _store_standings(
             *inherited,
         )
         if new != old:
-            ledger.set_standing(each, new)
+            tables.set_lineage_row(each, new)
         if successor and not old.superseded_by:
             superseded.append(each)
         elif old.superseded_by and not successor:

@@ -28,10 +28,10 @@ TABLES = [
     # Files that were read and not applied.
     "CREATE TABLE skipped (name BLOB PRIMARY KEY, id INTEGER, signature) WITHOUT ROWID",
     # Every `supersedes` entry that counts. Those of a left-out file do, while it is being mended.
-    """CREATE TABLE claims (name BLOB, older INTEGER, newer INTEGER,
+    """CREATE TABLE stated_links (name BLOB, older INTEGER, newer INTEGER,
         PRIMARY KEY (name, older)) WITHOUT ROWID""",
-    "CREATE INDEX claims_by_older ON claims (older)",
-    "CREATE INDEX claims_by_newer ON claims (newer)",
+    "CREATE INDEX stated_links_by_older ON stated_links (older)",
+    "CREATE INDEX stated_links_by_newer ON stated_links (newer)",
     # What a path must hold to be covered by a memory's own globs, and what a citation of it holds.
     "CREATE TABLE keys (id INTEGER, key TEXT, PRIMARY KEY (id, key)) WITHOUT ROWID",
     "CREATE INDEX keys_by_key ON keys (key)",

@@ -10,9 +10,9 @@ from engram.cache.source import (
     FOLDER_ITSELF,
     LINKED_FOLDER,
     UNTRUSTED,
-    Entry,
     Listing,
     Source,
+    SourceFile,
 )
 from engram.git.layout import MEMORIES
 from engram.git.objects import SYMLINK, UNMERGED, TreeEntry
@@ -60,28 +60,28 @@ class Snapshot(Source):
             return self._listing
         return {name: self._listing[name] for name in names if name in self._listing}
 
-    def read(self, names: list[bytes]) -> Iterator[Entry]:
+    def read(self, names: list[bytes]) -> Iterator[SourceFile]:
         entries = list(map(self.entries.get, names))
         texts = texts_of(
             self._git, [each for each in entries if each and each.is_regular], MAX_BYTES
         )
         for name, entry in zip(names, entries, strict=True):
             if entry is None:
-                yield Entry(name, UNTRUSTED, None)
+                yield SourceFile(name, UNTRUSTED, None)
             elif entry.is_regular:
                 yield self._entry(name, next(texts))
             else:
                 fault = _CONFLICT if entry.mode == UNMERGED else NOT_REGULAR
                 reason = LINKED_FOLDER if name == FOLDER_ITSELF else fault
-                yield Entry(name, self._listing[name], ParseError(reason))
+                yield SourceFile(name, self._listing[name], ParseError(reason))
 
-    def _entry(self, name: bytes, text: bytes | ParseError) -> Entry:
+    def _entry(self, name: bytes, text: bytes | ParseError) -> SourceFile:
         """A verdict that other attributes or filters could change is not kept."""
         is_opaque = isinstance(text, bytes) and b"title" not in text.lower() and id_in_name(name)
         if is_opaque and self._has_other_filters:
             text = UnreadError(_OTHER_FILTERS)
         is_sure = not (is_opaque or isinstance(text, UnreadError))
-        return Entry(name, self._listing[name] if is_sure else UNTRUSTED, text)
+        return SourceFile(name, self._listing[name] if is_sure else UNTRUSTED, text)
 
     @cached_property
     def _has_other_filters(self) -> bool:
@@ -104,7 +104,7 @@ def texts_of(git: Git, files: list[TreeEntry], largest: int) -> Iterator[bytes |
 
 def _converted(git: Git, file: TreeEntry, blob: bytes, filter_name: str) -> bytes | ParseError:
     def parses(content: bytes | None) -> bool:
-        return Entry(file.path.rpartition(b"/")[2], UNTRUSTED, content).memory() is not None
+        return SourceFile(file.path.rpartition(b"/")[2], UNTRUSTED, content).memory() is not None
 
     text = git.as_checked_out(file)
     if text != blob and parses(blob) and not parses(text):

@@ -42,7 +42,7 @@ def _sum_of_products(listing: Listing) -> int:
     return sum(map(mul, names, listing.values())) + sum(names)  # So that UNTRUSTED counts too.
 
 
-class Entry(Row):
+class SourceFile(Row):
     name: bytes
     signature: Signature
     content: bytes | ParseError | None
@@ -71,6 +71,6 @@ class Source:
         """
         raise NotImplementedError
 
-    def read(self, names: list[bytes]) -> Iterator[Entry]:
+    def read(self, names: list[bytes]) -> Iterator[SourceFile]:
         """One entry for each name, in order."""
         raise NotImplementedError

@@ -12,9 +12,9 @@ from engram.base.errors import DuplicateIdError, MemoryNotFoundError, only_engra
 from engram.cache import schema
 from engram.cache.database import PATIENCE_SECONDS, Database
 from engram.cache.index import Index
-from engram.cache.ledger import Ledger
 from engram.cache.schema import JUDGED, ids_in, lines_in
 from engram.cache.source import UNTRUSTED, Signature
+from engram.cache.sync_tables import SyncTables
 from engram.cache.terms import added_terms
 from engram.memory.applied import Memory
 from engram.memory.file import MemoryFile
@@ -74,7 +74,7 @@ class Store:
         self.database = Database(
             os.fspath(db_path), statements, version, read_only=read_only, patience=patience
         )
-        self.index, self.ledger = Index(self.database), Ledger(self.database)
+        self.index, self.tables = Index(self.database), SyncTables(self.database)
 
     def __enter__(self) -> Self:
         return self
@@ -185,7 +185,7 @@ class Store:
         return {memory_id for (memory_id,) in self.database.rows(query, f"\n{topic}\n")}
 
     def findings(self, codes: Collection[str] | None = None) -> list[Finding]:
-        table = self.ledger.findings
+        table = self.tables.findings
         return [
             Finding.about(path_of(name), code, line, message)
             for name, code, line, message in sorted(

@@ -88,22 +88,22 @@ class Sync:
             applied=[], rolled_back=[], updated=[], superseded=[], revived=[], active=0, problems=[]
         )
         if stale := stale_names(listing, store, among):
-            from engram.cache.changes import Changes  # Most reads find nothing to do.
-            from engram.cache.verdict import verdict_for_check, verdict_on
+            from engram.cache.parsing import parse_file, parse_for_check
+            from engram.cache.transaction import SyncTransaction  # Most reads find nothing to do.
 
             # With readers shut out from the start, a lock is waited for once, before any work.
             with store.database.transaction("EXCLUSIVE"):
-                changes = Changes(store, stale)
-                kept, before = store.meta(LISTING_KEY), store.ledger.signatures(changes.names)
-                parse = verdict_for_check if self._for_check else verdict_on
-                verdicts = map(parse, self._source.read(changes.names))
-                changes.apply(self._track(verdicts, len(changes.names), "Syncing"))
+                changes = SyncTransaction(store, stale)
+                kept, before = store.meta(LISTING_KEY), store.tables.signatures(changes.names)
+                parse = parse_for_check if self._for_check else parse_file
+                parsed_files = map(parse, self._source.read(changes.names))
+                changes.apply(self._track(parsed_files, len(changes.names), "Syncing"))
                 if kept:
                     total = int(kept) - fingerprint(before) + fingerprint(changes.signatures)
                     if str(total) != store.meta(LISTING_KEY):
                         store.set_meta(LISTING_KEY, str(total))
                 elif store.size() >= _WORTH_A_FINGERPRINT:
-                    store.set_meta(LISTING_KEY, str(fingerprint(store.ledger.signatures())))
+                    store.set_meta(LISTING_KEY, str(fingerprint(store.tables.signatures())))
             result.applied, result.updated = changes.applied, changes.updated
             result.rolled_back = changes.rolled_back
             result.superseded, result.revived = changes.superseded, changes.revived
@@ -118,7 +118,7 @@ def stale_names(
     """The names that were added, changed or removed."""
     if among is None and (kept := store.meta(LISTING_KEY)) and int(kept) == fingerprint(listing):
         return []
-    stored = store.ledger.signatures(among)
+    stored = store.tables.signatures(among)
     stale = [name for name, signature in listing.items() if stored.get(name) != signature]
     common = len(listing) - sum(name not in stored for name in stale)
     removed = stored.keys() - listing.keys() if common < len(stored) else ()

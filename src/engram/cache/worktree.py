@@ -11,7 +11,7 @@ from stat import S_ISDIR
 
 from engram.base.errors import ParseError
 from engram.base.system import NAMES_MAY_BE_RESPELLED, changed_at, is_link, open_folder
-from engram.cache.source import FOLDER_ITSELF, LINKED_FOLDER, UNTRUSTED, Entry, Listing, Source
+from engram.cache.source import FOLDER_ITSELF, LINKED_FOLDER, UNTRUSTED, Listing, Source, SourceFile
 from engram.git.layout import MEMORIES, Repo
 from engram.memory.content import read_regular_file
 
@@ -70,7 +70,7 @@ class _Checkout(Source):
         self._off_disk = self._index.signatures().keys() - self._disk.signatures().keys()
         return self._index.signatures(names) | on_disk
 
-    def read(self, names: list[bytes]) -> Iterator[Entry]:
+    def read(self, names: list[bytes]) -> Iterator[SourceFile]:
         if not self._index:
             return self._disk.read(names)
         staged = self._index.read([name for name in names if name in self._off_disk])
@@ -97,12 +97,12 @@ class WorkingTree(Source):
             self._fault = "the folder can't be read; fix its permissions"
         return {FOLDER_ITSELF: len(self._fault)}
 
-    def read(self, names: list[bytes]) -> Iterator[Entry]:
+    def read(self, names: list[bytes]) -> Iterator[SourceFile]:
         for name in names:
             if name == FOLDER_ITSELF and self._fault:
-                yield Entry(name, len(self._fault), ParseError(self._fault))
+                yield SourceFile(name, len(self._fault), ParseError(self._fault))
             elif name == FOLDER_ITSELF or self._fault:
-                yield Entry(name, UNTRUSTED, None)
+                yield SourceFile(name, UNTRUSTED, None)
             else:
                 yield self._read_one(name)
 
@@ -136,21 +136,21 @@ class WorkingTree(Source):
             self._listed_at, self._names = signature, os.listdir(self._folder)
         return self._names if names is None else [name for name in self._names if name in names]
 
-    def _read_one(self, name: bytes) -> Entry:
+    def _read_one(self, name: bytes) -> SourceFile:
         path, signature = self._folder + b"/" + name.rstrip(b"/"), UNTRUSTED
         try:
             status = os.lstat(path)
             if S_ISDIR(status.st_mode) != name.endswith(b"/"):
-                return Entry(name, UNTRUSTED, None)
+                return SourceFile(name, UNTRUSTED, None)
             signature = _trusted_signature(status)
-            return Entry(name, signature, read_regular_file(path, status))
+            return SourceFile(name, signature, read_regular_file(path, status))
         except (FileNotFoundError, NotADirectoryError):
-            return Entry(name, UNTRUSTED, None)
+            return SourceFile(name, UNTRUSTED, None)
         except ParseError as error:
-            return Entry(name, signature, error)
+            return SourceFile(name, signature, error)
         except OSError as error:
             reason = f"it can't be read ({error.strerror}); check its permissions"
-            return Entry(name, UNTRUSTED, ParseError(reason))
+            return SourceFile(name, UNTRUSTED, ParseError(reason))
 
 
 def clock_tick(timestamp_ns: int) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from engram.base.system import to_text
-from engram.git.objects import Change, Commit
+from engram.git.objects import Commit, FileChange
 
 _HEADER = "\x01"
 _FORMAT = ("--format=%x01%H %P%x00%an%x00%at%x00%B", "--raw", "--no-abbrev", "-z", "--root")
@@ -62,13 +62,13 @@ def parse_commits(fields: Iterator[str]) -> Iterator[Commit]:
         yield commit
 
 
-def read_change(about: str, fields: Iterator[str]) -> Change:
+def read_change(about: str, fields: Iterator[str]) -> FileChange:
     """From a line of the raw format, whose paths are the next fields."""
     parents = len(about) - len(about.lstrip(":"))
     *words, status = about[parents:].split()
     old_mode, new_mode, old_blob, new_blob = words[0], words[parents], words[parents + 1], words[-1]
     old_path = next(fields)
-    return Change(
+    return FileChange(
         next(fields) if status[0] in "RC" and parents == 1 else old_path,
         old_path,
         old_blob if old_mode.startswith("100") else "",

@@ -27,7 +27,7 @@ class TreeEntry(Row):
         return self.mode.startswith("100")
 
 
-class Change(Row):
+class FileChange(Row):
     """What a commit, or the index, does to one file."""
 
     path: str
@@ -44,7 +44,7 @@ class Commit(Record):
     author: str
     time: int
     message: str
-    changes: list[Change]
+    changes: list[FileChange]
     line_counts: dict[str, int]
     """By path, the lines added and removed, where those were asked for."""
 

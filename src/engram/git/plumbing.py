@@ -11,7 +11,7 @@ from engram.base.errors import EngramError
 from engram.base.system import to_bytes, to_text
 from engram.git.layout import Repo, attribute_files, list_folder
 from engram.git.log import commits_in, log_arguments, read_change
-from engram.git.objects import UNMERGED, Change, Commit, Setting, TreeEntry
+from engram.git.objects import UNMERGED, Commit, FileChange, Setting, TreeEntry
 from engram.git.runner import GitError, GitTimeoutError, as_lines
 
 _EMPTY = ("e69de29bb2d1", "473a0f4c3be8")  # How the id of the empty blob begins.
@@ -189,7 +189,7 @@ class Git:
                 commit = field
         return deleted
 
-    def staged_changes(self, *, renames: bool = False) -> list[Change]:
+    def staged_changes(self, *, renames: bool = False) -> list[FileChange]:
         options = ("--cached", "--raw", "--no-abbrev", "-M" if renames else "--no-renames")
         fields = iter(self.runner.paths("diff-index", *options, "HEAD", "--"))
         return [read_change(about, fields) for about in fields]

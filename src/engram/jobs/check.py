@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from engram.base.progress import untracked
 from engram.cache.freshness import Cache
-from engram.cache.ledger import Claim
 from engram.cache.snapshots import Snapshot
-from engram.cache.source import Entry, Listing, Source
+from engram.cache.source import Listing, Source, SourceFile
 from engram.cache.store import Store
+from engram.cache.sync_tables import StatedLink
 from engram.cache.worktree import files_of
 from engram.git.layout import MEMORIES
 from engram.git.plumbing import Git
@@ -39,14 +39,14 @@ def check(
         source = files_of(repo)
     findings_of = _with_outdated if source.origins() else Store.findings
 
-    def survey(store: Store) -> tuple[list[Finding], set[Claim]]:
-        return findings_of(store), set() if against is None else store.ledger.claims.rows()
+    def survey(store: Store) -> tuple[list[Finding], set[StatedLink]]:
+        return findings_of(store), set() if against is None else store.tables.stated_links.rows()
 
-    findings, claims = _cache_for(repo, source, track).read(survey)
+    findings, stated_links = _cache_for(repo, source, track).read(survey)
     if against is not None:
         from engram.jobs.merging import faults_of_merging
 
-        findings += faults_of_merging(git, source, claims, ref or "HEAD", against)
+        findings += faults_of_merging(git, source, stated_links, ref or "HEAD", against)
     return sorted(findings, key=lambda found: (found.level, found.file_path, found.line or 0))
 
 
@@ -87,8 +87,8 @@ def sees_a_duplicate() -> bool:
         def signatures(self, names: object = None) -> Listing:
             return {b"20000101000000_a.md": 1, b"20000101000000_b.md": 1}
 
-        def read(self, names: list[bytes]) -> Iterator[Entry]:
-            return (Entry(name, 1, b"---\ntitle: 'It''s'\n---\nText") for name in names)
+        def read(self, names: list[bytes]) -> Iterator[SourceFile]:
+            return (SourceFile(name, 1, b"---\ntitle: 'It''s'\n---\nText") for name in names)
 
     found = Cache(Twins(), indexed=False).read(Store.findings)
     return {finding.code for finding in found} == {"duplicate-id"}

@@ -11,10 +11,10 @@ from engram.base.record import Record
 from engram.base.system import to_bytes
 from engram.cache.database import IN_MEMORY
 from engram.cache.freshness import Cache
-from engram.cache.ledger import Link
 from engram.cache.snapshots import Snapshot
 from engram.cache.store import Store
 from engram.cache.sync import Sync
+from engram.cache.sync_tables import Link
 from engram.cache.worktree import files_of
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
@@ -22,7 +22,7 @@ from engram.memory.applied import Memory
 from engram.memory.findings import Answer, Finding
 from engram.memory.names import id_in_name
 from engram.memory.scope import Files
-from engram.recall.commits import SECONDS_FOR_HISTORY, Commits, read_commits
+from engram.recall.commit_index import SECONDS_FOR_HISTORY, CommitIndex, with_commit_index
 from engram.recall.coverage import covering, without_memories
 from engram.recall.moves import MovedMatch, Moves
 
@@ -67,7 +67,7 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
     with Store(IN_MEMORY, indexed=False) as store:
         Cache.kept_as(repo, "base", old).read(lambda kept: kept.database.copy_into(store.database))
         before = _get_all(store, {found for found in map(id_in_name, names) if found is not None})
-        links_before = store.ledger.links.rows()
+        links_before = store.tables.links.rows()
         result = Sync(new, store).apply(among=names)
         store.origins = new.origins()
         code = Files.of(repo, without_memories(paths))
@@ -95,10 +95,10 @@ def _moved_matches(
     if not code.paths or not store.has_paths():
         return [], None
 
-    def ask(commits: Commits) -> tuple[list[MovedMatch], str | None]:
+    def ask(commits: CommitIndex) -> tuple[list[MovedMatch], str | None]:
         return list(Moves(repo, commits).matches(store, code, but_for)), commits.notice
 
-    return read_commits(repo, ask, lambda: time.monotonic() + SECONDS_FOR_HISTORY)
+    return with_commit_index(repo, ask, lambda: time.monotonic() + SECONDS_FOR_HISTORY)
 
 
 def _get_all(store: Store, ids: Iterable[int]) -> list[Memory]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Literal
 
+from engram.agents.config_files import UnsafeEditError
 from engram.agents.configs import COMMAND
-from engram.agents.documents import UnsafeEditError
 from engram.agents.setup import configured_agents, edits_to_set_up
 from engram.base.errors import EngramError
 from engram.base.record import Record
@@ -27,12 +27,12 @@ from engram.jobs.tracking import tracking_warnings
 from engram.search.embeddings import settings_path
 from engram.watch.lease import describe_watcher, running_watcher
 
-Verdict = Literal["ok", "warning", "bad memories", "broken"]
+Health = Literal["ok", "warning", "bad memories", "broken"]
 
 
 class Diagnosis(Record):
     subject: str
-    verdict: Verdict
+    health: Health
     detail: str
 
 
@@ -49,24 +49,24 @@ def diagnose(repo: Repo) -> Iterator[Diagnosis]:
     }
     for subject, examine in examinations.items():
         try:
-            for verdict, detail in examine(repo):
-                yield Diagnosis(subject=subject, verdict=verdict, detail=detail)
+            for health, detail in examine(repo):
+                yield Diagnosis(subject=subject, health=health, detail=detail)
         except (EngramError, OSError) as error:
-            yield Diagnosis(subject=subject, verdict="broken", detail=str(error))
+            yield Diagnosis(subject=subject, health="broken", detail=str(error))
 
 
-def _git(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+def _git(repo: Repo) -> Iterator[tuple[Health, str]]:
     yield "ok", Git(repo).runner.require_recent()
     for warning in tracking_warnings(repo):
         yield "warning", warning
 
 
-def _fts5(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+def _fts5(repo: Repo) -> Iterator[tuple[Health, str]]:
     with Store(IN_MEMORY):
         yield "ok", "available"
 
 
-def _cache(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+def _cache(repo: Repo) -> Iterator[tuple[Health, str]]:
     cache, files = Cache.of_worktree(repo), files_of(repo)
     cache.sync()
 
@@ -84,7 +84,7 @@ def _cache(repo: Repo) -> Iterator[tuple[Verdict, str]]:
         yield "warning", "it was damaged, and has been rebuilt"
 
 
-def _memories(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+def _memories(repo: Repo) -> Iterator[tuple[Health, str]]:
     findings = check(repo)
     for finding in findings:
         yield "bad memories" if finding.level == "error" else "warning", str(finding)
@@ -92,7 +92,7 @@ def _memories(repo: Repo) -> Iterator[tuple[Verdict, str]]:
         yield "ok", "no problems"
 
 
-def _hooks(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+def _hooks(repo: Repo) -> Iterator[tuple[Health, str]]:
     idle: dict[str, list[str]] = {}
     for state in hook_states(repo):
         if not state.active:
@@ -103,7 +103,7 @@ def _hooks(repo: Repo) -> Iterator[tuple[Verdict, str]]:
         yield "ok", "git reaches a working engram through each"
 
 
-def _agents(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+def _agents(repo: Repo) -> Iterator[tuple[Health, str]]:
     if not (agents := configured_agents(repo)):
         yield "ok", "none is set up; see `engram setup --help`"
     elif not find_program(COMMAND):
@@ -125,11 +125,11 @@ def _agents(repo: Repo) -> Iterator[tuple[Verdict, str]]:
             yield "ok", f"{agent}: set up" + ", with the index at the start only" * bool(full)
 
 
-def _watcher(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+def _watcher(repo: Repo) -> Iterator[tuple[Health, str]]:
     yield "ok", describe_watcher(running_watcher(repo))
 
 
-def _embedder(repo: Repo) -> Iterator[tuple[Verdict, str]]:
+def _embedder(repo: Repo) -> Iterator[tuple[Health, str]]:
     enabled, description = embedder_state(repo)
     if not enabled:
         yield "warning" if os.path.exists(settings_path(repo)) else "ok", description

@@ -9,7 +9,7 @@ from typing import Any
 
 from engram.base.record import Record
 from engram.cache.freshness import Cache
-from engram.cache.relinking import claims_around
+from engram.cache.relinking import stated_links_around
 from engram.cache.store import Store
 from engram.git.layout import MEMORIES, Repo
 from engram.git.objects import Commit
@@ -56,7 +56,9 @@ def log(repo: Repo, cache: Cache, given: int | str) -> Results[LogEntry]:
 def _chain(store: Store, start: int) -> list[Memory]:
     """Oldest first, and never one before a memory that it replaces."""
     neighbours: dict[int, set[int]] = {start: set()}
-    links = store.ledger.links.rows(older={c.older for c in claims_around(store.ledger, {start})})
+    links = store.tables.links.rows(
+        older={c.older for c in stated_links_around(store.tables, {start})}
+    )
     for older, newer in links:
         neighbours.setdefault(older, set()).add(newer)
         neighbours.setdefault(newer, set()).add(older)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from engram.cache.freshness import Cache
-from engram.cache.ledger import Claim
+from engram.cache.parsing import parse_file
 from engram.cache.snapshots import Snapshot
 from engram.cache.source import Source
-from engram.cache.verdict import verdict_on
+from engram.cache.sync_tables import StatedLink
 from engram.git.plumbing import Git
 from engram.memory.file import describe_duplicate
 from engram.memory.findings import Finding
@@ -15,19 +15,22 @@ from engram.memory.names import id_in_name, path_of
 
 
 def faults_of_merging(
-    git: Git, ours: Source, our_claims: set[Claim], head: str, against: str
+    git: Git, ours: Source, our_stated_links: set[StatedLink], head: str, against: str
 ) -> list[Finding]:
     theirs = Snapshot.of_commit(git, against)
     base = Snapshot.of_commit(git, git.merge_base(head, against))
     caches = (Cache.kept_as(git.repo, "base", each) for each in (base, theirs))
-    sides = [*(each.read(lambda store: store.ledger.claims.rows()) for each in caches), our_claims]
+    sides = [
+        *(each.read(lambda store: store.tables.stated_links.rows()) for each in caches),
+        our_stated_links,
+    ]
     collisions = _collisions(ours, theirs, set(base.signatures()), against)
     return collisions + _lineage(sides, against)
 
 
-def _lineage(sides: list[set[Claim]], against: str) -> list[Finding]:
+def _lineage(sides: list[set[StatedLink]], against: str) -> list[Finding]:
     """The cycles and rivals, with each `supersedes` entry merged three ways."""
-    paths = {claim.newer: path_of(claim.name) for side in sides for claim in sorted(side)}
+    paths = {stated.newer: path_of(stated.name) for side in sides for stated in sorted(side)}
     old, their_links, our_links = ({(each.newer, each.older) for each in side} for side in sides)
     merged = (our_links & their_links) | ((our_links | their_links) - old)
 
@@ -71,7 +74,7 @@ def _collisions(ours: Source, theirs: Source, base: set[bytes], against: str) ->
 
 def _differing(ours: Source, theirs: Source, names: list[bytes]) -> set[bytes]:
     """Those of the files that both sides added which say different things."""
-    sides = [map(verdict_on, side.read(names)) for side in (ours, theirs)]
+    sides = [map(parse_file, side.read(names)) for side in (ours, theirs)]
     return {one.name for one, other in zip(*sides, strict=True) if one.memory != other.memory}
 
 

@@ -13,10 +13,10 @@ from engram.cache.terms import fold, pairs, spaced_words, unspaced_runs
 from engram.git.plumbing import Git
 from engram.jobs.lookup import look_up
 from engram.jobs.tracking import tracking_warnings
-from engram.memory.claims import Claims
 from engram.memory.file import MAX_TITLE, MemoryFile
 from engram.memory.findings import Answer
 from engram.memory.globs import TOO_MANY, has_too_many_alternatives
+from engram.memory.id_allocator import IdAllocator
 from engram.memory.names import format_id, format_ids
 from engram.memory.scope import Files
 from engram.memory.secrets import refuse_secrets
@@ -107,14 +107,14 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
         unknown = [older for older in memory.supersedes if not store.get(older)]
         return store.titled(memory.title), _similar(store, memory), unknown
 
-    with Claims(repo.memories_dir) as claims:
+    with IdAllocator(repo.memories_dir) as allocator:
         # Under the lock, so that a retry can't slip past the call that it repeats.
         namesakes, similar, unknown = cache.read(survey)
         same = next((old for old in namesakes if reuse and old.content == memory.content), None)
-        claims.taken.update(memory.supersedes)
-        saved = same or memory.with_id(claims.claim())
+        allocator.taken.update(memory.supersedes)
+        saved = same or memory.with_id(allocator.claim())
         if not same:
-            claims.publish(saved.filename, saved.serialize().encode())
+            allocator.publish(saved.filename, saved.serialize().encode())
     similar = [hit for hit in similar if hit.id != saved.id]
     return Remembered(
         id=saved.id,

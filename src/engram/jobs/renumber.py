@@ -11,15 +11,15 @@ from engram.base.files import refuse_symlinks, remove_drafts, remove_file, repla
 from engram.base.record import Record, Row
 from engram.base.system import relative
 from engram.cache.snapshots import Snapshot
-from engram.cache.source import UNTRUSTED, Entry
+from engram.cache.source import UNTRUSTED, SourceFile
 from engram.cache.worktree import WorkingTree, files_of
 from engram.git.layout import MEMORIES, Repo
 from engram.git.objects import TreeEntry
 from engram.git.plumbing import Git
 from engram.git.sharing import write_file
-from engram.memory.claims import Claims
 from engram.memory.file import MemoryFile
 from engram.memory.frontmatter import replace_item
+from engram.memory.id_allocator import IdAllocator
 from engram.memory.names import ID_DIGITS, format_id, id_after, id_in_name, path_of
 
 _INCOMING = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
@@ -62,14 +62,14 @@ class _Plan(Row):
 def renumber(repo: Repo, file: str) -> Renumbered:
     """Give a memory the next free id. A run that was killed is finished first."""
     git, tree = Git(repo), WorkingTree(refuse_symlinks(repo.root, MEMORIES))
-    with Claims(repo.memories_dir) as claims:
+    with IdAllocator(repo.memories_dir) as allocator:
         remove_drafts(repo.memories_dir)
         if plan := _unfinished_plan(repo):
-            _carry_out(git, tree, claims, plan)
+            _carry_out(git, tree, allocator, plan)
         if not plan or (file != plan.given and os.fsencode(os.path.basename(file)) != plan.name):
-            plan = _make_plan(git, tree, claims, file)
+            plan = _make_plan(git, tree, allocator, file)
             write_file(_plan_file(repo), repr(tuple(plan)).encode())
-            _carry_out(git, tree, claims, plan)
+            _carry_out(git, tree, allocator, plan)
     twins = [name for name in tree.signatures() if id_in_name(name) == plan.old_id]
     judged = {*map(path_of, [*plan.meant, *twins, plan.name, plan.new_name])}
     return Renumbered(
@@ -82,7 +82,7 @@ def renumber(repo: Repo, file: str) -> Renumbered:
     )
 
 
-def _make_plan(git: Git, tree: WorkingTree, claims: Claims, given: str) -> _Plan:
+def _make_plan(git: Git, tree: WorkingTree, allocator: IdAllocator, given: str) -> _Plan:
     repo, file = git.repo, _file_meant_by(git.repo, tree, given)
     name = os.fsencode(os.path.basename(file))
     old_id, names = id_in_name(name), sorted(tree.signatures())
@@ -103,11 +103,11 @@ def _make_plan(git: Git, tree: WorkingTree, claims: Claims, given: str) -> _Plan
     # The default branch too, or the new id could collide in the merge that is yet to come.
     commits = (Snapshot.of_commit(git, each) for each in (*tips, git.default_branch()) if each)
     for snapshot in (Snapshot.of_index(git), *commits):
-        claims.taken.update(filter(None, map(id_in_name, snapshot.signatures())))
-    return _Plan(given, name, claims.claim(id_after(old_id)), meant)
+        allocator.taken.update(filter(None, map(id_in_name, snapshot.signatures())))
+    return _Plan(given, name, allocator.claim(id_after(old_id)), meant)
 
 
-def _carry_out(git: Git, tree: WorkingTree, claims: Claims, plan: _Plan) -> None:
+def _carry_out(git: Git, tree: WorkingTree, allocator: IdAllocator, plan: _Plan) -> None:
     """Take the steps that are not done yet. If one fails, undo those that this call took."""
     repo, new_id, old_id = git.repo, plan.new_id, plan.old_id
     old_file, new_file = _on_disk(repo, plan.name), _on_disk(repo, plan.new_name)
@@ -120,7 +120,7 @@ def _carry_out(git: Git, tree: WorkingTree, claims: Claims, plan: _Plan) -> None
             )
             if new is None:
                 undo.callback(remove_file, _plan_file(repo))
-                claims.publish(plan.new_name.decode(), renumbered)
+                allocator.publish(plan.new_name.decode(), renumbered)
                 undo.callback(os.unlink, new_file)
             elif new != renumbered:
                 raise EngramError(
@@ -164,7 +164,7 @@ def _file_meant_by(repo: Repo, tree: WorkingTree, given: str) -> str:
     if id_in_name(os.fsencode(os.path.basename(given))) is not None:
         return given
     sources = {relative(os.path.join(start, given), repo.root) for start in (repo.root, ".")}
-    memories = filter(None, map(Entry.memory, tree.read(sorted(tree.signatures()))))
+    memories = filter(None, map(SourceFile.memory, tree.read(sorted(tree.signatures()))))
     meant = [
         each.file_path for each in memories if format_id(each.id) == given or each.source in sources
     ]
@@ -181,7 +181,7 @@ def _referrers(tree: WorkingTree, names: list[bytes], old_id: int) -> dict[bytes
     found = {}
     for name, _, content in tree.read(names):
         if isinstance(content, bytes) and format_id(old_id).encode() in content:
-            memory = Entry(name, UNTRUSTED, content).memory()
+            memory = SourceFile(name, UNTRUSTED, content).memory()
             if memory and old_id in memory.supersedes:
                 found[name] = content
     return found
@@ -220,7 +220,7 @@ def _meant_by(git: Git, tips: list[str], referrer: bytes, twins: set[bytes]) -> 
 
 def _edit(content: bytes, name: bytes, key: str, new_id: int, old_id: int) -> bytes:
     """Change the id within one field, and leave every other byte as it is."""
-    memory = Entry(name, UNTRUSTED, content).memory()
+    memory = SourceFile(name, UNTRUSTED, content).memory()
     if memory is None or key not in memory.fields:
         return content
     return replace_item(content, memory.fields[key], format_id(old_id), format_id(new_id))

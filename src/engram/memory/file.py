@@ -223,9 +223,9 @@ class MemoryFile:
     @staticmethod
     def next_id(dir: StrPath) -> int:
         """The id that a new memory would get now. Nothing is reserved."""
-        from engram.memory.claims import Claims
+        from engram.memory.id_allocator import IdAllocator
 
-        return Claims(dir).peek()
+        return IdAllocator(dir).peek()
 
     @staticmethod
     def claim_and_write(
@@ -235,18 +235,18 @@ class MemoryFile:
         from datetime import UTC
         from pathlib import Path
 
-        from engram.memory.claims import Claims
+        from engram.memory.id_allocator import IdAllocator
 
         start = None
         if start_time:
             start = names.id_at(start_time.replace(tzinfo=start_time.tzinfo or UTC).timestamp())
         if "/" in slug:
             raise EngramError(f"{slug!r} is not a slug; make one with MemoryFile.slugify")
-        with Claims(dir) as claims:
-            memory_id = claims.claim(start)
+        with IdAllocator(dir) as allocator:
+            memory_id = allocator.claim(start)
             name, text = f"{format_id(memory_id)}_{slug}.md", render(memory_id)
             MemoryFile.parse(text, name)
-            return memory_id, Path(claims.publish(name, text.encode()))
+            return memory_id, Path(allocator.publish(name, text.encode()))
 
     @staticmethod
     def repo_relative_path(path: StrPath) -> str:

@@ -14,12 +14,12 @@ CODES = ("cycle", "dangling", "contested")
 _MOST_RIVALS, _MOST_INHERITED = 20, 500
 
 
-class Verdict(Row):
+class Succession(Row):
     superseded_by: int | None
     contested_with: list[int]
 
 
-class Fault(Row):
+class LineageFinding(Row):
     id: int
     code: str
     message: str
@@ -38,7 +38,7 @@ class Lineage:
         `joint` holds, for a memory that says so, the successors that replace it together.
         """
         self._retired, self._joint = retired, joint or {}
-        self.findings: list[Fault] = []
+        self.findings: list[LineageFinding] = []
         self.successors: Graph = {}
         self.rivals: dict[int, set[int]] = {}
         loops = _loops(supersedes)
@@ -57,11 +57,11 @@ class Lineage:
         self._existing = existing
         self._find_contests()
 
-    def verdicts(self) -> dict[int, Verdict]:
+    def successions(self) -> dict[int, Succession]:
         """For each memory that is superseded or contested."""
         replaced = self.successors.keys() & self._existing
-        return {older: Verdict(self.successors[older][-1], []) for older in replaced} | {
-            rival: Verdict(None, sorted(others)) for rival, others in self.rivals.items()
+        return {older: Succession(self.successors[older][-1], []) for older in replaced} | {
+            rival: Succession(None, sorted(others)) for rival, others in self.rivals.items()
         }
 
     def inherit(self, own: dict[int, list[str]]) -> dict[int, list[str]]:
@@ -78,7 +78,7 @@ class Lineage:
         return inherited
 
     def _find(self, memory_id: int, code: str, message: str) -> None:
-        self.findings.append(Fault(memory_id, code, message))
+        self.findings.append(LineageFinding(memory_id, code, message))
 
     def _find_contests(self) -> None:
         forks = [older for older, newers in self.successors.items() if len(newers) > 1]

@@ -11,7 +11,7 @@ from engram.cache.freshness import Cache
 from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.memory.findings import Results
-from engram.recall.commits import SECONDS_FOR_HISTORY, Commits, read_commits
+from engram.recall.commit_index import SECONDS_FOR_HISTORY, CommitIndex, with_commit_index
 from engram.recall.coverage import files_at, from_root
 from engram.recall.run import declared, files_named_in, recall
 from engram.search.hits import Hit, Recollection
@@ -30,7 +30,7 @@ def answer(
 
     limit = min(limit, 10**9)
 
-    def ask(commits: Commits, store: Store) -> Results[Recollection]:
+    def ask(commits: CommitIndex, store: Store) -> Results[Recollection]:
         found = Results(
             Recollection(**vars(Hit.of(each.memory, each.score)), reason=each.reason)
             for each in islice(recall(repo, store, commits, files, paths, task), limit)
@@ -45,4 +45,4 @@ def answer(
         seconds = _SECONDS_IF_GOVERNED if cache.read(is_governed) else SECONDS_FOR_HISTORY
         return time.monotonic() + seconds
 
-    return read_commits(repo, lambda commits: cache.read(partial(ask, commits)), deadline)
+    return with_commit_index(repo, lambda commits: cache.read(partial(ask, commits)), deadline)

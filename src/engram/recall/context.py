@@ -46,7 +46,7 @@ class Context(Record, Answer):
         return {"memories": self.memories, "omitted": self.omitted}
 
 
-class _Entry:
+class _IndexItem:
     def __init__(self, memory: Memory, reason: str, heading: str) -> None:
         self.hit, self.body = Hit.of(memory, passage=("", [])), memory.body
         self.reason, self.heading = reason, heading
@@ -93,7 +93,9 @@ def context_query(
     return compose
 
 
-def _entries(store: Store, code: Files, own: list[int], governing: str, most: int) -> list[_Entry]:
+def _entries(
+    store: Store, code: Files, own: list[int], governing: str, most: int
+) -> list[_IndexItem]:
     everywhere = [each.id for each in store.with_paths([ANYWHERE]) if covers_everything(each.paths)]
     groups = (
         ("paths", governing, (each for each in covering(store, code) if each.id not in everywhere)),
@@ -101,7 +103,7 @@ def _entries(store: Store, code: Files, own: list[int], governing: str, most: in
         ("branch", "Added or changed on this branch:", filter(None, map(store.get, own))),
         ("recent", "Others, newest first:", store.newest()),
     )
-    entries: dict[int, _Entry] = {}
+    entries: dict[int, _IndexItem] = {}
     for reason, heading, memories in groups:
         fresh = (
             m
@@ -109,15 +111,15 @@ def _entries(store: Store, code: Files, own: list[int], governing: str, most: in
             if not m.superseded_by and m.status != RETIRED and m.id not in entries
         )
         for memory in islice(fresh, most - len(entries)):
-            entries[memory.id] = _Entry(memory, reason, heading)
+            entries[memory.id] = _IndexItem(memory, reason, heading)
     return list(entries.values())
 
 
-def _fit(entries: list[_Entry], room: int) -> list[_Entry]:
+def _fit(entries: list[_IndexItem], room: int) -> list[_IndexItem]:
     """Room goes to fifty titles, then the text of what governs, more titles, and last gists."""
-    shown: list[_Entry] = []
+    shown: list[_IndexItem] = []
 
-    def list_titles(waiting: list[_Entry]) -> None:
+    def list_titles(waiting: list[_IndexItem]) -> None:
         nonlocal room
         for entry in waiting:
             is_first = not shown or shown[-1].heading != entry.heading
@@ -126,7 +128,7 @@ def _fit(entries: list[_Entry], room: int) -> list[_Entry]:
             shown.append(entry)
             room -= cost
 
-    def extend(entry: _Entry, text: str, most: int) -> None:
+    def extend(entry: _IndexItem, text: str, most: int) -> None:
         """Its whole title, and `text`, if they add no more than `most`."""
         nonlocal room
         before, size = (entry.title, entry.hit.snippet), size_of(str(entry))

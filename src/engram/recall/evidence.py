@@ -17,7 +17,7 @@ from engram.cache.terms import fold, spaced_words
 from engram.git.layout import Repo
 from engram.memory.citing import FILE, FOLDER_FILES, ID, citations_in
 from engram.memory.content import read_regular_file, unix_line_ends
-from engram.recall.commits import Commits, Mark, Traffic
+from engram.recall.commit_index import CommitIndex, Mark, Traffic
 from engram.search.query import MAX_CHARACTERS, Query
 from engram.search.ranking import Tally, keyword_scores
 from engram.search.words import stems, wording
@@ -40,7 +40,7 @@ class Sign(Row):
 
 
 class Evidence:
-    def __init__(self, repo: Repo, store: Store, commits: Commits) -> None:
+    def __init__(self, repo: Repo, store: Store, commits: CommitIndex) -> None:
         self._repo, self._store, self._commits = repo, store, commits
         self._meanings: dict[str, int | None] = {}
         self.signs: dict[int, dict[str, Sign]] = {}

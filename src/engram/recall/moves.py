@@ -24,7 +24,7 @@ from engram.git.layout import Repo
 from engram.memory.applied import Memory
 from engram.memory.globs import expand, is_literal
 from engram.memory.scope import Files
-from engram.recall.commits import Commits, Rename
+from engram.recall.commit_index import CommitIndex, Rename
 from engram.recall.coverage import covering
 
 INDEX = ""
@@ -50,7 +50,7 @@ class MovedMatch(Row):
 
 
 class Moves:
-    def __init__(self, repo: Repo, commits: Commits, staged: Collection[Rename] = ()) -> None:
+    def __init__(self, repo: Repo, commits: CommitIndex, staged: Collection[Rename] = ()) -> None:
         """`staged` are renames to follow beside the committed ones."""
         self._repo, self._commits, self._staged = repo, commits, staged
         self._trees: dict[tuple[str, str], Files] = {}

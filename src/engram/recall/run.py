@@ -16,7 +16,7 @@ from engram.memory.globs import covers_everything
 from engram.memory.names import format_id
 from engram.memory.scope import Files
 from engram.memory.status import REJECTED, RETIRED
-from engram.recall.commits import Commits
+from engram.recall.commit_index import CommitIndex
 from engram.recall.coverage import covering, without_memories
 from engram.recall.evidence import Evidence, Sign
 from engram.recall.judging import judge, reason, strength
@@ -47,7 +47,7 @@ def declared(store: Store, files: Files) -> Iterator[Recalled]:
 
 
 def recall(
-    repo: Repo, store: Store, commits: Commits, files: Files, paths: list[str], task: str
+    repo: Repo, store: Store, commits: CommitIndex, files: Files, paths: list[str], task: str
 ) -> Iterator[Recalled]:
     """Best first. `files` are `paths`, with the files in those that are folders."""
     everywhere, shown = [], set()
@@ -89,7 +89,7 @@ def shortened(task: str) -> str:
     return storable(f"{task[: _TASK_START - 1]}\n{task[-_TASK_END:]}" if is_long else task)
 
 
-def gather(repo: Repo, store: Store, commits: Commits, paths: list[str], task: str) -> Evidence:
+def gather(repo: Repo, store: Store, commits: CommitIndex, paths: list[str], task: str) -> Evidence:
     evidence = Evidence(repo, store, commits)
     if paths:
         evidence.gather_for_files(paths)
@@ -100,7 +100,7 @@ def gather(repo: Repo, store: Store, commits: Commits, paths: list[str], task: s
 
 
 def _inferred(
-    repo: Repo, store: Store, commits: Commits, paths: list[str], task: str
+    repo: Repo, store: Store, commits: CommitIndex, paths: list[str], task: str
 ) -> Iterator[Recalled]:
     paths = list(map(storable, filter(None, without_memories(paths))))
     paths, task = paths[:: len(paths) // (_MOST_FILES + 1) + 1], shortened(task).strip()
@@ -117,17 +117,17 @@ def in_force(store: Store, evidence: Evidence) -> dict[int, dict[str, Sign]]:
         evidence.signs, key=lambda each: strength(evidence.signs[each]), reverse=True
     )
     signs = {each: evidence.signs[each] for each in strongest[:_MOST_JUDGED]}
-    for older, standing in store.ledger.standings(list(signs)).items():
-        for newer in store.current(older) if standing.superseded_by else ():
+    for older, row in store.tables.lineage_rows(list(signs)).items():
+        for newer in store.current(older) if row.superseded_by else ():
             own = signs.setdefault(newer, {})
             for kind, sign in signs[older].items():
                 if kind not in own or own[kind].strength < sign.strength:
                     own[kind] = Sign(
                         sign.strength, f"it replaces {format_id(older)}: {sign.reason}"
                     )
-    standings = store.ledger.standings(signs).items()
+    lineage_rows = store.tables.lineage_rows(signs).items()
     return {
         each: signs[each]
-        for each, own in standings
+        for each, own in lineage_rows
         if not own.superseded_by and own.status not in (REJECTED, RETIRED)
     }

@@ -22,7 +22,7 @@ class Unreadable(Row):
 
 def unreadable_memories(repo: Repo, store: Store) -> dict[int, Unreadable]:
     """Return, by id, the memories that are left out and that nothing has superseded."""
-    findings = {each.name: each for each in sorted(store.ledger.findings.rows(code=LEFT_OUT))}
+    findings = {each.name: each for each in sorted(store.tables.findings.rows(code=LEFT_OUT))}
     if not findings:
         return {}
     from engram.memory.salvage import salvage_links, salvage_scope

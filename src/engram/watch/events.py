@@ -51,7 +51,7 @@ def _observer() -> BaseObserver:
 
 
 class FileEvents:
-    def __init__(self, changes: SimpleQueue[Change | None]) -> None:
+    def __init__(self, changes: SimpleQueue[ChangedName | None]) -> None:
         self._changes = changes
         self._watches: dict[str, list[ObservedWatch]] = {}
         self._observer = _observer()
@@ -92,7 +92,7 @@ class FileEvents:
 class Handler(events.FileSystemEventHandler):
     """Turns the events around a worktree's memories folder into changes."""
 
-    def __init__(self, repo: Repo, changes: SimpleQueue[Change | None]) -> None:
+    def __init__(self, repo: Repo, changes: SimpleQueue[ChangedName | None]) -> None:
         self._root, self._changes = repo.root, changes
         self._folder = _folded(repo.memories_dir)
 
@@ -114,7 +114,7 @@ def _folded(folder: str) -> str:
     return normalize("NFC", slashed(folder)).casefold().rstrip("/") + "/"
 
 
-Change = tuple[str, bytes | None]
+ChangedName = tuple[str, bytes | None]
 """A worktree's root, and a changed name in its memories folder. None: anything may have changed."""
 
 Batch = dict[str, set[bytes] | None]
@@ -124,7 +124,7 @@ _QUIET_AFTER_A_SAVE, _QUIET_AFTER_A_BURST, _CEILING = 0.003, 0.05, 0.5
 _NAMES_IN_A_SAVE = 2
 
 
-def next_batch(changes: SimpleQueue[Change | None], seconds: float) -> Batch:
+def next_batch(changes: SimpleQueue[ChangedName | None], seconds: float) -> Batch:
     """Wait `seconds` for a change, then gather until it is quiet or the ceiling is reached."""
     batch: Batch = {}
     deadline, wait = None, max(0.0, seconds)

@@ -16,7 +16,7 @@ from inotify_simple import INotify, flags
 
 from engram.base.system import is_link
 from engram.cache.source import FOLDER_ITSELF, Listing, fingerprint
-from engram.cache.witness import PATIENCE_SECONDS, address_of, identity_of, is_own_user
+from engram.cache.watcher_client import PATIENCE_SECONDS, address_of, identity_of, is_own_user
 from engram.cache.worktree import WorkingTree, may_be_sparse
 from engram.git.layout import Repo
 

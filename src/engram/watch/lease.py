@@ -14,7 +14,7 @@ from contextlib import suppress
 from engram.base.errors import SurroundingsError
 from engram.base.files import remove_file, wait_for
 from engram.base.system import move_over, open_unfollowed, try_lock
-from engram.cache.witness import lease_path
+from engram.cache.watcher_client import lease_path
 from engram.git.layout import Repo
 from engram.git.sharing import make_file, make_folder
 

@@ -16,7 +16,7 @@ from engram.cache.sync import SyncResult
 from engram.git.layout import Repo
 from engram.memory.findings import Finding
 from engram.watch.daemon import VectorFiller
-from engram.watch.events import Change, FileEvents, next_batch
+from engram.watch.events import ChangedName, FileEvents, next_batch
 from engram.watch.lease import Lease
 
 Report = Callable[[str, SyncResult | str], None]
@@ -47,7 +47,7 @@ class _Worktree:
 class Watcher:
     def __init__(self, repo: Repo, lease: Lease, report: Report, *, poll: bool = False) -> None:
         self._repo, self._lease, self._report = repo, lease, report
-        self._changes: SimpleQueue[Change | None] = SimpleQueue()
+        self._changes: SimpleQueue[ChangedName | None] = SimpleQueue()
         self._events = None if poll or WATCHES_HOLD_FOLDERS else FileEvents(self._changes)
         self._worktrees: dict[str, _Worktree] = {}
         self._vectors = VectorFiller()

@@ -14,7 +14,7 @@ from engram.git.layout import Repo
 from engram.jobs.doctor import diagnose
 
 # By verdict: its label, its colour, and the exit status that it calls for.
-_VERDICTS = {
+_BY_HEALTH = {
     "ok": ("ok", "green", 0),
     "warning": ("warn", "yellow", 0),
     "bad memories": ("FAIL", "red", 1),
@@ -25,7 +25,7 @@ _VERDICTS = {
 def run(options: Namespace) -> int:
     worst = 0
     for diagnosis in diagnose(Repo.discover()):
-        label, style, status = _VERDICTS[diagnosis.verdict]
+        label, style, status = _BY_HEALTH[diagnosis.health]
         say(f"{label:<4}  {diagnosis.subject:<8}  {one_line(diagnosis.detail)}", style)
         worst = max(worst, status)
     return worst

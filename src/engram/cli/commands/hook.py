@@ -77,5 +77,5 @@ def install(repo: Repo) -> None:
 
 def _print_states(states: list[HookState]) -> None:
     for state in states:
-        verdict = f"active ({state.detail})" if state.active else f"not active: {state.detail}"
-        say(f"{state.name:<17} {verdict}", "green" if state.active else "yellow")
+        outcome = f"active ({state.detail})" if state.active else f"not active: {state.detail}"
+        say(f"{state.name:<17} {outcome}", "green" if state.active else "yellow")

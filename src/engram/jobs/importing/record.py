@@ -8,7 +8,7 @@ from datetime import date
 from engram.base.record import Record
 from engram.jobs.importing.facts import LINK, Facts, read_facts
 from engram.jobs.importing.forms import ALWAYS, BOILERPLATE, RULE_PLACES, rule_place
-from engram.jobs.importing.standing import entries_in, own_status
+from engram.jobs.importing.statuses import entries_in, own_status
 from engram.jobs.importing.written_dates import WRITTEN_DATE, readings
 from engram.memory.citing import number_in, record_name
 from engram.memory.status import STATUSES

@@ -13,11 +13,11 @@ from engram.base.system import is_within, relative
 from engram.git.layout import Repo
 from engram.jobs.importing import forms
 from engram.jobs.importing.documents import Document, documents_in
-from engram.jobs.importing.earlier import EarlierImports
 from engram.jobs.importing.finding import files_in, usual_places
+from engram.jobs.importing.previous_imports import PreviousImports
 from engram.jobs.importing.report import ImportReport
 from engram.jobs.importing.writing import Writer
-from engram.memory.claims import Claims
+from engram.memory.id_allocator import IdAllocator
 from engram.memory.names import id_in_name
 
 
@@ -31,8 +31,8 @@ def import_records(
 ) -> ImportReport:
     """With no places: the usual ones for records, and the sources of earlier imports."""
     report = ImportReport()
-    with Claims(repo.memories_dir) as claims:
-        earlier = EarlierImports(repo)
+    with IdAllocator(repo.memories_dir) as allocator:
+        earlier = PreviousImports(repo)
         followed = [
             source for source, each in earlier.by_source.items() if any(map(earlier.is_here, each))
         ]
@@ -66,7 +66,7 @@ def import_records(
         asked = [
             each for each in documents if each.path in files or not places or each.name in known
         ]
-        Writer(repo, claims, earlier, report, dry_run=dry_run).write(asked, known, track)
+        Writer(repo, allocator, earlier, report, dry_run=dry_run).write(asked, known, track)
     return report
 
 

@@ -13,13 +13,13 @@ from engram.base.text import shorten
 from engram.git.layout import Repo, list_folder
 from engram.jobs.importing.days import days_of
 from engram.jobs.importing.documents import Document
-from engram.jobs.importing.earlier import EarlierImports
-from engram.jobs.importing.links import Link, Links
+from engram.jobs.importing.previous_imports import PreviousImports
+from engram.jobs.importing.replacements import Replacement, Replacements
 from engram.jobs.importing.report import ImportReport
 from engram.memory import frontmatter, values
-from engram.memory.claims import Claims
 from engram.memory.file import MAX_TITLE, MemoryFile
 from engram.memory.frontmatter import replace_item
+from engram.memory.id_allocator import IdAllocator
 from engram.memory.names import ID_DIGITS, format_id, id_in_name, is_id
 from engram.memory.origin import digest_of_memory
 from engram.memory.status import ACCEPTED
@@ -32,13 +32,13 @@ class Writer:
     def __init__(
         self,
         repo: Repo,
-        claims: Claims,
-        earlier: EarlierImports,
+        allocator: IdAllocator,
+        earlier: PreviousImports,
         report: ImportReport,
         *,
         dry_run: bool,
     ) -> None:
-        self._repo, self._claims, self._earlier = repo, claims, earlier
+        self._repo, self._allocator, self._earlier = repo, allocator, earlier
         self._report, self._dry_run = report, dry_run
 
     def write(self, documents: list[Document], known: dict[str, MemoryFile], track: Track) -> None:
@@ -60,16 +60,16 @@ class Writer:
         used = {id_in_name(os.fsencode(name)) for name in list_folder(self._repo.memories_dir)}
         # The id that another worktree gave the same record lets the two merge as one.
         others = (each for each in self._repo.worktrees() if new and each.root != self._repo.root)
-        elsewhere = [EarlierImports(other).match(new) for other in others]
+        elsewhere = [PreviousImports(other).match(new) for other in others]
         for document in new:
             wanted = [found[document.name].id for found in elsewhere if document.name in found]
             if self._is_a_note(document) and (stated := stated_id(document)):
                 wanted.insert(0, stated)
             free = next((each for each in wanted if each not in used), None)
             start = int(f"{days[document.name]:%Y%m%d}") * _ONE_DAY
-            ids[document.name] = free or self._claims.claim(start)
+            ids[document.name] = free or self._allocator.claim(start)
             used.add(ids[document.name])
-            self._claims.taken.add(ids[document.name])
+            self._allocator.taken.add(ids[document.name])
         return ids
 
     def _draft(self, document: Document, memory_id: int, old: MemoryFile | None) -> MemoryFile:
@@ -94,14 +94,16 @@ class Writer:
         self, documents: list[Document], drafts: dict[str, MemoryFile], known: dict[str, MemoryFile]
     ) -> None:
         notes = self._report.notes
-        links = Links({d.name: d.record for d in documents}, {d.name: d.source for d in documents})
+        links = Replacements(
+            {d.name: d.record for d in documents}, {d.name: d.source for d in documents}
+        )
         for newer, older in links.sure:
-            if Link(older, newer) in links.sure:
+            if Replacement(older, newer) in links.sure:
                 notes.append(f"{newer}: it and {older} each claim to replace the other")
             else:
                 drafts[newer].supersedes.append(drafts[older].id)
         for older, newers in links.named_together.items():
-            joint = [drafts[each].id for each in newers if Link(each, older) in links.sure]
+            joint = [drafts[each].id for each in newers if Replacement(each, older) in links.sure]
             if len(joint) > 1:
                 drafts[older].split_into = sorted(joint)
         for newer, older in (link for link in links.doubted if link not in links.sure):
@@ -134,7 +136,7 @@ class Writer:
             )
             if not self._dry_run:
                 # Records are not flushed to disk one by one: they are still there.
-                self._claims.publish(draft.filename, content, durable=is_note)
+                self._allocator.publish(draft.filename, content, durable=is_note)
                 if is_note and not document.part:
                     os.unlink(document.path)
                     with suppress(OSError):  # A subfolder that is now empty.

@@ -15,7 +15,7 @@ from engram.jobs.stale.timeline import Timeline
 from engram.memory.applied import Memory
 from engram.memory.globs import expand
 from engram.memory.scope import Files
-from engram.recall.commits import Commits, Rename, read_commits
+from engram.recall.commit_index import CommitIndex, Rename, with_commit_index
 from engram.recall.moves import INDEX, Followed, Moves
 
 # A glob must not be rewritten from half of a history, so `stale` all but waits for the whole.
@@ -107,14 +107,14 @@ class Code:
         changes = self.git.staged_changes(renames=True) if self.timeline.staged else []
         staged = [Rename(c.old_path, c.path, -1, INDEX) for c in changes if c.old_path != c.path]
 
-        def follow_all(commits: Commits) -> list[Followed]:
+        def follow_all(commits: CommitIndex) -> list[Followed]:
             moves = Moves(self.git.repo, commits, staged)
             return [moves.follow(memory, glob.removeprefix("!")) for memory, glob in globs]
 
         deadline = time.monotonic() + _SECONDS_FOR_HISTORY
         return [
             Followed({old: now for old, now in files.items() if now in self._blobs}, glob)
-            for files, glob in read_commits(self.git.repo, follow_all, lambda: deadline)
+            for files, glob in with_commit_index(self.git.repo, follow_all, lambda: deadline)
         ]
 
     def _beyond(self, memory: Memory, moves: dict[str, str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
 from engram.base.record import Record, Row
 from engram.cache.freshness import Cache
-from engram.cache.source import Entry
+from engram.cache.source import SourceFile
 from engram.cache.store import Store
 from engram.cache.worktree import WorkingTree
 from engram.git.layout import MEMORIES, Repo
@@ -151,7 +151,7 @@ def rewrite(repo: Repo, memory: Memory, old: str, new: str) -> bool:
     wanted.paths = [new if glob == old else glob for glob in wanted.paths]
     for spelling in (new, write_text(new)):
         edited = replace_item(content, wanted.fields["paths"], old, spelling)
-        if Entry(name, signature, edited).memory() == wanted:
+        if SourceFile(name, signature, edited).memory() == wanted:
             replace_file(os.path.join(repo.root, memory.file_path), edited)
             return True
     return False

@@ -17,7 +17,7 @@ from engram.base.errors import SurroundingsError
 from engram.base.progress import untracked
 from engram.base.text import counted
 from engram.cache.guard import write_and_seal
-from engram.cache.ledger import AppliedFile
+from engram.cache.sync_tables import AppliedFile
 from engram.git.sharing import make_folder
 from engram.memory.file import MemoryFile
 from engram.memory.secrets import mask_secrets
@@ -188,7 +188,7 @@ class VectorIndex:
     def _digests_in(self, store: Store) -> list[tuple[int, list[bytes]]]:
         """The chunks of each memory. Only those whose file changed are read again."""
         before, self._digests = self._digests, {}
-        for memory_id, file in store.ledger.applied_files(store.all_ids()).items():
+        for memory_id, file in store.tables.applied_files(store.all_ids()).items():
             known = before.get(memory_id)
             if (not known or known.file != file or not file.signature) and (
                 memory := store.get(memory_id)

@@ -27,7 +27,7 @@ class Key(Row):
     key: str
 
 
-class Standing(Row):
+class LineageRow(Row):
     """What the lineage needs to know of an applied memory, and what it last made of it."""
 
     status: str
@@ -46,7 +46,7 @@ class Skipped(Row):
     signature: Signature
 
 
-class Claim(Row):
+class StatedLink(Row):
     name: bytes
     older: int
     newer: int
@@ -57,7 +57,7 @@ class Link(Row):
     newer: int
 
 
-class Noted(Row):
+class StoredFinding(Row):
     """A finding, filed under its file's name. Line 0 is none."""
 
     name: bytes
@@ -89,14 +89,14 @@ class Table(Generic[R]):
         return old != new
 
 
-class Ledger:
+class SyncTables:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.skipped = Table(database, "skipped", Skipped)
-        self.claims = Table(database, "claims", Claim)
+        self.stated_links = Table(database, "stated_links", StatedLink)
         self.keys = Table(database, "keys", Key)
         self.links = Table(database, "links", Link)
-        self.findings = Table(database, "findings", Noted)
+        self.findings = Table(database, "findings", StoredFinding)
 
     def signatures(self, among: Collection[bytes] | None = None) -> Listing:
         known: Listing = {}
@@ -115,13 +115,15 @@ class Ledger:
     def set_signature(self, memory_id: int, signature: Signature) -> None:
         self._database.run("UPDATE memories SET signature = ? WHERE id = ?", signature, memory_id)
 
-    def standings(self, ids: Iterable[int]) -> dict[int, Standing]:
-        query = f"SELECT id, {', '.join(Standing.__annotations__)} FROM memories WHERE id IN (...)"
-        return {each: Standing(*rest) for each, *rest in self._database.rows_among(query, ids)}
+    def lineage_rows(self, ids: Iterable[int]) -> dict[int, LineageRow]:
+        query = (
+            f"SELECT id, {', '.join(LineageRow.__annotations__)} FROM memories WHERE id IN (...)"
+        )
+        return {each: LineageRow(*rest) for each, *rest in self._database.rows_among(query, ids)}
 
-    def set_standing(self, memory_id: int, standing: Standing) -> None:
+    def set_lineage_row(self, memory_id: int, row: LineageRow) -> None:
         # Only the lineage's own columns, since naming an indexed one would index the row again.
-        _, _, _, _, *derived = standing
+        _, _, _, _, *derived = row
         columns = "superseded_by, contested_with, inherited_paths, inherited_topics"
         statement = f"UPDATE memories SET ({columns}) = (?, ?, ?, ?) WHERE id = ?"
         self._database.run(statement, *derived, memory_id)

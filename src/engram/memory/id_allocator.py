@@ -16,7 +16,7 @@ _PATIENCE_SECONDS = 60
 _DRAFT = ".engram.tmp"
 
 
-class Claims:
+class IdAllocator:
     """Use it in a `with` block, which holds the clone's one lock on new ids."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
@@ -26,7 +26,7 @@ class Claims:
         self._claimed: list[int] = []
         self._skips: dict[int, int] = {}
 
-    def __enter__(self) -> Claims:
+    def __enter__(self) -> IdAllocator:
         if self._repo:
             self._repo.require_trust()
         if self._repo and self.folder == self._repo.memories_dir:
@@ -47,7 +47,7 @@ class Claims:
 
     def __exit__(self, *_: object) -> None:
         try:
-            self._write_ledger()
+            self._write_recent_ids()
         finally:
             os.close(self._lock)
 
@@ -90,14 +90,14 @@ class Claims:
         folders = {self.folder}
         if self._repo:
             folders.update(worktree.memories_dir for worktree in self._repo.worktrees())
-            self._claimed = self._read_ledger(self._repo)
+            self._claimed = self._read_recent_ids(self._repo)
         listed = (name[: names.ID_DIGITS] for folder in folders for name in list_folder(folder))
         self.taken = {*map(int, filter(names.is_id, listed)), *self._claimed}
 
     # A checkout takes a fresh memory out of every folder while its second has yet to pass.
     # The ledger keeps such ids from being given out again on the other branch.
 
-    def _read_ledger(self, repo: Repo) -> list[int]:
+    def _read_recent_ids(self, repo: Repo) -> list[int]:
         try:
             with open(
                 os.path.join(repo.state_dir, "claimed"), encoding="utf-8", errors="replace"
@@ -106,7 +106,7 @@ class Claims:
         except OSError:
             return []
 
-    def _write_ledger(self) -> None:
+    def _write_recent_ids(self) -> None:
         now = names.id_at()
         ahead = " ".join(str(claimed) for claimed in self._claimed if claimed >= now)
         try:

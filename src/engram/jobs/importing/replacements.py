@@ -36,12 +36,12 @@ _WITHDRAWN = re.compile(r"\W*(?:withdrawn|abandoned|reverted|cancel)", re.IGNORE
 _NUMBER = re.compile(r"(?:(?:M?A)?DR[-_ #]*|#)?(\d+)", re.IGNORECASE)
 
 
-class Link(Row):
+class Replacement(Row):
     newer: str
     older: str
 
 
-class Links:
+class Replacements:
     def __init__(self, records: dict[str, DecisionRecord], sources: dict[str, str]) -> None:
         """Both are by one key for each record. A log's entries share their source."""
         self._records, self._sources = records, sources
@@ -55,18 +55,18 @@ class Links:
             }:
                 self._known_as.setdefault(alias, []).append(key)
         self._known_as.pop(None, None)
-        self.sure: dict[Link, None] = {}
-        self.doubted: dict[Link, None] = {}
+        self.sure: dict[Replacement, None] = {}
+        self.doubted: dict[Replacement, None] = {}
         """Said, but hedged or against the older record's own status, and so not followed."""
         self.named_together: dict[str, set[str]] = {}
         self.unresolved: list[str] = []
         """The records whose successor is not among them."""
         for key in records:
-            self._read_claims(key)
+            self._read_replacements(key)
 
-    def _read_claims(self, key: str) -> None:
+    def _read_replacements(self, key: str) -> None:
         record = self._records[key]
-        for is_replaced, targets, rest, is_hedged in _claims(record.statements):
+        for is_replaced, targets, rest, is_hedged in _statements_of_replacement(record.statements):
             named = [self._resolve(key, target) for target in targets]
             others = list(filter(None, named or [self._only(key, rest.strip("\"'*_.: ").lower())]))
             if is_replaced and targets and not others and not is_hedged:
@@ -77,7 +77,7 @@ class Links:
                 record.stated_status
             )
             for other in others if is_replaced or not never_held else ():
-                link = Link(other, key) if is_replaced else Link(key, other)
+                link = Replacement(other, key) if is_replaced else Replacement(key, other)
                 is_doubted = is_hedged or self._records[link.older].status == ACCEPTED
                 (self.doubted if is_doubted else self.sure)[link] = None
 
@@ -109,7 +109,9 @@ class Links:
         return None
 
 
-def _claims(statements: list[str]) -> Iterator[tuple[bool, list[re.Match[str]], str, bool]]:
+def _statements_of_replacement(
+    statements: list[str],
+) -> Iterator[tuple[bool, list[re.Match[str]], str, bool]]:
     """Whether the record is the replaced one, the others named, what follows, and any hedge."""
     for index, line in enumerate(statements):
         # A link's text is another record's title, whose words claim nothing here.

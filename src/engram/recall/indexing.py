@@ -45,7 +45,7 @@ def catch_up(repo: Repo, database: Database, head: str, most: int, deadline: flo
         unread = [each for each in ancestors if each not in known]
         try:
             while unread and time.monotonic() < deadline:
-                del unread[: _learn_some(git, database, unread[:_COMMITS_AT_A_TIME])]
+                del unread[: _index_some(git, database, unread[:_COMMITS_AT_A_TIME])]
         except GitError:  # A partial clone may lack the trees, and nothing is fetched.
             unread = []
         ages = [
@@ -62,7 +62,7 @@ def catch_up(repo: Repo, database: Database, head: str, most: int, deadline: flo
     return not unread
 
 
-def _learn_some(git: Git, database: Database, ids: list[str]) -> int:
+def _index_some(git: Git, database: Database, ids: list[str]) -> int:
     """Learn from the first of these commits and from as many more as git reads in time.
 
     Return how many that was. One that git has failed to read in time in several calls is passed
@@ -76,7 +76,7 @@ def _learn_some(git: Git, database: Database, ids: list[str]) -> int:
     moved_folders = _moved_folders(git.repo, commits)
     for commit in commits:
         if commit.parents or not is_shallow:  # Else it seems to add every file.
-            _learn(database, commit, moved_folders.get(commit.id, []))
+            _index_commit(database, commit, moved_folders.get(commit.id, []))
     if not commits and _count_failure(database, ids[0]) >= _MOST_TRIES:
         database.run("INSERT INTO commits (id, wording) VALUES (?, '')", ids[0])
         return 1
@@ -125,7 +125,7 @@ def _forget(database: Database, numbers: list[int]) -> None:
         database.rows_among(f"DELETE FROM {table} WHERE n IN (...)", numbers)
 
 
-def _learn(database: Database, commit: Commit, moved_folders: list[tuple[str, str]]) -> None:
+def _index_commit(database: Database, commit: Commit, moved_folders: list[tuple[str, str]]) -> None:
     subject = storable(commit.subject[:300])
     database.run("INSERT INTO commits (id, wording) VALUES (?, ?)", commit.id, wording(subject))
     n = database.value("SELECT last_insert_rowid()")

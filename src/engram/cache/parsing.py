@@ -4,66 +4,66 @@ from __future__ import annotations
 
 from engram.base.errors import ParseError, UnreadError
 from engram.base.record import Row
-from engram.cache.source import FOLDER_ITSELF, Entry, Signature
+from engram.cache.source import FOLDER_ITSELF, Signature, SourceFile
 from engram.memory.file import NAME_RULE, MemoryFile
 from engram.memory.names import id_in_name, path_of
 from engram.memory.secrets import describe_secret, mask_file
 
-Fault = tuple[str, int, str]
+FileFinding = tuple[str, int, str]
 """A finding's code, line and message. Line 0 is none."""
 
 _ADOPT = f"{NAME_RULE}, or run `engram import .agents/memories`"
 
 
-class Verdict(Row):
+class ParsedFile(Row):
     name: bytes
     signature: Signature
     memory: MemoryFile | None
-    faults: list[Fault]
+    findings: list[FileFinding]
     links: list[tuple[int, int]]
     """Each older id with the newer one. Those of a broken file count, while it is being mended."""
 
     @property
     def is_gone(self) -> bool:
-        return not (self.memory or self.faults)
+        return not (self.memory or self.findings)
 
 
-def verdict_for_check(entry: Entry) -> Verdict:
+def parse_for_check(entry: SourceFile) -> ParsedFile:
     """Parse a file and add the warnings that only `check` reports.
 
     The body is then dropped. No check needs it again, and it would triple the size of the cache.
     """
     from engram.memory.lint import lint
 
-    verdict = verdict_on(entry)
-    if verdict.memory:
-        verdict.faults.extend(lint(verdict.memory))
-        verdict.memory.body = ""
-    return verdict
+    parsed = parse_file(entry)
+    if parsed.memory:
+        parsed.findings.extend(lint(parsed.memory))
+        parsed.memory.body = ""
+    return parsed
 
 
-def verdict_on(entry: Entry) -> Verdict:
+def parse_file(entry: SourceFile) -> ParsedFile:
     name, signature, content = entry
     if content is None:
-        return Verdict(name, signature, None, [], [])
-    faults: list[Fault] = []
+        return ParsedFile(name, signature, None, [], [])
+    findings: list[FileFinding] = []
     masked = content
     if isinstance(content, bytes):
         # Before parsing, so that no row, index, message or vector ever holds a secret.
         masked, secrets = mask_file(content)
-        faults += [("secret", line, describe_secret(kind)) for line, kind in secrets.items()]
+        findings += [("secret", line, describe_secret(kind)) for line, kind in secrets.items()]
     if id_in_name(name) is None:
-        faults.append(_misnamed(entry))
+        findings.append(_misnamed(entry))
     else:
         try:
             memory = _parse(name, masked)
         except ParseError as error:
             code = "unread" if isinstance(error, UnreadError) else "invalid"
-            faults.append((code, error.line or 0, error.reason))
+            findings.append((code, error.line or 0, error.reason))
         else:
             links = [(older, memory.id) for older in memory.replaces]
-            return Verdict(name, signature, memory, faults, links)
-    return Verdict(name, signature, None, faults, _salvaged(entry))
+            return ParsedFile(name, signature, memory, findings, links)
+    return ParsedFile(name, signature, None, findings, _salvaged(entry))
 
 
 def _parse(name: bytes, content: bytes | ParseError) -> MemoryFile:
@@ -76,7 +76,7 @@ def _parse(name: bytes, content: bytes | ParseError) -> MemoryFile:
     return MemoryFile.parse(content, path_of(name))
 
 
-def _misnamed(entry: Entry) -> Fault:
+def _misnamed(entry: SourceFile) -> FileFinding:
     name, _, content = entry
     is_broken = name == FOLDER_ITSELF or id_in_name(name.rstrip(b"/")) is not None
     if is_broken and isinstance(content, ParseError):
@@ -86,7 +86,7 @@ def _misnamed(entry: Entry) -> Fault:
     return "misnamed", 0, f"it is not read as a memory; {_ADOPT}"
 
 
-def _salvaged(entry: Entry) -> list[tuple[int, int]]:
+def _salvaged(entry: SourceFile) -> list[tuple[int, int]]:
     if not isinstance(entry.content, bytes):
         return []
     from engram.memory.salvage import salvage_links

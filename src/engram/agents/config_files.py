@@ -11,15 +11,15 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-Document = MutableMapping[str, Any]
-Change = Callable[[Document], None]
+Config = MutableMapping[str, Any]
+ConfigEdit = Callable[[Config], None]
 
 
 class UnsafeEditError(Exception):
     """No text could be found that reads back as the original with just the change made."""
 
 
-def edit(original: str, change: Change, *, is_toml: bool) -> str:
+def edit(original: str, change: ConfigEdit, *, is_toml: bool) -> str:
     """The changed text, which is empty if nothing is left in it."""
     text = original.removeprefix("\ufeff").replace("\r\n", "\n")
     read, attempts = (_read_toml, _toml_attempts) if is_toml else (_read_json, _json_attempts)
@@ -37,32 +37,32 @@ def edit(original: str, change: Change, *, is_toml: bool) -> str:
     raise UnsafeEditError
 
 
-def _read_json(text: str) -> Document:
+def _read_json(text: str) -> Config:
     def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
         if len(dict(pairs)) < len(pairs):
             raise ValueError("a key is repeated")
         return dict(pairs)
 
-    document = json.loads(
+    config = json.loads(
         text.strip() or "{}", object_pairs_hook=without_repeats, parse_float=Decimal
     )
-    if not isinstance(document, dict):
+    if not isinstance(config, dict):
         raise ValueError("not an object")
-    return document
+    return config
 
 
-def _read_toml(text: str) -> Document:
+def _read_toml(text: str) -> Config:
     return tomllib.loads(text, parse_float=Decimal)
 
 
-def _json_attempts(text: str, change: Change) -> Iterator[str]:
-    change(document := json.loads(text.strip() or "{}"))
+def _json_attempts(text: str, change: ConfigEdit) -> Iterator[str]:
+    change(config := json.loads(text.strip() or "{}"))
     indent = re.search(r"^[ \t]+", text, re.MULTILINE)
-    edited = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False)
-    yield edited if document else ""
+    edited = json.dumps(config, indent=indent[0] if indent else 2, ensure_ascii=False)
+    yield edited if config else ""
 
 
-def _toml_attempts(text: str, change: Change) -> Iterator[str]:
+def _toml_attempts(text: str, change: ConfigEdit) -> Iterator[str]:
     """Lines are only added or dropped: an editing library can move the keys that follow a table."""
     before, after = _read_toml(text), _read_toml(text)
     change(after)
@@ -73,7 +73,7 @@ def _toml_attempts(text: str, change: Change) -> Iterator[str]:
     yield _without_lines_of(text, before, after)
 
 
-def _added(before: Document, after: Document) -> Document:
+def _added(before: Config, after: Config) -> Config:
     return {
         key: _added(before[key], value) if key in before else value
         for key, value in after.items()
@@ -81,7 +81,7 @@ def _added(before: Document, after: Document) -> Document:
     }
 
 
-def _toml_lines(table: Document, name: str) -> Iterator[str]:
+def _toml_lines(table: Config, name: str) -> Iterator[str]:
     """For engram's own entries, whose keys are bare and whose values are the same in JSON."""
     values = {key: value for key, value in table.items() if not isinstance(value, dict)}
     if values and name:
@@ -92,7 +92,7 @@ def _toml_lines(table: Document, name: str) -> Iterator[str]:
             yield from _toml_lines(table[key], f"{name}.{key}".lstrip("."))
 
 
-def _without_lines_of(text: str, before: Document, after: Document) -> str:
+def _without_lines_of(text: str, before: Config, after: Config) -> str:
     """Drop the headers and one-line keys of all that is gone. Comments stay where they are."""
 
     def is_gone(keys: list[str]) -> bool:

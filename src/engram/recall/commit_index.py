@@ -77,7 +77,7 @@ class Rename(Row):
     commit: str
 
 
-class Commits:
+class CommitIndex:
     def __init__(self, database: Database, *, is_complete: bool) -> None:
         self._database = database
         self.notice = None if is_complete else _NOT_ALL_READ
@@ -152,7 +152,9 @@ def _path_and_folders(path: str) -> list[str]:
     return [path, "", *(path[: at + 1] for at, character in enumerate(path) if character == "/")]
 
 
-def read_commits(repo: Repo, query: Callable[[Commits], T], get_deadline: Callable[[], float]) -> T:
+def with_commit_index(
+    repo: Repo, query: Callable[[CommitIndex], T], get_deadline: Callable[[], float]
+) -> T:
     """Run `query` on HEAD's ancestors, having first read the new ones until a deadline.
 
     `get_deadline` is called only if there are new ones, and gives a value of `time.monotonic()`.
@@ -167,23 +169,23 @@ def read_commits(repo: Repo, query: Callable[[Commits], T], get_deadline: Callab
             kept.transaction("DEFERRED"),
         ):
             if kept.value("SELECT value FROM engram_meta WHERE key = 'head'") == head:
-                return query(Commits(kept, is_complete=True))
+                return query(CommitIndex(kept, is_complete=True))
     if (deadline := get_deadline()) > time.monotonic():
         with suppress(GitTimeoutError):
             return _after_catching_up(repo, path if is_trusted else None, head, query, deadline)
     with _open(IN_MEMORY) as empty:
-        return query(Commits(empty, is_complete=False))
+        return query(CommitIndex(empty, is_complete=False))
 
 
 def _after_catching_up(
-    repo: Repo, path: str | None, head: str, query: Callable[[Commits], T], deadline: float
+    repo: Repo, path: str | None, head: str, query: Callable[[CommitIndex], T], deadline: float
 ) -> T:
     """Update the file at `path` and run `query` on it. If it can't be written, work in memory."""
-    from engram.recall.learning import catch_up
+    from engram.recall.indexing import catch_up
 
     def update_and_query(most: int, database: Database) -> T:
         is_complete = catch_up(repo, database, head, most, deadline)
-        return query(Commits(database, is_complete=is_complete))
+        return query(CommitIndex(database, is_complete=is_complete))
 
     if path:
         with suppress(CacheDamagedError, CacheUnavailableError):

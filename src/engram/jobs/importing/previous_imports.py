@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from engram.cache.source import Entry
+from engram.cache.source import SourceFile
 from engram.cache.worktree import files_of
 from engram.git.layout import Repo
 from engram.jobs.importing.documents import Document
@@ -20,7 +20,7 @@ _KEYS = {
 }  # fmt: skip
 
 
-class EarlierImports:
+class PreviousImports:
     def __init__(self, repo: Repo) -> None:
         self._repo, self._origins, tree = repo, Origins(repo, may_be_sparse=False), files_of(repo)
         self.by_source: dict[str, list[MemoryFile]] = {}
@@ -60,7 +60,7 @@ class EarlierImports:
             return memory.body.split() != document.text.split()
         return self._origins.why_outdated(memory) is not None
 
-    def _take(self, entry: Entry, content: bytes) -> None:
+    def _take(self, entry: SourceFile, content: bytes) -> None:
         if not (memory := entry.memory()):
             if named := re.search(rb'(?m)^source: "?([^"\r\n]*)', content):
                 self.unreadable[named[1].decode(errors="replace")] = path_of(entry.name)
