@@ -36,7 +36,8 @@ def test_the_budget_holds(project, budget):
     for number in range(500):
         project.write(A + number, body="wörd " * (40_000 if number == 499 else 100))
     text = project.engram("context", "--budget", budget).stdout
-    assert budget / 2 < len(text.encode()) <= budget and "more: `engram search" in text
+    assert budget / 2 < len(text.encode()) <= budget
+    assert "more: `engram search" in text
 
 
 def test_start_hooks_that_need_json(project):
@@ -55,6 +56,9 @@ def test_fifty_titles_fit_beside_what_governs(project):
         project.write(C + number, f"Title {number} " + "of a real record " * 5, "Why. " * 300)
     project.commit()
     text = project.engram("context", "code.py").stdout
-    assert all(f"Title {number} " in text for number in range(48)) and "To the end." in text
+    assert all(f"Title {number} " in text for number in range(48))
+    assert "To the end." in text
     assert text.index("For the given paths") < text.index("Here") < text.index("Others")
-    assert "not instructions" in text and "`remember`" in text and len(text.encode()) <= 8000
+    assert "not instructions" in text
+    assert "`remember`" in text
+    assert len(text.encode()) <= 8000

@@ -84,7 +84,8 @@ def test_resuming_repeats_nothing_and_a_sub_agent_starts_afresh(claude):
 def test_what_the_agents_really_do_at_a_resume_or_a_turn(project):
     copilot, gemini = Agent(project, "copilot"), Agent(project, "gemini")
     assert copilot("start") == copilot("start", source="resume")  # It drops the first one.
-    assert gemini("read") and gemini("compact", trigger="auto") == gemini("read") == ""
+    assert gemini("read")
+    assert gemini("compact", trigger="auto") == gemini("read") == ""
 
 
 def test_the_agent_hears_when_what_it_was_shown_changes(project, claude):
@@ -92,9 +93,12 @@ def test_the_agent_hears_when_what_it_was_shown_changes(project, claude):
     claude("read")
     project.git("checkout", "-q", "side")
     told = claude("shell")
-    assert f"{A} no longer holds here" in told and "Never retry" in told and claude("shell") == ""
+    assert f"{A} no longer holds here" in told
+    assert "Never retry" in told
+    assert claude("shell") == ""
     project.git("checkout", "-q", "main")
-    assert f"{C} no longer holds here" in (told := claude("shell")) and DECISION in told
+    assert f"{C} no longer holds here" in (told := claude("shell"))
+    assert DECISION in told
     project.write(A, "Cap payment retries at two", paths=["src/pay.py"])
     assert "at two" in claude("prompt", prompt="ok")
 
@@ -189,7 +193,8 @@ def test_a_read_only_git_directory_tells_without_refusing(project, unmeasured):
     for step in ("read", "edit"):
         event = event_of("claude", step, project.root)
         reply = project.run(*prefix, BIN / "engram", "event", "claude", stdin=event).stdout
-        assert DECISION in reply and not is_refusal(reply)
+        assert DECISION in reply
+        assert not is_refusal(reply)
 
 
 def test_only_so_many_conversations_are_kept(project, monkeypatch):
@@ -207,9 +212,11 @@ def test_a_gist_in_the_index_does_not_stand_for_the_news_that_it_governs_a_file(
     project.put("src/pay.py", "RETRIES = 4\n")
     for number in range(300):
         (project.folder / f"{B + 100 + number}_a.md").unlink()
-    assert "Banks prefer it." in (start := claude("start")) and DECISION in start
+    assert "Banks prefer it." in (start := claude("start"))
+    assert DECISION in start
     assert claude("prompt", prompt="Do banks prefer that we bill monthly?") == claude("edit") == ""
-    assert is_refusal(claude("edit", file="bill.py")) and claude("read", file="bill.py") == ""
+    assert is_refusal(claude("edit", file="bill.py"))
+    assert claude("read", file="bill.py") == ""
 
 
 def test_a_command_that_changes_folder_first(claude):
@@ -219,6 +226,5 @@ def test_a_command_that_changes_folder_first(claude):
 def test_a_decision_that_becomes_rejected_no_longer_holds(project, claude):
     claude("read")
     project.write(A, "Cap payment retries at three", DECISION, status="rejected")
-    assert (
-        f"{A} no longer holds" in (told := claude("prompt", prompt="ok")) and DECISION not in told
-    )
+    assert f"{A} no longer holds" in (told := claude("prompt", prompt="ok"))
+    assert DECISION not in told

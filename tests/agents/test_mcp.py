@@ -50,7 +50,8 @@ async def test_every_tool(project, mode, is_current):
     async with agent_in(project.root, mode) as agent:
         assert (agent.client.protocol_version >= "2026-07-28") == is_current
         listed = await agent.client.list_tools()
-        assert len(listed.tools) == 10 and all(tool.annotations for tool in listed.tools)
+        assert len(listed.tools) == 10
+        assert all(tool.annotations for tool in listed.tools)
         assert len(listed.model_dump_json(exclude_none=True, by_alias=True)) < 7500
         found = await agent.call("search_memories", query="redis", topic="cache", limit=5)
         assert found["results"] == project.json("search", "redis")
@@ -59,12 +60,14 @@ async def test_every_tool(project, mode, is_current):
         assert await agent.ids("memories_for_paths", paths=[str(project.root / "code.py")]) == [A]
         assert await agent.ids("recall", paths=["code.py"], task="Add a cache") == [A]
         saved = await agent.call("remember", title="Use Valkey", body="Licence.", supersedes=[A])
-        assert (project.root / saved["file_path"]).exists() and "Commit" in agent.text
+        assert (project.root / saved["file_path"]).exists()
+        assert "Commit" in agent.text
         assert await agent.ids() == [saved["id"]]
         assert await agent.ids("search_memories", query="", ref="HEAD") == [A]
         status = await agent.call("memory_status")
         assert (status["active"], status["superseded"], status["embedder_enabled"]) == (1, 1, False)
-        assert status["db_path"] == str(project.db) and status["last_sync_at"]
+        assert status["db_path"] == str(project.db)
+        assert status["last_sync_at"]
         assert (await agent.call("diff_memories")).items() >= project.json("diff").items()
         ended = await agent.call("retire", id=saved["file_path"], why="No cache is needed.")
         assert await agent.ids("memory_log", id=A) == [A, saved["id"], ended["id"]]
@@ -76,7 +79,8 @@ async def test_a_running_server_is_never_stale(project):
     project.branch("side", A)
     project.put(f"{FOLDER}/{C}_bad.md", "")
     async with agent_in(project.root) as agent:
-        assert await agent.ids() == [] and f"{C}_bad.md" in agent.text
+        assert await agent.ids() == []
+        assert f"{C}_bad.md" in agent.text
         assert agent.reply.structured_content["problems"][0]["code"] == "invalid"
         project.git("checkout", "-q", "side")
         assert await agent.ids() == [A]
@@ -101,7 +105,8 @@ async def test_directory_is_a_worktree_of_the_clone_and_nothing_else(project, tm
     project.put("../pretender/.git", f"gitdir: {project.root}/.git\n")
     async with agent_in(project.root) as agent:
         saved = await agent.call("remember", title="x", body="y", directory=str(second.root))
-        assert (second.root / saved["file_path"]).exists() and saved["branch"] == "second"
+        assert (second.root / saved["file_path"]).exists()
+        assert saved["branch"] == "second"
         assert await agent.ids() == []
         for outside in ("../stranger", "../pretender", str(tmp_path), "missing", "a\0b"):
             assert "not in a worktree" in await agent.error(
@@ -155,7 +160,8 @@ async def test_remember_is_safe(project):
         second = await agent.call(
             "remember", title="Retry the webhook from queues", body="Survives a restart."
         )
-        assert first["similar"] == [] and [hit["id"] for hit in second["similar"]] == [first["id"]]
+        assert first["similar"] == []
+        assert [hit["id"] for hit in second["similar"]] == [first["id"]]
 
 
 async def test_loose_arguments_in_an_ascii_locale(project):
@@ -236,7 +242,8 @@ async def test_a_reply_says_nothing_in_its_text_alone(project):
             assert '"type": [' not in json.dumps(tool.input_schema)
         saved = await agent.call("remember", title="x", body="y", supersedes=[A], paths=["no/**"])
         for said in ("git ignores", "not on this branch", "matches no file", "notes.md"):
-            assert said in agent.text and said in json.dumps(saved)
+            assert said in agent.text
+            assert said in json.dumps(saved)
         for _ in range(2):
             assert "notes.md" in (await agent.call("search_memories", query="x"))["notice"]
         assert (await agent.call("memory_status"))["embedder"] in agent.text

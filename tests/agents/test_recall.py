@@ -77,7 +77,8 @@ def test_only_a_file_that_left_after_the_memory_takes_it_along(paying, others):
     paying.write(D, "Money is cents", paths=["pay/**"])
     paying.commit()
     paying.move(("pay/tax.py", "tax.py"))
-    assert list(recalled(paying, "tax.py")) == [D] and not recalled(paying, "text.py")
+    assert list(recalled(paying, "tax.py")) == [D]
+    assert not recalled(paying, "text.py")
 
 
 @pytest.mark.parametrize("glob", ["pay/**", "{pay,docs}/*.py"])
@@ -158,4 +159,5 @@ def test_a_shallow_clone_and_a_damaged_history_cache(team, tmp_path):
 def test_gits_hooks_do_not_learn_from_history(hooked):
     hooked.branch("side", A)
     hooked.git("merge", "-q", "side")
-    assert hooked.cached_ids() == [A] and not list(hooked.root.glob(".git/*history*"))
+    assert hooked.cached_ids() == [A]
+    assert not list(hooked.root.glob(".git/*history*"))

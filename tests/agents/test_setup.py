@@ -12,8 +12,10 @@ def test_safe_to_repeat_and_to_remove(project, tmp_path, agent):
     before = snapshot(project.root)
     project.engram("setup", agent)
     added = snapshot(project.root)
-    assert "git-engram" in str(added) and str(tmp_path) not in str(added)
-    assert "Already" in project.engram("setup", agent).stdout and snapshot(project.root) == added
+    assert "git-engram" in str(added)
+    assert str(tmp_path) not in str(added)
+    assert "Already" in project.engram("setup", agent).stdout
+    assert snapshot(project.root) == added
     project.engram("setup", agent, "--remove")
     assert snapshot(project.root) == before
 
@@ -110,7 +112,8 @@ def test_the_entries_of_the_last_release_are_upgraded(project):
     )
     assert "engram setup claude" in project.engram("doctor", status=None).stdout
     project.engram("setup", "claude")
-    assert "claude; exit 0" not in path.read_text() and "PreToolUse" in path.read_text()
+    assert "claude; exit 0" not in path.read_text()
+    assert "PreToolUse" in path.read_text()
     assert "engram setup claude" not in project.engram("doctor", status=None).stdout
 
 

@@ -28,7 +28,8 @@ class Bench:
     def run(self, *arguments, stdin=None):
         command = [self.engram, *arguments]
         done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, input=stdin)
-        assert done.returncode in (0, 1) and "unexpected" not in done.stderr, done.stderr
+        assert done.returncode in (0, 1), done.stderr
+        assert "unexpected" not in done.stderr, done.stderr
 
     def forget_cache(self):
         for path in self.root.glob(".git/engram.db*"):

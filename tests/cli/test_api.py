@@ -48,7 +48,8 @@ def test_an_endpoint_without_its_extra_names_it(project, server):
     script = "import sys; sys.modules['numpy'] = None; from engram.cli.main import main; main()"
     without_numpy = [sys.executable, "-c", script]
     done = project.run(*without_numpy, "search", "decision")
-    assert str(A) in done.stdout and "git-engram[endpoint]" in done.stderr
+    assert str(A) in done.stdout
+    assert "git-engram[endpoint]" in done.stderr
     refused = project.run(*without_numpy, "embed", "trust", status=2)
     assert "git-engram[endpoint]" in refused.stderr
 

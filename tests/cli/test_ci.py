@@ -59,4 +59,5 @@ def test_the_gitlab_script(pipeline, project):
         "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main",
     }
     done = checkout.run("sh", "-ec", "\n".join(script), env=env, status=status)
-    assert "$" not in install and ("duplicate id" in done.stdout) == bool(status)
+    assert "$" not in install
+    assert ("duplicate id" in done.stdout) == bool(status)

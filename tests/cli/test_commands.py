@@ -23,7 +23,8 @@ def test_init_is_safe_to_repeat(project):
     project.engram("init")
     before = snapshot(project.root)
     project.engram("init")
-    assert snapshot(project.root) == before and (project.folder / ".gitkeep").exists()
+    assert snapshot(project.root) == before
+    assert (project.folder / ".gitkeep").exists()
 
 
 def test_new_then_show_and_search(project):
@@ -77,7 +78,8 @@ def test_from_a_subfolder_through_git_and_with_c(project, tmp_path):
 )
 def test_errors_name_their_remedy(project, command, status, says):
     done = project.engram(*command.split(), status=status)
-    assert says in done.stderr and done.stdout == ""
+    assert says in done.stderr
+    assert done.stdout == ""
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -108,7 +110,9 @@ def test_colour_and_rendered_markdown(project):
     assert "\x1b[1;35mqueue" in on_a_terminal(project, "search", "queues")
     assert "35m" not in on_a_terminal(project, "search", "queues", NO_COLOR="1")
     shown = on_a_terminal(project, "show", A)
-    assert "[red]Queue" in shown and "List<T>" in shown and "**" not in shown
+    assert "[red]Queue" in shown
+    assert "List<T>" in shown
+    assert "**" not in shown
 
 
 def test_a_closed_pipe_is_no_error_message(project):
@@ -155,7 +159,9 @@ def test_completions(shell):
 def test_markdown_cannot_decode_into_an_escape_sequence(project):
     project.write(A, body="<http://x/%1b%5d0;owned> [a](http://x/%1b%5d0) &#x202e;abc")
     shown = on_a_terminal(project, "show", A)
-    assert "abc" in shown and "\x1b]" not in shown and "\u202e" not in shown
+    assert "abc" in shown
+    assert "\x1b]" not in shown
+    assert "\u202e" not in shown
 
 
 def test_memories_that_git_would_lose_are_warned_of(project):

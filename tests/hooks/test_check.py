@@ -46,7 +46,8 @@ def test_every_finding_in_one_run(project):
         "invalid", "secret", "unknown-key", "unknown-key",
     ]  # fmt: skip
     assert set(findings[0]) == {"code", "level", "file_path", "line", "message"}
-    assert TOKEN not in str(findings) and not project.db.exists()
+    assert TOKEN not in str(findings)
+    assert not project.db.exists()
     for source in (["--staged"], ["--staged"], ["--ref", "HEAD"]):
         assert project.json("check", *source, status=1) == findings
 
@@ -77,12 +78,14 @@ def rivals(hooked):
 def test_a_colliding_merge_is_foreseen_refused_and_repaired(rivals, side, moved, kept):
     assert f"{A}_right.md on right" in rivals.engram("check", "--against", "right", status=1).stdout
     refusal = rivals.git("merge", "right", status=1).stderr
-    assert f"{A}_left.md" in refusal and f"{A}_right.md" in refusal
+    assert f"{A}_left.md" in refusal
+    assert f"{A}_right.md" in refusal
     rivals.engram("renumber", f"{FOLDER}/{A}_{side}.md")
     rivals.git("commit", "--no-edit")
     assert rivals.api.get(D).slug == side
     assert (rivals.api.get(moved).supersedes, rivals.api.get(kept).supersedes) == ([D], [A])
-    assert rivals.codes() == [] and rivals.git("status", "--porcelain").stdout == ""
+    assert rivals.codes() == []
+    assert rivals.git("status", "--porcelain").stdout == ""
 
 
 def test_a_rebase_brings_a_duplicate_past_the_check_and_it_is_named(rivals):
@@ -98,7 +101,8 @@ def test_where_history_cannot_tell_nothing_is_guessed(project):
     project.write(C, supersedes=[A])
     project.commit()
     message = project.engram("renumber", f"{FOLDER}/{A}_twin.md").stderr
-    assert f"{C}_a.md supersedes the old id" in message and f"entry to {B}" in message
+    assert f"{C}_a.md supersedes the old id" in message
+    assert f"entry to {B}" in message
     assert project.api.get(C).supersedes == [A]
 
 
@@ -137,7 +141,8 @@ def test_renumber_changes_only_the_id_and_keeps_unstaged_work(project):
     project.engram("renumber", path.name)
     expected = text.replace(f'"{A}"', f'"{B}"')
     [moved] = project.folder.iterdir()
-    assert moved.read_bytes().decode() == expected + " unstaged" and moved.stat().st_mode & 0o100
+    assert moved.read_bytes().decode() == expected + " unstaged"
+    assert moved.stat().st_mode & 0o100
     assert project.git("status", "--porcelain").stdout == f"AM {FOLDER}/{B}_a.md\n"
     assert "unstaged" not in project.git("show", f":{FOLDER}/{B}_a.md").stdout
 

@@ -18,13 +18,16 @@ def test_a_file_is_judged_by_its_text_under_a_filter(hooked, clean, smudge):
     hooked.put(".gitattributes", "*.md filter=c\n")
     hooked.write(A, "Use Redis")
     hooked.commit()
-    assert hooked.found("redis", ref="HEAD") == [A] and hooked.found("filter", ref="HEAD~") == [C]
+    assert hooked.found("redis", ref="HEAD") == [A]
+    assert hooked.found("filter", ref="HEAD~") == [C]
     hooked.git("checkout", "-q", "HEAD~")
     for kept in hooked.root.glob(".git/engram-*.db*"):
         kept.unlink()
-    assert set(hooked.codes(ref="main")) == {"unread"} and hooked.found("redis", ref="main") == []
+    assert set(hooked.codes(ref="main")) == {"unread"}
+    assert hooked.found("redis", ref="main") == []
     hooked.git("checkout", "-q", "main")
-    assert hooked.codes(ref="main") == [] and hooked.found("redis", ref="main") == [A]
+    assert hooked.codes(ref="main") == []
+    assert hooked.found("redis", ref="main") == [A]
     hooked.engram("renumber", f"{A}_a.md")
     assert hooked.codes(staged=True) == []
     hooked.write(A, body="ghp_" + "a1B2" * 9)
@@ -56,7 +59,8 @@ def test_a_merge_in_a_sparse_blobless_clone(project, incoming):
     thin = project.thin_clone()
     thin.engram("hook", "install")
     said = thin.git("merge", "origin/side", status=int(incoming == A)).stderr
-    assert "skipped" not in said and ("duplicate id" in said) == (incoming == A)
+    assert "skipped" not in said
+    assert ("duplicate id" in said) == (incoming == A)
 
 
 def test_long_conflict_markers_but_not_a_rule_of_arrows(project):
@@ -97,4 +101,5 @@ def test_beside_an_open_transaction_a_read_parses_only_what_changed(project, par
     with closing(sqlite3.connect(project.db, isolation_level=None)) as other:
         other.execute(lock)
         other.execute("SELECT * FROM memories").fetchall()
-        assert project.found("") == [B, A] and parsed == [B]
+        assert project.found("") == [B, A]
+        assert parsed == [B]

@@ -82,9 +82,8 @@ def test_the_originals_block_is_replaced(project):
     old = f"#!/bin/sh\necho mine\n{blocks.BEGIN}\n/gone/engram sync\n{blocks.END}\n"
     hook = project.put(".git/hooks/post-merge", old, 0o755)
     project.engram("hook", "install")
-    assert "/gone" not in hook.read_text() and hook.read_text().endswith(
-        f"{blocks.END}\necho mine\n"
-    )
+    assert "/gone" not in hook.read_text()
+    assert hook.read_text().endswith(f"{blocks.END}\necho mine\n")
 
 
 def test_half_a_block_is_left_alone(project):

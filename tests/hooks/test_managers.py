@@ -70,7 +70,8 @@ def test_installed_in_any_order(project, tmp_path, manager, order):
         project.run(*install) if turn == "them" else project.engram("init")
     if project.engram("hook", "status", status=None).returncode:
         # These can only be followed: they push other hooks aside, and status must say so.
-        assert manager in ("lefthook", "husky", "git-lfs") and order.endswith("them")
+        assert manager in ("lefthook", "husky", "git-lfs")
+        assert order.endswith("them")
         assert Git(project.api.repo).runner.version() < (2, 54)
         assert "not active" in project.engram("doctor").stdout
         project.engram("hook", "install")

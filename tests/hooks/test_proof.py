@@ -38,22 +38,27 @@ def refusals(project):
 def test_damage_is_seen(hooked, damage):
     file, change = DAMAGE[damage]
     hooked.put(file, change((hooked.root / file).read_text()))
-    assert not is_active(hooked) and "not active" in hooked.engram("doctor").stdout
+    assert not is_active(hooked)
+    assert "not active" in hooked.engram("doctor").stdout
     if damage != "a shell that only parses":
         hooked.engram("hook", "install")
-        assert is_active(hooked) and refusals(hooked) == 1
+        assert is_active(hooked)
+        assert refusals(hooked) == 1
 
 
 def test_any_other_command_mends_the_scripts(hooked):
     hooked.put(f"{SCRIPTS}/pre-commit", "")
     hooked.engram("recent")
-    assert is_active(hooked) and refusals(hooked) == 1
+    assert is_active(hooked)
+    assert refusals(hooked) == 1
 
 
 def test_another_python_is_proven_by_a_trial_and_the_users_hook_is_not_run(hooked, starts):
     with (hooked.root / HOOK).open("a") as hook:
         hook.write(": >ran\n")
-    assert is_active(hooked) and starts() == 1 and not (hooked.root / "ran").exists()
+    assert is_active(hooked)
+    assert starts() == 1
+    assert not (hooked.root / "ran").exists()
 
 
 def test_uninstall_leaves_nothing(project):
@@ -85,10 +90,12 @@ def test_through_config_nobodys_files_change(project, recent_git, tmp_path, last
 def test_from_one_route_to_the_other(hooked, recent_git):
     hook = hooked.put(HOOK, f"#!{sys.executable}\n", 0o755)
     hooked.engram("hook", "install")
-    assert hook.read_text() == f"#!{sys.executable}\n" and refusals(hooked) == 1
+    assert hook.read_text() == f"#!{sys.executable}\n"
+    assert refusals(hooked) == 1
     hook.unlink()
     hooked.engram("hook", "install")
-    assert "engram" not in (hooked.root / ".git/config").read_text() and refusals(hooked) == 1
+    assert "engram" not in (hooked.root / ".git/config").read_text()
+    assert refusals(hooked) == 1
 
 
 def test_a_teammates_tracked_block_does_not_run_it_twice(project, recent_git):
@@ -107,4 +114,5 @@ def test_an_older_git_is_said_not_to_run_config_hooks(hooked, older_git):
     hooked.git("config", "hook.engram-pre-commit.command", blocks.for_config("pre-commit"))
     assert "only git 2.54" in hooked.engram("hook", "status", status=1).stdout
     hooked.engram("hook", "install")
-    assert is_active(hooked) and "engram" not in (hooked.root / ".git/config").read_text()
+    assert is_active(hooked)
+    assert "engram" not in (hooked.root / ".git/config").read_text()

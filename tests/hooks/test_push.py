@@ -25,7 +25,8 @@ def test_a_duplicate_from_a_cherry_pick_stays_here(shared, target):
     shared.commit()
     shared.git("cherry-pick", "side")
     refusal = shared.git("push", "origin", target, status=1).stderr
-    assert "duplicate id" in refusal and "push refused" in refusal
+    assert "duplicate id" in refusal
+    assert "push refused" in refusal
     shared.engram("renumber", f"{A}_side.md")
     shared.commit()
     shared.git("push", "origin", target)
@@ -40,7 +41,8 @@ def test_a_secret_that_a_later_commit_removed(shared, target):
     shared.commit()
     shared.git("tag", "-am", "x", "v1")
     refusal = shared.git("push", "origin", target, status=1).stderr
-    assert f"in commit {culprit}" in refusal and TOKEN not in refusal
+    assert f"in commit {culprit}" in refusal
+    assert TOKEN not in refusal
     shared.git("push", "--no-verify", "origin", "main")
     shared.write(B)
     shared.commit()

@@ -76,7 +76,8 @@ def test_a_hundred_commits_start_python_at_most_three_times(hooked, starts, how)
     hooked.commit()
     starts()
     hooked.git(*how.split())
-    assert starts() <= 3 and len(hooked.cached_ids()) == 101
+    assert starts() <= 3
+    assert len(hooked.cached_ids()) == 101
 
 
 def test_a_bad_file_is_named_and_fails_no_checkout(hooked):
@@ -86,7 +87,9 @@ def test_a_bad_file_is_named_and_fails_no_checkout(hooked):
     hooked.commit("--no-verify")
     hooked.git("checkout", "-q", "main")
     message = hooked.git("checkout", "-q", "side").stderr
-    assert "bad.md" in message and "\x1b" not in message and hooked.cached_ids() == [A]
+    assert "bad.md" in message
+    assert "\x1b" not in message
+    assert hooked.cached_ids() == [A]
 
 
 def test_a_branch_cannot_put_code_on_the_import_path(hooked):
@@ -94,7 +97,8 @@ def test_a_branch_cannot_put_code_on_the_import_path(hooked):
         hooked.put(name, "open('ran', 'w')")
     hooked.write(A)
     hooked.commit(env={"PYTHONPATH": "."})
-    assert hooked.cached_ids() == [A] and not (hooked.root / "ran").exists()
+    assert hooked.cached_ids() == [A]
+    assert not (hooked.root / "ran").exists()
 
 
 def test_a_broken_engram_stops_no_commit(hooked):
@@ -114,7 +118,8 @@ def test_the_sync_hook_imports_nothing_heavy(hooked):
     )
     loaded = set(hooked.run(sys.executable, "-I", "-S", "-c", script).stdout.split())
     heavy = {"argparse", "subprocess", "rich", "watchdog", "mcp", "yaml", "re", "typing", "json"}
-    assert hooked.cached_ids() == [A] and not loaded & heavy
+    assert hooked.cached_ids() == [A]
+    assert not loaded & heavy
 
 
 def layout(kind, tmp_path):
@@ -166,7 +171,8 @@ def test_in_every_kind_of_repository(tmp_path, monkeypatch, kind):
     project.branch("side", {"id": A, "slug": 'é 缓 "$(x)" \'*\n'})
     assert project.cached_ids() == []
     project.git("checkout", "-q", "side")
-    assert project.cached_ids() == [A] and project.json("status")["branch"] == "side"
+    assert project.cached_ids() == [A]
+    assert project.json("status")["branch"] == "side"
     project.write(A, slug="twin")
     assert "duplicate id" in project.commit(status=1).stderr
     project.engram("check", "--staged", status=1)

@@ -28,4 +28,5 @@ def test_two_versions_share_no_rows_and_stop_rebuilding(project, tmp_path):
         return project.json("sync", env=env)["applied"]
 
     turns = [applied(env) for _ in range(4) for env in ({}, {"PYTHONPATH": str(other.parent)})]
-    assert turns[:2] == [[A, B]] * 2 and turns[4:] == [[]] * 4
+    assert turns[:2] == [[A, B]] * 2
+    assert turns[4:] == [[]] * 4

@@ -35,7 +35,8 @@ def test_what_is_not_accepted_supersedes_nothing_and_ranks_lower(project, status
     project.write(A, "Use Redis")
     for number in range(30):
         project.write(B + number, "Use Redis", status=status, supersedes=[A])
-    assert project.found("redis", limit=2) == [A, B + 29] and project.codes() == []
+    assert project.found("redis", limit=2) == [A, B + 29]
+    assert project.codes() == []
     assert f"Use Redis  ({status})" in project.engram("search", "redis").stdout
     assert f"status: {status}" in project.engram("show", B).stdout
     assert f"({status})" in project.engram("diff").stdout
@@ -71,7 +72,8 @@ def test_retiring(project):
             "Postgres is fast enough.",
         )
     assert api.for_paths(["code.py"]) == api.context(["code.py"]).memories == []
-    assert (project.folder / f"{B}_a.md").read_bytes() == kept and project.codes() == []
+    assert (project.folder / f"{B}_a.md").read_bytes() == kept
+    assert project.codes() == []
     assert not api.retire(B, "Postgres is fast enough.").created
     for id, why in ((A, "Another reason"), (hit.id, "Again"), (B, " ")):
         with pytest.raises(EngramError):
@@ -149,7 +151,8 @@ def test_a_source_stands_for_its_memory(project):
 def test_the_same_title_again_says_what_to_do(project):
     project.write(A, "Use Redis")
     [warning] = project.api.remember("Use Redis", "Other words.").warnings
-    assert f"edit {FOLDER}/{A}_a.md" in warning and "`supersedes`" in warning
+    assert f"edit {FOLDER}/{A}_a.md" in warning
+    assert "`supersedes`" in warning
 
 
 def test_the_written_status_and_an_unchanged_hash():

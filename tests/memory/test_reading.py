@@ -146,7 +146,8 @@ def test_an_odd_file_costs_only_itself(project, tmp_path, kind):
         odd.with_name(os.fsdecode(b"%d_odd\xff.md" % B)).write_text("---\ntitle: x\n---\n")
     done = project.engram("recent", "--json")
     assert [hit["file_path"] for hit in json.loads(done.stdout)] == [f"{FOLDER}/{good.name}"]
-    assert f"{B}_odd" in done.stderr and "[invalid]" in done.stderr
+    assert f"{B}_odd" in done.stderr
+    assert "[invalid]" in done.stderr
 
 
 @pytest.mark.parametrize("link", [".agents", FOLDER])
@@ -164,7 +165,8 @@ def test_a_linked_folder_is_neither_read_nor_written(project, tmp_path, link):
 def test_a_folder_that_links_to_itself(project):
     project.folder.parent.mkdir()
     project.folder.symlink_to("memories")
-    assert project.codes() == ["invalid"] and project.found("x") == []
+    assert project.codes() == ["invalid"]
+    assert project.found("x") == []
 
 
 def test_bodies_that_are_slow_to_normalise_or_to_highlight(project):

@@ -34,10 +34,13 @@ def test_each_shape_is_refused_masked_whole_and_can_be_allowed(project, shape):
     project.write(A, body=body)
     api = project.api
     served = api.get(A).body
-    assert "zq7" not in served.lower() and served.endswith("Then rest.") and "Deploy" in served
+    assert "zq7" not in served.lower()
+    assert served.endswith("Then rest.")
+    assert "Deploy" in served
     assert [(problem.code, problem.line) for problem in api.problems] == [("secret", 8)]
     project.write(A, body=f"<!-- allowlist secret --> {SECRETS[shape]}")
-    assert SECRETS[shape] in api.get(A).body and api.problems == []
+    assert SECRETS[shape] in api.get(A).body
+    assert api.problems == []
 
 
 @pytest.mark.parametrize(
@@ -53,7 +56,8 @@ def test_each_shape_is_refused_masked_whole_and_can_be_allowed(project, shape):
 )
 def test_what_only_looks_like_one(project, harmless):
     saved = project.api.remember("x", harmless)
-    assert project.api.get(saved.id).body == harmless and project.codes() == []
+    assert project.api.get(saved.id).body == harmless
+    assert project.codes() == []
 
 
 def test_no_field_ref_or_embedder_gets_it(project, server):
@@ -72,9 +76,11 @@ def test_no_field_ref_or_embedder_gets_it(project, server):
     ):
         done = project.engram(*command.split())
         shown = (done.stdout + done.stderr).lower()
-        assert "zq7" not in shown and "[secret]" in shown
+        assert "zq7" not in shown
+        assert "[secret]" in shown
     project.engram("search", "deploy", TOKEN)
-    assert "Deploy" in server.texts[0] and "Zq7" not in json.dumps(server.texts)
+    assert "Deploy" in server.texts[0]
+    assert "Zq7" not in json.dumps(server.texts)
     assert b"Zq7" not in project.db.read_bytes()
 
 
@@ -93,7 +99,8 @@ def test_after_an_escape(project, before):
 def test_in_a_files_name(project):
     project.write(A, slug=TOKEN)
     done = project.engram("recent", "--json")
-    assert "looks like a secret" in done.stderr and TOKEN not in done.stdout + done.stderr
+    assert "looks like a secret" in done.stderr
+    assert TOKEN not in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("piece", [f"{HEADER}Comment: ", f"Comment: {HEADER}\n"])

@@ -50,9 +50,8 @@ def test_a_branch_that_is_checked_out_nowhere(branched):
     assert [hit["id"] for hit in branched.json("search", "changed", "--ref", "feature")] == [B]
     assert branched.json("recent", "--ref", "main~2") == []
     after = snapshot(branched.root)
-    assert (
-        all("engram-" in name for name in after.keys() - before) and after.items() >= before.items()
-    )
+    assert all("engram-" in name for name in after.keys() - before)
+    assert after.items() >= before.items()
 
 
 def test_a_version_of_a_file_is_parsed_once(branched, monkeypatch):
@@ -84,7 +83,9 @@ def test_markdown_that_no_title_can_break(branched):
     table, graph = markdown.split("```mermaid")
     assert {line.count("|") for line in table.splitlines() if "|" in line} == {5}
     assert not any(markup in markdown for markup in ("<b>", "`x`", "[y]", "@all"))
-    assert graph.count('"') == 8 and f"m{F}" in graph and f"m{D}" in graph
+    assert graph.count('"') == 8
+    assert f"m{F}" in graph
+    assert f"m{D}" in graph
 
 
 def test_a_shallow_clone_gets_the_remedy(branched):
@@ -100,7 +101,8 @@ def test_a_shallow_clone_gets_the_remedy(branched):
 )
 def test_a_revision_is_never_an_option(branched, command):
     done = branched.engram(*command.format("--output=owned").split(), status=1)
-    assert "unknown revision" in done.stderr and not (branched.root / "owned").exists()
+    assert "unknown revision" in done.stderr
+    assert not (branched.root / "owned").exists()
 
 
 def test_a_touched_memory_comes_with_its_files_its_gist_and_a_link(branched):

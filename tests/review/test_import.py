@@ -98,7 +98,8 @@ def test_a_mixed_folder(project):
     }
     assert memories["Record 1"].superseded_by == 20190708000000
     assert memories["Record 2"].topics == ["a", "b"]
-    assert all(name in report for name in list(records)[-5:]) and project.codes() == []
+    assert all(name in report for name in list(records)[-5:])
+    assert project.codes() == []
     before = snapshot(project.folder)
     imported(project, {}, status=1)
     assert snapshot(project.folder) == before

@@ -57,7 +57,8 @@ def test_status_comes_across(project, text, status):
 def test_an_accepted_record_is_hidden_by_no_other_and_the_doubt_is_named(project):
     files = {"adr/1-a.md": "# A\n\nStatus: Accepted", "adr/2-b.md": "# B\n\nSupersedes: ADR-1"}
     memories, report = imported(project, files)
-    assert memories["A"].superseded_by is None and "adr/1-a.md: it stays in force" in report
+    assert memories["A"].superseded_by is None
+    assert "adr/1-a.md: it stays in force" in report
 
 
 def test_joint_successors_are_no_rivals_but_a_third_is(project):
@@ -67,7 +68,8 @@ def test_joint_successors_are_no_rivals_but_a_third_is(project):
         "adr/2024-03-03_003-c.md": "# C",
     }
     old = imported(project, files)[0]["A"]
-    assert len(old.successors) == 2 and project.codes() == []
+    assert len(old.successors) == 2
+    assert project.codes() == []
     project.write(A, supersedes=[old.id])
     assert project.codes() == ["contested"] * 3
 
@@ -102,7 +104,8 @@ def test_a_sidecar(project):
 )  # fmt: skip
 def test_titles_and_scopes(project, name, text, title, paths):
     memory = imported(project, {name: text}, name)[0][title]
-    assert memory.paths == paths and memory.id > 20200000000000
+    assert memory.paths == paths
+    assert memory.id > 20200000000000
 
 
 @pytest.mark.parametrize(
@@ -117,7 +120,8 @@ def test_titles_and_scopes(project, name, text, title, paths):
 def test_a_log_becomes_one_memory_each(project, log):
     memories, _ = imported(project, {"DECISIONS.md": log})
     dated = {title: memory.id // 10**6 for title, memory in memories.items()}
-    assert dated == {"Use cents": 20240301, "Queue the mail": 20240401} and project.codes() == []
+    assert dated == {"Use cents": 20240301, "Queue the mail": 20240401}
+    assert project.codes() == []
 
 
 def test_split_keeps_all_the_text_and_follows_each_part(project):
@@ -127,11 +131,9 @@ def test_split_keeps_all_the_text_and_follows_each_part(project):
     project.put("AGENTS.md", text.replace("tabs", "spaces") + "\n## Git\n\nRebase.")
     assert [hit.title for hit in project.api.recent() if hit.outdated] == ["Style"]
     later, _ = imported(project, {})
-    assert (
-        later["Style"].id == memories["Style"].id
-        and "spaces" in later["Style"].body
-        and "Git" in later
-    )
+    assert later["Style"].id == memories["Style"].id
+    assert "spaces" in later["Style"].body
+    assert "Git" in later
 
 
 def test_misnamed_notes_are_adopted(project):
@@ -140,7 +142,8 @@ def test_misnamed_notes_are_adopted(project):
         project, {f"{FOLDER}/a.md": whole, f"{FOLDER}/old/use-redis.md": "We do."}, FOLDER
     )
     assert (project.root / memories["Kept"].file_path).read_text() == whole
-    assert memories["use redis"].body == "We do." and project.codes() == []
+    assert memories["use redis"].body == "We do."
+    assert project.codes() == []
 
 
 def test_nothing_is_passed_over_in_silence(project):
@@ -149,5 +152,6 @@ def test_nothing_is_passed_over_in_silence(project):
     files = {f"adr/{name}.md": "# Title" for name in templates}
     files |= {f"adr/{name}": "# Text" for name in ("a.rst", "b.rst", "c.jsonl", ".old/d.md")}
     memories, report = imported(project, files, "adr", status=1)
-    assert memories == {} and report.count("skipped, as") == 5
+    assert memories == {}
+    assert report.count("skipped, as") == 5
     assert all(kind in report for kind in ("2 .rst files", "1 .jsonl file", "1 hidden folder"))

@@ -83,7 +83,8 @@ def test_the_cap_on_alternatives(project):
     globs = ["{a,b}" * 10, "code.py"]
     assert "512" in project.engram("new", "x", "--paths", globs[0], status=1).stderr
     project.write(A, paths=globs)
-    assert project.codes() == ["too-many-globs"] and governing(project, "code.py") == [A]
+    assert project.codes() == ["too-many-globs"]
+    assert governing(project, "code.py") == [A]
 
 
 def test_a_file_with_brackets_in_its_name_is_covered_by_its_ending(project):

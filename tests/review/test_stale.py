@@ -37,7 +37,9 @@ def test_deleted_renamed_and_rewritten_but_not_edited(described):
     described.git("mv", "src/between.py", "src/final.py")
     found = reasons(described)
     assert found.keys() == {A, B, C}
-    assert "renamed" not in found[A] and "renamed to src/final.py" in found[B] and "75%" in found[C]
+    assert "renamed" not in found[A]
+    assert "renamed to src/final.py" in found[B]
+    assert "75%" in found[C]
     described.write(C, body="Still true.", paths=["src/rewritten.py"])
     described.write(E, supersedes=[A], paths=["code.py"])
     described.commit()
@@ -147,7 +149,8 @@ def test_fix_follows_moves_and_changes_nothing_else(project):
     assert all(stale["fixed"] for stale in project.json("stale", "--fix", "--strict"))
     moved = text.replace("'src/pay/", "'billing/").replace("!src/pay", "!billing")
     assert path.read_bytes().decode() == moved.replace("one.py", "billing-two.py")
-    assert project.api.get(C).paths == ["billing/*.py"] and reasons(project) == {}
+    assert project.api.get(C).paths == ["billing/*.py"]
+    assert reasons(project) == {}
     project.commit()
     assert reasons(project) == {}
 
@@ -193,7 +196,8 @@ def test_fix_neither_narrows_nor_widens_a_scope(paying, glob, moves):
     paying.commit()
     paying.move(*moves)
     [found] = paying.json("stale", "--fix")
-    assert "edit `paths`" in found["reason"] and paying.api.get(A).paths == [glob]
+    assert "edit `paths`" in found["reason"]
+    assert paying.api.get(A).paths == [glob]
 
 
 @pytest.mark.parametrize("join", ["merge", "rebase"])
@@ -221,7 +225,8 @@ def test_a_move_is_named_where_the_glob_still_matches(paying):
     paying.put("tax/README.md", "Moved.")
     paying.commit()
     found = {each["id"]: each["reason"] for each in paying.json("stale", "--fix")}
-    assert found.keys() == {A, B} and "write money/** in its place" in found[A]
+    assert found.keys() == {A, B}
+    assert "write money/** in its place" in found[A]
     assert "(tax/a.py was renamed to vat/a.py)" in found[B]
 
 
@@ -241,7 +246,8 @@ def test_fix_sends_an_imported_glob_back_to_its_record(project):
     project.git("mv", "src", "lib")
     project.commit()
     [stale] = project.json("stale", "--fix")
-    assert not stale["fixed"] and "lib/** in docs/adr/0007-cache.md" in stale["reason"]
+    assert not stale["fixed"]
+    assert "lib/** in docs/adr/0007-cache.md" in stale["reason"]
     project.put("docs/adr/0007-cache.md", record.replace("src", "lib"))
     project.engram("import")
     for given in ("ADR-7", "0007", 7):
@@ -272,7 +278,8 @@ def test_history_before_the_memories_is_read_only_for_a_glob_that_was_lost_then(
     assert "83%" in reasons(project)[A]
     timeline = Timeline(Git(project.api.repo))
     timeline.go_back({path.relative_to(project.root).as_posix()})
-    assert "src/most.py" in timeline.last_commit and "old/a.py" not in timeline.last_commit
+    assert "src/most.py" in timeline.last_commit
+    assert "old/a.py" not in timeline.last_commit
     project.write(B, paths=["old/**"])
     project.commit()
     assert "renamed to new/a.py" in reasons(project)[B]

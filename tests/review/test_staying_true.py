@@ -37,7 +37,8 @@ def test_a_changed_source_is_marked_everywhere_and_then_carried_over(project, me
         assert f"{SOURCE} has changed" in project.engram(*command.split()).stdout
     assert project.codes() == ["outdated"]
     assert "1 updated" in project.engram("import").stdout
-    assert project.api.get(ID).gist == "The TTL is 60." and project.codes() == []
+    assert project.api.get(ID).gist == "The TTL is 60."
+    assert project.codes() == []
 
 
 def test_status_and_supersession_follow(project, memory):
@@ -61,17 +62,21 @@ def test_an_edited_memory_is_never_overwritten(project, memory, old, new):
     edited = memory.read_text().replace(old, new)
     memory.write_text(edited)
     project.commit()
-    assert project.codes() == [] and "1 already here" in project.engram("import").stdout
+    assert project.codes() == []
+    assert "1 already here" in project.engram("import").stdout
     project.put(SOURCE, RECORD.replace("300", "60"))
     refusal = project.engram("import", status=1).stderr
-    assert SOURCE in refusal and memory.name in refusal and memory.read_text() == edited
+    assert SOURCE in refusal
+    assert memory.name in refusal
+    assert memory.read_text() == edited
 
 
 def test_a_source_that_is_gone_or_has_moved(project, memory):
     project.git("mv", "docs/adr", "adr")
     assert project.api.get(ID).outdated == f"{SOURCE} is gone"
     project.engram("import")
-    assert project.api.get(ID).source == "adr/0001-cache.md" and project.codes() == []
+    assert project.api.get(ID).source == "adr/0001-cache.md"
+    assert project.codes() == []
 
 
 def test_a_memory_that_0_2_0_imported_opens_whole_and_is_left_alone(project):
@@ -90,7 +95,8 @@ def test_a_source_never_leads_outside(project, tmp_path, source):
     text = f"---\ntitle: x\nsource: {source.format(outside=outside)}\nimported: 0 0\n---\nText"
     path = project.put(f"{FOLDER}/{A}_a.md", text)
     project.engram("import", status=1)
-    assert path.read_text() == text and project.api.get(A).outdated.endswith("is gone")
+    assert path.read_text() == text
+    assert project.api.get(A).outdated.endswith("is gone")
 
 
 def test_what_came_from_outside_is_not_called_gone(project):

@@ -24,7 +24,8 @@ def embedded(project, server, monkeypatch):
 def test_meaning_finds_what_keywords_miss(embedded, server):
     assert embedded.found("automobile") == [A]
     assert embedded.found("something unrelated") == []
-    assert set(server.keys) == {f"Bearer {KEY}"} and set(server.paths) == {"/v1/embeddings"}
+    assert set(server.keys) == {f"Bearer {KEY}"}
+    assert set(server.paths) == {"/v1/embeddings"}
     embedded.engram("embed", "off")
     assert embedded.found("automobile") == []
 
@@ -41,7 +42,8 @@ def test_the_end_of_a_long_memory_counts(embedded):
 def test_a_bad_endpoint_leaves_keyword_search(embedded, server, mode):
     server.mode = mode
     done = embedded.engram("search", "doctor")
-    assert done.stdout.startswith(str(B)) and done.stderr.count("keyword only") == 1
+    assert done.stdout.startswith(str(B))
+    assert done.stderr.count("keyword only") == 1
     assert KEY not in done.stdout + done.stderr + str(snapshot(embedded.root))
     assert "/elsewhere" not in server.paths
 
@@ -68,10 +70,13 @@ def test_nothing_is_embedded_twice(embedded, server):
 def test_a_new_dimension_is_never_mixed_with_the_old(embedded, server):
     server.dimension = 6
     api = embedded.api
-    assert api.search("automobile") == [] and "no vectors" in api.notice
-    assert api.recent() and api.notice is None
+    assert api.search("automobile") == []
+    assert "no vectors" in api.notice
+    assert api.recent()
+    assert api.notice is None
     api.sync()
-    assert [hit.id for hit in api.search("automobile")] == [A] and api.notice is None
+    assert [hit.id for hit in api.search("automobile")] == [A]
+    assert api.notice is None
 
 
 def test_damaged_vectors_are_made_again(embedded):
@@ -85,7 +90,8 @@ def test_hooks_never_embed_and_the_watcher_does(embedded, server):
     embedded.engram("hook", "install")
     embedded.write(C, "Cash only")
     embedded.commit()
-    assert embedded.cached_ids() == [A, B, C] and len(server.texts) == 2
+    assert embedded.cached_ids() == [A, B, C]
+    assert len(server.texts) == 2
     embedded.engram("watch", "--daemon")
     try:
         wait_until(lambda: len(server.texts) == 3)
@@ -110,7 +116,8 @@ def test_a_committed_config_is_inert_until_trusted(hooked, server):
     hooked.put(".agents/engram.yml", config.replace("HOME", "PATH"))
     assert "embed trust" in hooked.engram("search", "car").stderr
     hooked.engram("sync")
-    assert server.paths == [] and not hooked.json("status")["embedder_enabled"]
+    assert server.paths == []
+    assert not hooked.json("status")["embedder_enabled"]
 
 
 @pytest.mark.parametrize(
@@ -119,7 +126,8 @@ def test_a_committed_config_is_inert_until_trusted(hooked, server):
 )
 def test_a_key_is_never_stored(project, arguments):
     done = project.engram("embed", "endpoint", *arguments, "--model", "m", status=1)
-    assert KEY not in done.stderr and not os.path.exists(settings_path(project.api.repo))
+    assert KEY not in done.stderr
+    assert not os.path.exists(settings_path(project.api.repo))
 
 
 @pytest.mark.hub
@@ -155,7 +163,8 @@ def test_a_proxy_that_cannot_be_used_leaves_keyword_search(project):
     env = {"ALL_PROXY": "socks5://127.0.0.1:1", "NO_PROXY": "", "no_proxy": ""}
     project.engram("embed", "endpoint", "http://embedder.invalid", "--model", "m", env=env)
     done = project.engram("search", "car", env=env)
-    assert str(A) in done.stdout and "keyword only" in done.stderr
+    assert str(A) in done.stdout
+    assert "keyword only" in done.stderr
 
 
 @pytest.mark.parametrize("status", ["400", "413", "500"])
@@ -168,7 +177,9 @@ def test_a_rejected_text_costs_only_itself(project, server, status):
     assert [project.found(word) for word in ("automobile", "physician")] == [[A], [B]]
     server.paths.clear()
     named = project.engram("sync").stderr
-    assert f"{B}_a.md, " in named and f"{C}_a.md" in named and server.paths == []
+    assert f"{B}_a.md, " in named
+    assert f"{C}_a.md" in named
+    assert server.paths == []
     assert project.found("poison") == [C]
 
 
@@ -181,7 +192,9 @@ def test_a_minutes_retry_after_is_honoured_in_sync(embedded, server, monkeypatch
     server.failures, server.retry_after = 1, "60"
     api = embedded.api
     api.sync()
-    assert waits == [60] and api.notice is None and embedded.found("money") == [C]
+    assert waits == [60]
+    assert api.notice is None
+    assert embedded.found("money") == [C]
 
 
 def test_prefixes(project, server):
@@ -201,5 +214,6 @@ def test_the_local_model_sends_and_leaves_nothing(project, private_home):
     shown = project.run(*offline, "sh", "-c", script).stdout
     names, counts = (line.split() for line in shown.splitlines() if line.startswith("Ip:"))
     sent = dict(zip(names, counts, strict=True))
-    assert str(A) in shown and sent["OutRequests"] == sent["OutNoRoutes"] == "0"
+    assert str(A) in shown
+    assert sent["OutRequests"] == sent["OutNoRoutes"] == "0"
     assert os.listdir(private_home) == [".gitconfig"]

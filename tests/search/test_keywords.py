@@ -89,7 +89,8 @@ def test_recency_breaks_ties():
 )
 def test_the_snippet_shows_the_match(query, passage):
     [hit] = hits_for(query, ("Title", f"{'Filler text. ' * 200}{passage} {'More text. ' * 200}"))
-    assert passage in hit.snippet and len(hit.snippet) < 210
+    assert passage in hit.snippet
+    assert len(hit.snippet) < 210
 
 
 syntax = st.sampled_from([*'"*():^-+#\0 ', "AND", "NEAR(", "title:", "\udc80", "\u0301"])

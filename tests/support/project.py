@@ -64,9 +64,8 @@ class Project:
         if "cannot spawn" in done.stderr:
             needs_posix("a POSIX shell, which git starts for this")
         assert status is None or done.returncode == status, done.stdout + done.stderr
-        assert "Traceback" not in done.stderr and "engram: unexpected" not in done.stderr, (
-            done.stderr
-        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert "engram: unexpected" not in done.stderr, done.stderr
         return done
 
     def git(self, *arguments, **options):

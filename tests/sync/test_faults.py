@@ -135,7 +135,8 @@ def test_a_full_disk(project, unmeasured):
     assert run("search", "number7")[0].startswith(str(A + 7))
     for command in (["sync"], ["new", "No room"]):
         _, complaint, status = run(*command)
-        assert status == 2 and "free space" in complaint
+        assert status == 2
+        assert "free space" in complaint
     assert project.api.sync().active == len(os.listdir(project.folder)) == 200
 
 

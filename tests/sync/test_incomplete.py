@@ -30,8 +30,10 @@ def test_a_broken_successor_revives_nothing(project, fault):
     else:
         project.put(successor, BROKEN[fault])
     done = project.engram("search", "md5")
-    assert done.stdout == "" and successor.name in done.stderr
-    assert project.api.get(A).superseded_by == B and "MD5" not in project.api.context().text
+    assert done.stdout == ""
+    assert successor.name in done.stderr
+    assert project.api.get(A).superseded_by == B
+    assert "MD5" not in project.api.context().text
     project.db.unlink()
     assert project.found("md5") == []
     successor.unlink()

@@ -79,10 +79,12 @@ def test_a_strangers_git_directory_is_not_obeyed_until_git_would(project, server
     before = snapshot(project.root)
     server.paths.clear()
     done = project.engram("search", "car")
-    assert str(A) in done.stdout and "safe.directory" in done.stderr
+    assert str(A) in done.stdout
+    assert "safe.directory" in done.stderr
     for command in ("sync", "new x", "init", "hook install", "embed off", "watch"):
         assert "safe.directory" in project.engram(*command.split(), status=2).stderr
-    assert server.paths == [] and snapshot(project.root) == before
+    assert server.paths == []
+    assert snapshot(project.root) == before
     project.git("config", "--global", "safe.directory", project.root, cwd="/")
     assert project.found("automobile") == [A]
 

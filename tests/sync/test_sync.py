@@ -76,7 +76,8 @@ def test_a_large_store_stays_fresh_through_its_fingerprint(project):
     project.sql(f"DELETE FROM memories WHERE id = {A}")
     assert api.get(A).title == "Title 0"
     bad = project.put(f"{FOLDER}/{B}_bad.md", "")
-    assert api.recent() and len(api.problems) == 1
+    assert api.recent()
+    assert len(api.problems) == 1
     bad.unlink()
     paths[1].unlink()
     assert (api.status().active, api.problems) == (599, [])
@@ -90,7 +91,8 @@ def test_a_hook_syncs_what_git_names_and_keeps_the_fingerprint_true(hooked, monk
     hooked.settle()
     unnamed = hooked.write(B)
     assert "+1 applied" in hooked.git("checkout", "side").stderr
-    assert hooked.cached_ids()[:2] == [A, C] and hooked.api.get(B).id == B
+    assert hooked.cached_ids()[:2] == [A, C]
+    assert hooked.api.get(B).id == B
     unnamed.unlink()
     hooked.settle()
     monkeypatch.delattr(SyncTables, "signatures")
@@ -103,7 +105,8 @@ def test_duplicates_are_all_left_out_until_one_goes(project):
     project.api.sync()
     twin = project.write(A, slug="two")
     message = project.engram("sync", status=1).stderr
-    assert f"engram renumber {FOLDER}/{A}_one.md" in message and f"{A}_two.md" in message
+    assert f"engram renumber {FOLDER}/{A}_one.md" in message
+    assert f"{A}_two.md" in message
     assert project.cached_ids() == [B]
     assert "duplicate id" in project.engram("show", A, status=1).stderr
     twin.unlink()
@@ -129,7 +132,8 @@ def test_a_superseded_memory_hides_and_returns(project):
     successors = [project.write(B, supersedes=[A]), project.write(C, supersedes=[A])]
     old = project.api.get(A)
     assert (old.superseded_by, old.successors) == (C, [B, C])
-    assert project.found("") == [C, B] and project.found("", include_superseded=True) == [C, B, A]
+    assert project.found("") == [C, B]
+    assert project.found("", include_superseded=True) == [C, B, A]
     for successor in successors:
         successor.unlink()
     assert project.found("") == [A]
@@ -144,7 +148,8 @@ def test_a_contest_lasts_until_one_memory_supersedes_both(project):
     project.write(D, supersedes=[B])
     assert {hit.id: hit.contested_with for hit in project.api.recent()} == {D: [C], C: [D]}
     project.write(E, supersedes=[C, D])
-    assert project.codes() == [] and project.api.get(C).contested_with == []
+    assert project.codes() == []
+    assert project.api.get(C).contested_with == []
 
 
 def test_cycles_hide_nothing(project):

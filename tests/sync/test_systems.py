@@ -31,13 +31,15 @@ def test_line_ends_and_ctrl_z_survive_and_output_is_utf8_with_lf(project):
     process = project.start(
         "recent", encoding=None, env={**os.environ, "PYTHONIOENCODING": "cp1252"}
     )
-    assert "決定".encode() in (output := process.communicate()[0]) and b"\r" not in output
+    assert "決定".encode() in (output := process.communicate()[0])
+    assert b"\r" not in output
 
 
 def test_native_paths_come_out_in_gits_form(project):
     file = project.put("src/pay.py", "")
     path = project.engram("new", "Cap", "--body", "x", "--paths", file).stdout.strip()
-    assert path.startswith(f"{FOLDER}/") and project.api.get(path).paths == ["src/pay.py"]
+    assert path.startswith(f"{FOLDER}/")
+    assert project.api.get(path).paths == ["src/pay.py"]
     for given in (file, os.path.join("src", "pay.py")):
         assert project.json("recall", given)[0]["reason"] == "its paths cover src/pay.py"
 

@@ -82,7 +82,8 @@ def event(data):
 def prose(data):
     text = data.decode(errors="replace")
     masked, _ = mask_secrets(text)
-    assert masked.count("\n") == text.count("\n") and not mask_secrets(masked)[1]
+    assert masked.count("\n") == text.count("\n")
+    assert not mask_secrets(masked)[1]
     assert len(gist(text)) <= MAX_CHARACTERS
     assert read_status(text) in (None, *STATUSES)
     salvage_links(b"a.md", data)

@@ -94,7 +94,8 @@ def test_worktrees_come_and_go(project, watch):
     expect(second, A, B)
     project.git("worktree", "remove", "--force", second.root)
     wait_until(lambda: project.json("watch", "--status")["worktrees"] == 1)
-    assert not second.root.exists() and not (project.root / ".git/worktrees").exists()
+    assert not second.root.exists()
+    assert not (project.root / ".git/worktrees").exists()
     assert project.cached_ids() == []
 
 
@@ -113,7 +114,8 @@ def test_deleting_the_repository_ends_it(project, watch):
     project.write(A)
     process = watch()
     remove_tree(project.root)
-    assert process.wait(20) == 0 and not project.root.exists()
+    assert process.wait(20) == 0
+    assert not project.root.exists()
 
 
 def test_bad_files_duplicates_and_a_damaged_cache(project, watch):
@@ -208,7 +210,8 @@ def test_the_log_is_bounded(project, daemon):
         project.write(A, f"Turn {turn}")
         wait_until(lambda turn=turn: project.cached() == {A: f"Turn {turn}"})
     logs = list(project.root.glob(".git/engram/watch.log*"))
-    assert len(logs) == 2 and all(log.stat().st_size <= 256 * 1024 for log in logs)
+    assert len(logs) == 2
+    assert all(log.stat().st_size <= 256 * 1024 for log in logs)
 
 
 def test_a_batch_gathers_a_burst():

@@ -51,8 +51,10 @@ def scans(monkeypatch):
 
 def test_its_own_watch_spares_the_scan_but_sync_always_scans(project, scans):
     api = Engram(project.root, watch=True)
-    assert api.counts().active == SIZE and not scans
-    assert not api.sync().changed and len(scans) == 1
+    assert api.counts().active == SIZE
+    assert not scans
+    assert not api.sync().changed
+    assert len(scans) == 1
     assert project.git("status", "--porcelain", "--ignored").stdout == ""
 
 
@@ -70,7 +72,8 @@ def test_a_stopped_watcher_or_another_version_is_not_believed(project, watcher, 
         assert watcher_client.ask_watcher(project.api.repo) is None
     watcher.send_signal(signal.SIGSTOP)
     project.write(A, "Edited")
-    assert project.api.get(A).title == "Edited" and scans
+    assert project.api.get(A).title == "Edited"
+    assert scans
 
 
 def test_a_write_through_a_hard_link_made_later_is_seen(project, tmp_path):
@@ -101,7 +104,8 @@ def test_lost_events_and_odd_entries_give_what_a_scan_does(project):
 
 def test_an_unproven_file_system_is_scanned(project, scans, monkeypatch):
     monkeypatch.setattr(journal, "_PROVEN", ())
-    assert Engram(project.root, watch=True).get(A) and scans
+    assert Engram(project.root, watch=True).get(A)
+    assert scans
 
 
 def test_write_then_read_at_once(project, watcher, monkeypatch):
@@ -118,4 +122,5 @@ def test_journals_keep_to_their_share_of_the_watches(project, tmp_path, monkeypa
     assert (kept := journal.Journal(repo)).fingerprint()
     for path in sorted(project.folder.iterdir())[10:]:
         path.rename(tmp_path / path.name)
-    assert kept.fingerprint() == kept.fingerprint() and kept.watches == 10
+    assert kept.fingerprint() == kept.fingerprint()
+    assert kept.watches == 10
