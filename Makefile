@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 WHEEL := .venv-wheel
 SCRIPT = PYTHONPATH=tests $(BIN)/python -m
 
-.PHONY: test lint test-managers test-lowest test-agents test-windows demo bench eval soak stress fuzz docs wheel
+.PHONY: test lint test-recent-git test-managers test-lowest test-agents test-windows demo bench eval soak stress fuzz docs wheel
 
 test: lint
 	$(BIN)/coverage erase
@@ -20,6 +20,14 @@ lint: $(VENV)/installed
 	$(BIN)/lint-imports
 	$(BIN)/shellcheck -x hooks/* docs/demo.sh .ci/run tests/windows/*.sh
 	$(BIN)/engram check --strict
+
+# Only git 2.54 and later run hooks from the config. If the git on PATH is older, one is installed
+# from conda-forge, which needs micromamba.
+RECENT_GIT := .venv-git
+test-recent-git: $(VENV)/installed
+	git -c hook.probe.command=: -c hook.probe.event=pre-commit hook list pre-commit >/dev/null 2>&1 || \
+		test -x $(RECENT_GIT)/bin/git || micromamba create -qy -p $(CURDIR)/$(RECENT_GIT) -c conda-forge 'git>=2.54'
+	PATH="$(CURDIR)/$(RECENT_GIT)/bin:$$PATH" $(BIN)/pytest -n auto tests/hooks -m "not (managers or registry)" $(ARGS)
 
 # Needs git-lfs and npm on PATH.
 test-managers: $(VENV)/installed
