@@ -1,1 +1,1 @@
-"""What every layer shares: errors, records, safe text, files and locks."""
+"""Helpers that every layer shares: errors, data classes, safe text, files and locks."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import wraps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,14 +13,19 @@ if TYPE_CHECKING:
     Class = TypeVar("Class", bound=type)
 
 REFUSE = 10
-"""The one status that fails git. Python exits with 1 when it breaks, and that must not."""
+"""The only exit status of a hook that makes git refuse a commit or a push.
+
+It is not 1, because Python exits with 1 when it crashes, and a crash must not block git.
+"""
 
 
 class EngramError(Exception):
-    """A fault in the request or in the memories."""
+    """The base of engram's errors. By itself, it means that the request or a memory is wrong."""
 
 
 class ParseError(EngramError):
+    """A file can't be parsed. The error holds the reason, and the path and line if known."""
+
     def __init__(self, reason: str, line: int | None = None, path: str = "") -> None:
         super().__init__(reason)
         self.reason, self.line, self.path = reason, line, path
@@ -30,23 +36,23 @@ class ParseError(EngramError):
 
 
 class UnreadError(ParseError):
-    """The content is out of reach, which is no fault of the file's."""
+    """A file's content can't be obtained here, though the file itself may well be valid."""
 
 
 class DuplicateIdError(EngramError):
-    pass
+    """Two memories have the same id."""
 
 
 class MemoryNotFoundError(EngramError):
-    pass
+    """No memory matches the id or name that was asked for."""
 
 
 class SurroundingsError(EngramError):
-    """A fault in the environment: no repository, no FTS5, nowhere to write."""
+    """The environment is unusable: there is no repository, no FTS5 or nowhere to write, say."""
 
 
 class CacheDamagedError(SurroundingsError):
-    """The cache's content is wrong, and rebuilding it is the cure."""
+    """The cache's content is wrong, and rebuilding the cache will fix it."""
 
 
 class CacheUnavailableError(SurroundingsError):
@@ -54,7 +60,10 @@ class CacheUnavailableError(SurroundingsError):
 
 
 def as_engram_error(error: Exception) -> Exception:
-    """What the OS or an impossible value caused, in engram's terms. Others stay as they are."""
+    """Convert an OSError, ValueError or OverflowError to an EngramError that names a remedy.
+
+    Any other exception is returned unchanged.
+    """
     if isinstance(error, OSError):
         name = error.filename
         where = f"{os.fsdecode(name)}: " if isinstance(name, str | bytes | os.PathLike) else ""
@@ -66,13 +75,15 @@ def as_engram_error(error: Exception) -> Exception:
     return error
 
 
-def only_engram_errors(public: Class) -> Class:
-    """For the API's classes, which raise only EngramError."""
-    from functools import wraps
+def only_engram_errors(cls: Class) -> Class:
+    """Decorate an API class so that its methods raise EngramError for OS errors and bad values.
 
-    def guard(method: Callable[..., Any]) -> Callable[..., Any]:
+    The constructor and every public method pass their exceptions through `as_engram_error`.
+    """
+
+    def translate_errors(method: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(method)
-        def guarded(*arguments: Any, **options: Any) -> Any:
+        def wrapper(*arguments: Any, **options: Any) -> Any:
             try:
                 return method(*arguments, **options)
             except Exception as error:
@@ -80,13 +91,13 @@ def only_engram_errors(public: Class) -> Class:
                     raise
                 raise translated from error
 
-        return guarded
+        return wrapper
 
-    for name, member in list(vars(public).items()):
+    for name, member in list(vars(cls).items()):
         if name.startswith("_") and name != "__init__":
             continue
         if isinstance(member, classmethod | staticmethod):
-            setattr(public, name, type(member)(guard(member.__func__)))
+            setattr(cls, name, type(member)(translate_errors(member.__func__)))
         elif callable(member):
-            setattr(public, name, guard(member))
-    return public
+            setattr(cls, name, translate_errors(member))
+    return cls

@@ -1,4 +1,4 @@
-"""Writing files so that a crash or a full disk leaves the old content or the new."""
+"""Helpers for files: replacing one atomically, refusing symlinks, and polling for a change."""
 
 from __future__ import annotations
 
@@ -12,10 +12,17 @@ from engram.base.errors import EngramError
 from engram.base.system import inherit_owner, is_link, move_over, relative, slashed
 
 _DRAFT_ENDING = ".engram.tmp"
+_DRAFT_NAME_CHARACTERS = 40
+"""How much of a file's name its temporary file repeats, so that the name is never too long."""
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.001, 0.02
 
 
 def replace_file(path: str | os.PathLike[str], content: bytes, mode: int | None = None) -> None:
-    """Write `path` through a temporary file. An existing file keeps its mode."""
+    """Write `content` to `path` so that a crash or a full disk leaves the old content or the new.
+
+    The content goes to a temporary file, which is then renamed. Missing folders are created. An
+    existing file keeps its mode unless `mode` is given.
+    """
     os.makedirs(os.path.dirname(path), exist_ok=True)
     if mode is None and os.path.exists(path):
         mode = stat.S_IMODE(os.stat(path).st_mode)
@@ -32,9 +39,10 @@ def replace_file(path: str | os.PathLike[str], content: bytes, mode: int | None 
 
 
 def draft_path(path: str | os.PathLike[str]) -> str:
-    """Return an unused name beside `path`, for a file that will be renamed to it."""
+    """Return an unused path beside `path`, for a temporary file that will be renamed to `path`."""
     folder, name = os.path.split(path)
-    return os.path.join(folder, f".{name[:40]}.{os.urandom(4).hex()}{_DRAFT_ENDING}")
+    draft_name = f".{name[:_DRAFT_NAME_CHARACTERS]}.{os.urandom(4).hex()}{_DRAFT_ENDING}"
+    return os.path.join(folder, draft_name)
 
 
 def remove_drafts(folder: str) -> None:
@@ -46,12 +54,16 @@ def remove_drafts(folder: str) -> None:
 
 
 def remove_file(path: str | os.PathLike[str]) -> None:
+    """Delete a file if it exists."""
     with suppress(FileNotFoundError):
         os.unlink(path)
 
 
 def refuse_symlinks(root: str, inside: str) -> str:
-    """Join the two, unless a link that came with the branch would lead somewhere else."""
+    """Join `root` and the relative path `inside`, raising if any part of `inside` is a symlink.
+
+    A link that was checked out with a branch could lead anywhere.
+    """
     path = root
     for part in slashed(inside).split("/"):
         path = os.path.join(path, part)
@@ -66,13 +78,16 @@ def refuse_symlinks(root: str, inside: str) -> str:
 def wait_for(
     condition: Callable[[], object], seconds: float, progress: Callable[[], object] = lambda: None
 ) -> bool:
-    """Poll `condition` until it holds, or until `progress` has stood still for `seconds`."""
-    deadline, last, pause = time.monotonic() + seconds, None, 0.001
+    """Poll `condition` until it is true, and tell whether that happened in time.
+
+    The wait ends after `seconds`, but the clock restarts whenever `progress` returns a new value.
+    """
+    deadline, last, pause = time.monotonic() + seconds, None, _FIRST_PAUSE_SECONDS
     while not condition():
         if (current := progress()) != last:
             deadline, last = time.monotonic() + seconds, current
         if time.monotonic() >= deadline:
             return False
         time.sleep(pause)
-        pause = min(pause * 2, 0.02)
+        pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
     return True

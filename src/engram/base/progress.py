@@ -1,4 +1,4 @@
-"""How long work reports its progress without knowing about terminals."""
+"""The callback through which long work reports its progress without knowing about terminals."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
     class Track(Protocol):
+        """A callback that passes `items` through, and may show progress as they are consumed."""
+
         def __call__(self, items: Iterable[T], total: int, label: str) -> Iterable[T]: ...
 
 else:
@@ -18,4 +20,5 @@ else:
 
 
 def untracked(items: Iterable[T], total: int, label: str) -> Iterable[T]:
+    """Return `items` unchanged. This is the `Track` callback that shows no progress."""
     return items

@@ -1,4 +1,7 @@
-"""Bases for plain data. `dataclasses` and `typing` each take longer to import than a sync takes."""
+"""Base classes for plain data, used in place of dataclasses and NamedTuple.
+
+`dataclasses` and `typing` each take longer to import than a sync takes to run.
+"""
 
 from __future__ import annotations
 
@@ -18,14 +21,18 @@ if TYPE_CHECKING:
 else:
 
     class Record:
-        """Like a dataclass whose fields are given by name. Setting any other name fails too."""
+        """A mutable data class whose annotated fields are passed to the constructor by keyword.
+
+        A field is required unless the class gives it a default. Passing or assigning a name that
+        the class does not define is an error.
+        """
 
         _fields, _required, _settable = (), frozenset(), frozenset()
 
         def __init_subclass__(cls):
-            own = cls.__annotations__
-            cls._fields = (*cls._fields, *own)
-            cls._required = cls._required | {name for name in own if name not in vars(cls)}
+            own_fields = cls.__annotations__
+            cls._fields = (*cls._fields, *own_fields)
+            cls._required = cls._required | {name for name in own_fields if name not in vars(cls)}
             cls._settable = frozenset(cls._fields).union(*map(vars, cls.__mro__))
 
         def __init__(self, **values):
@@ -47,10 +54,11 @@ else:
             return f"{type(self).__name__}({', '.join(fields)})"
 
         def to_json(self):
+            """Return the fields as a dict, with nested `Record` objects converted to dicts too."""
             return {name: _as_json(getattr(self, name)) for name in self._fields}
 
     class Row(tuple):
-        """Like a NamedTuple with no defaults."""
+        """A tuple whose annotated fields are read by name, like a NamedTuple with no defaults."""
 
         __slots__ = ()
 
@@ -67,9 +75,11 @@ else:
             return tuple.__new__(cls, values)
 
         def __getnewargs__(self):
+            # Without this, `copy` and `pickle` would pass the whole tuple as the first field.
             return tuple(self)
 
     def _as_json(value):
+        """Convert a `Record`, or each one in a list, to a dict. Return other values unchanged."""
         if isinstance(value, list):
             return list(map(_as_json, value))
         return value.to_json() if isinstance(value, Record) else value
