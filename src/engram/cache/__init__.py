@@ -1,1 +1,1 @@
-"""Freshness: the sources of memory files, the store, and the sync between them."""
+"""The SQLite cache of memories, the sources of memory files, and the sync between the two."""

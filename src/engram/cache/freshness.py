@@ -1,4 +1,7 @@
-"""The one owner of freshness: a Store that is kept on disk is read only through here."""
+"""Reading a cache so that every answer matches the memory files as they are now.
+
+A Store that is kept on disk is read only through this module.
+"""
 
 from __future__ import annotations
 
@@ -33,15 +36,16 @@ if TYPE_CHECKING:
     from engram.git.layout import Repo
 
     T = TypeVar("T")
-    Witness = Callable[[], int | None]
+    AskFingerprint = Callable[[], int | None]
 
-_SMALL = 200
-_BRIEFLY = 0.1
-"""The seconds that a hook or a read waits for another program to let go of the file."""
+_SMALL_STORE = 200
+"""The number of memories up to which a sync scans every file, even if told which ones changed."""
+_SHORT_WAIT_SECONDS = 0.1
+"""How long a hook or a read waits for another program to release the cache file."""
 
 
 class _OutOfDateError(Exception):
-    """One way of reading can't vouch for the store, so the next must be tried."""
+    """One way of reading can't confirm that the store is fresh, so the next way must be tried."""
 
 
 class Cache:
@@ -55,30 +59,42 @@ class Cache:
         indexed: bool = True,
         for_check: bool = False,
         track: Track = untracked,
-        witness: Witness | None = None,
+        known_fingerprint: AskFingerprint | None = None,
     ) -> None:
-        """A `witness` gives the fingerprint that a scan would, or None if it can't be sure."""
-        self._witness = witness
+        """Set up a cache of `source` in the file at `path`, or in memory if `path` is None.
+
+        `indexed` is passed to the Store, and `for_check` and `track` to Sync. `known_fingerprint`
+        returns the fingerprint that a scan of the files would give, or None if it can't be sure.
+        """
+        self._known_fingerprint = known_fingerprint
         self._source, self._usual_path = source, path
         self._indexed, self._for_check, self._track = indexed, for_check, track
         self._readers = Readers(indexed=indexed)
         self.findings: list[Finding] = []
-        """The errors in the files, and the files that were not read, as of the last read."""
+        """The findings about files that have errors or could not be read, as of the last read."""
 
     @property
     def path(self) -> str | None:
-        return self._usual_path and file_to_use(self._usual_path)
+        """Return the path of the cache file that this version uses, or None if there is no file."""
+        return file_to_use(self._usual_path) if self._usual_path else None
 
     @classmethod
     def of_worktree(
-        cls, repo: Repo, track: Track = untracked, witness: Witness | None = None
+        cls, repo: Repo, track: Track = untracked, known_fingerprint: AskFingerprint | None = None
     ) -> Cache:
+        """Return the cache of the memory files in a repository's working tree.
+
+        Where there is inotify, a read first tries to avoid a scan by asking `known_fingerprint` and
+        then the watcher. In a repository that git does not trust, no cache file is used.
+        """
         path = repo.db_path if repo.is_trusted() else None
 
-        def any_witness() -> int | None:
-            return (witness and witness()) or ask_watcher(repo)
+        def ask_caller_then_watcher() -> int | None:
+            fingerprint = known_fingerprint() if known_fingerprint else None
+            return fingerprint or ask_watcher(repo)
 
-        return cls(files_of(repo), path, track=track, witness=any_witness if HAS_INOTIFY else None)
+        ask = ask_caller_then_watcher if HAS_INOTIFY else None
+        return cls(files_of(repo), path, track=track, known_fingerprint=ask)
 
     @classmethod
     def kept_as(
@@ -91,15 +107,19 @@ class Cache:
         for_check: bool = False,
         track: Track = untracked,
     ) -> Cache:
-        """For any source. Each use pays only for what differs from the last under that name."""
+        """Return a cache of any `source`, kept in the git directory as `engram-<name>.db`.
+
+        Each use parses only the files that differ from the last use of the same name.
+        """
         folder = repo.common_dir if source.signs_by_content else repo.git_dir
         path = os.path.join(folder, f"engram-{name}.db") if repo.is_trusted() else None
         return cls(source, path, indexed=indexed, for_check=for_check, track=track)
 
     def read(self, query: Callable[[Store], T]) -> T:
-        """Run `query` on a store that matches the files as they are now.
+        """Run `query` on a store that matches the memory files as they are now.
 
-        The ways to get one are tried from the cheapest on. `query` runs again if it meets damage.
+        The ways to get such a store are tried in turn, cheapest first. `query` is run again if it
+        finds the store damaged.
         """
 
         def answer(store: Store) -> T:
@@ -126,32 +146,36 @@ class Cache:
         names: Collection[bytes] | None = None,
         *,
         rebuild: bool = False,
-        patience: float = _BRIEFLY,
+        patience: float = _SHORT_WAIT_SECONDS,
     ) -> SyncResult:
-        """Update the file, looking at all names or only at the given ones."""
+        """Update the cache file from all the memory files, or only from those in `names`.
+
+        `rebuild` empties the cache first. `patience` is how many seconds to wait for another
+        program's lock.
+        """
         path = self._usual_path if rebuild else self.path
         assert path, "a cache without a file has nothing to keep in step"
         listing = self._source.signatures() if names is None else None
 
         def apply(store: Store) -> SyncResult:
-            # A new file knows nothing of the other names, and a small store is soon scanned.
-            if names is None or store.size() <= _SMALL:
+            # A new cache file lacks the other memories too, and a small store is quick to scan.
+            if names is None or store.size() <= _SMALL_STORE:
                 return self._sync_of(store).apply(listing)
-            # Errors are looked at again, so that none is reported once it is mended.
-            erring = store.tables.findings.rows(code=ERRORS)
-            return self._sync_of(store).apply(among={*names, *(each.name for each in erring)})
+            # Files with errors are looked at again, so that a fixed error is no longer reported.
+            with_errors = (finding.name for finding in store.tables.findings.rows(code=ERRORS))
+            return self._sync_of(store).apply(among={*names, *with_errors})
 
         return self._write(path, apply, reset=rebuild, patience=patience)
 
     def _read_without_a_scan(self, path: str, answer: Callable[[Store], T]) -> T:
-        """Answer from the file if the witness's fingerprint is the stored one."""
-        if not self._witness:
+        """Answer from the cache file if its fingerprint equals the one known from file events."""
+        if not self._known_fingerprint:
             raise _OutOfDateError
         seal = _require_seal(path)
-        # A small store keeps no fingerprint. The witness is asked outside any transaction, so that
-        # no writer waits for it.
+        # A small store keeps no fingerprint. The current one is asked for outside any
+        # transaction, so that no writer has to wait for the reply.
         has_fingerprint = self._readers.read(path, seal, lambda store: store.meta(LISTING_KEY))
-        if not has_fingerprint or (fingerprint := self._witness()) is None:
+        if not has_fingerprint or (fingerprint := self._known_fingerprint()) is None:
             raise _OutOfDateError
 
         def answer_if_equal(store: Store) -> T:
@@ -162,7 +186,7 @@ class Cache:
         return self._readers.read(path, seal, answer_if_equal)
 
     def _read_if_unchanged(self, path: str, listing: Listing, answer: Callable[[Store], T]) -> T:
-        """Answer from the file, with no lock, if no memory file has changed since the last sync."""
+        """Answer from the cache file, without the writers' lock, if no memory file has changed."""
 
         def answer_if_fresh(store: Store) -> T:
             if stale_names(listing, store):
@@ -172,11 +196,11 @@ class Cache:
         return self._readers.read(path, _require_seal(path), answer_if_fresh)
 
     def _read_after_a_sync(self, path: str, listing: Listing, answer: Callable[[Store], T]) -> T:
-        """Bring the file up to date under the writers' lock, and answer from it."""
+        """Bring the cache file up to date under the writers' lock, and answer from it."""
         return self._write(path, lambda store: answer(self._synced(store, listing)))
 
     def _read_from_a_copy(self, path: str, listing: Listing, answer: Callable[[Store], T]) -> T:
-        """Copy a file that can't be written into memory, and bring the copy up to date."""
+        """Copy an unwritable cache file into memory, sync the copy, and answer from it."""
         seal = _require_seal(path)
         with Store(IN_MEMORY, indexed=self._indexed) as store:
             store.database.copy_from(path)
@@ -190,6 +214,7 @@ class Cache:
             return answer(self._synced(store, listing))
 
     def _synced(self, store: Store, listing: Listing) -> Store:
+        """Bring `store` up to date with `listing`, and return the store."""
         self._sync_of(store).apply(listing)
         return store
 
@@ -202,8 +227,10 @@ class Cache:
         write: Callable[[Store], T],
         *,
         reset: bool = False,
-        patience: float = _BRIEFLY,
+        patience: float = _SHORT_WAIT_SECONDS,
     ) -> T:
+        """Call `write` on the store at `path` under the writers' lock, then seal the file."""
+
         def open_store() -> Store:
             if is_another_versions(path):
                 note_takeover(path)
@@ -216,20 +243,26 @@ _TRY_THE_NEXT_WAY = (_OutOfDateError, CacheDamagedError, CacheUnavailableError)
 
 
 def _require_seal(path: str) -> bytes:
-    """Return the file's seal, if it is just as this version of engram last left it."""
+    """Return a cache file's seal, or raise if the file is not as this version last left it."""
     if seal := intact_seal(path):
         return seal
     raise _OutOfDateError
 
 
 class Readers:
+    """Keeps a read-only connection to a cache file open between reads, for reuse."""
+
     def __init__(self, *, indexed: bool) -> None:
         self._indexed = indexed
-        # By the seal that it was opened under: after a write, the file may be another one.
+        # The key is the seal at the time of opening, since a write may have replaced the file.
         self._idle: dict[bytes, Store] = {}
 
     def read(self, path: str, seal: bytes, query: Callable[[Store], T]) -> T:
-        """Run `query` on one snapshot. The connection holds no lock afterwards."""
+        """Run `query` on the store at `path` in one read transaction, and return its result.
+
+        The last connection is reused if it was opened under the same `seal`. It holds no lock
+        afterwards.
+        """
         store = self._idle.pop(seal, None) or Store(path, indexed=self._indexed, read_only=True)
         self.close()
         try:
@@ -239,11 +272,13 @@ class Readers:
             store.close()
             raise
         self._idle = {seal: store}
-        if not OPEN_FILES_CAN_BE_DELETED:  # It would keep git from removing the worktree.
+        if not OPEN_FILES_CAN_BE_DELETED:
+            # An open connection would keep git from removing the worktree.
             self.close()
         return answer
 
     def close(self) -> None:
+        """Close the connection that is being kept for reuse, if there is one."""
         while self._idle:
             _, store = self._idle.popitem()
             store.close()

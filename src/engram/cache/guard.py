@@ -1,9 +1,11 @@
-"""A small file beside a cache that orders engram's writers and shows damage from outside.
+"""The guard: a small file beside a cache that serves as its writers' lock and reveals damage.
 
-SQLite keeps no checksums, so bytes overwritten inside a row would be served as they are. The
-guard holds a seal: the cache's stat and change counter after our last write, and our version.
-SQLite raises the counter with every write, so a new stat with the old counter means that
-something else wrote.
+SQLite keeps no checksums, so bytes overwritten inside a row would be served as they are. The guard
+therefore holds a seal: the cache's size, mtime and change counter after engram's last write, and
+engram's version. SQLite raises the counter with every write, so a new size or mtime with the old
+counter means that something other than SQLite wrote to the cache.
+
+The seal's version also decides which file to use when two versions of engram share a repository.
 """
 
 from __future__ import annotations
@@ -37,16 +39,28 @@ if TYPE_CHECKING:
 
 _SEAL_BYTES = 128
 _VERSION = __version__.encode()
+_SQLITE_HEADER_BYTES = 100
+_COUNTER_IN_HEADER, _COUNTER_COPY_IN_HEADER = slice(24, 28), slice(92, 96)
+_QUIET_SECONDS = 24 * 60 * 60
+"""How long a cache file must go unwritten before it counts as no longer in use."""
 
 
 class _Seal(Row):
+    """The state of a cache file after engram's last write to it. A missing field is empty."""
+
     stamp: bytes
+    """The file's size and mtime."""
     counter: bytes
+    """The change counter in the file's SQLite header."""
     version: bytes
+    """The version of engram that wrote the file."""
 
 
 def intact_seal(path: str) -> bytes | None:
-    """The seal, if the cache is just as this version last left it. Each write makes another."""
+    """Return a cache file's seal if the file is just as this version last left it, or else None.
+
+    Each write to the file gives it a different seal.
+    """
     seal = _read_seal(path)
     with suppress(OSError):
         if seal.version == _VERSION and seal.stamp == _stamp(path):
@@ -92,12 +106,16 @@ def write_and_seal(
 
 
 def is_another_versions(path: str) -> bool:
+    """Tell whether the cache file at `path` was last sealed by another version of engram."""
     seal = _read_seal(path)
     return bool(seal.stamp) and seal.version != _VERSION
 
 
 def discard_other_caches(repo: Repo) -> None:
-    """All that this worktree uses beside its own, which can be damaged just as silently."""
+    """Mark every cache that this worktree uses, other than its main one, to be rebuilt.
+
+    They can be damaged just as silently as the main one.
+    """
     for folder in {repo.git_dir, repo.common_dir}:
         for name in list_folder(folder):
             if name.startswith("engram-") and name.endswith(".db"):
@@ -106,10 +124,16 @@ def discard_other_caches(repo: Repo) -> None:
 
 
 def has_files(path: str) -> bool:
+    """Tell whether the cache file at `path` and its guard both exist."""
     return os.path.exists(path) and os.path.exists(_guard_of(path))
 
 
 class WriteGuard:
+    """A context manager that holds the writers' lock on a cache file, and can update its seal.
+
+    Entering it creates the cache file and its guard if they are missing.
+    """
+
     def __init__(self, path: str, patience: float = PATIENCE_SECONDS) -> None:
         self._path, self._patience = path, patience
 
@@ -117,13 +141,13 @@ class WriteGuard:
         make_file(_guard_of(self._path))
         self._guard = open_unfollowed(_guard_of(self._path), to_write=True)
         try:
-            # A rebuild keeps the file growing, and is waited for as long as it does.
+            # Another process may be rebuilding the cache, so wait for as long as the file changes.
             if not wait_for(
                 lambda: try_lock(self._guard), self._patience, lambda: _stamp(self._path)
             ):
                 raise CacheUnavailableError(f"{self._path} is locked by another engram; try again")
             make_file(self._path)
-            self._seal = _parse(os.read(self._guard, _SEAL_BYTES))
+            self._seal = _parse_seal(os.read(self._guard, _SEAL_BYTES))
         except BaseException:
             os.close(self._guard)
             raise
@@ -133,39 +157,47 @@ class WriteGuard:
         os.close(self._guard)
 
     def shows_tampering(self) -> bool:
+        """Tell whether something other than SQLite has changed the cache since it was sealed."""
         if not self._seal.stamp or _stamp(self._path) in (self._seal.stamp, b"absent"):
             return False
         return _change_counter(self._path) in (self._seal.counter, b"")
 
     def seal(self) -> None:
+        """Record the cache file's current state in the guard, unless it is already recorded."""
         if (stamp := _stamp(self._path)) != self._seal.stamp or self._seal.version != _VERSION:
             self._write(stamp)
 
     def break_seal(self) -> None:
-        """The next writer then starts afresh."""
+        """Write a seal that can't match the cache file, so that the next writer rebuilds it."""
         self._write(b"broken")
 
     def _write(self, stamp: bytes) -> None:
+        """Write a seal made of `stamp`, the cache's current change counter and this version."""
         self._seal = seal = _Seal(stamp, _change_counter(self._path), _VERSION)
         os.lseek(self._guard, 0, os.SEEK_SET)
         os.write(self._guard, b" ".join(seal).ljust(_SEAL_BYTES))
 
 
 def _guard_of(path: str) -> str:
+    """Return the path of the guard for the cache file at `path`."""
     return f"{path}-guard"
 
 
 def _read_seal(path: str) -> _Seal:
+    """Read a cache file's seal without taking the lock. An unreadable guard gives empty fields."""
     with suppress(OSError), open(_guard_of(path), "rb", buffering=0) as guard:
-        return _parse(guard.read(_SEAL_BYTES))
-    return _parse(b"")
+        return _parse_seal(guard.read(_SEAL_BYTES))
+    return _parse_seal(b"")
 
 
-def _parse(seal: bytes) -> _Seal:
-    return _Seal(*[*seal.split(b" "), b"", b""][:3])
+def _parse_seal(content: bytes) -> _Seal:
+    """Split a guard's content into the three fields of a seal, leaving missing ones empty."""
+    stamp, counter, version, *_ = [*content.split(b" "), b"", b""]
+    return _Seal(stamp, counter, version)
 
 
 def _stamp(path: str) -> bytes:
+    """Return a file's size and mtime as a seal holds them, or b"absent" if it is missing."""
     try:
         status = os.stat(path)
     except FileNotFoundError:
@@ -174,22 +206,34 @@ def _stamp(path: str) -> bytes:
 
 
 def _change_counter(path: str) -> bytes:
-    """From the SQLite header, which holds it twice. Empty if the two differ."""
+    """Return the change counter from an SQLite file's header, in hexadecimal.
+
+    The header holds the counter twice. The result is empty if the two copies differ.
+    """
     with open(path, "rb", buffering=0) as file:
-        header = file.read(100)
-    return header[24:28].hex().encode() if header[24:28] == header[92:96] else b""
-
-
-_QUIET_SECONDS = 24 * 60 * 60
+        header = file.read(_SQLITE_HEADER_BYTES)
+    counter = header[_COUNTER_IN_HEADER]
+    return counter.hex().encode() if counter == header[_COUNTER_COPY_IN_HEADER] else b""
 
 
 def file_to_use(usual: str) -> str:
+    """Return the path of the cache file that this version of engram should use.
+
+    That is `usual`, unless this version took it over once and another version has taken it back and
+    still writes to it. This version then keeps to a file of its own, so that the two don't rebuild
+    the cache in turns.
+    """
     if is_another_versions(usual) and os.path.exists(own := _own_file(usual)) and _is_in_use(usual):
         return own
     return usual
 
 
 def note_takeover(usual: str) -> None:
+    """Record that this version of engram is taking the cache file `usual` from another version.
+
+    The record is this version's own cache file, created empty, which `file_to_use` looks for. Any
+    version's own files that are no longer in use are deleted.
+    """
     folder, prefix = os.path.split(f"{usual}-v")
     for name in list_folder(folder):
         if name.startswith(prefix) and not _is_in_use(path := os.path.join(folder, name)):
@@ -199,10 +243,12 @@ def note_takeover(usual: str) -> None:
 
 
 def _own_file(usual: str) -> str:
+    """Return the path of the cache file that this version uses when it can't have the usual one."""
     return f"{usual}-v{__version__}"
 
 
 def _is_in_use(path: str) -> bool:
+    """Tell whether the file at `path` was written within the last day."""
     with suppress(OSError):
         return time.time() - os.stat(path).st_mtime < _QUIET_SECONDS
     return False

@@ -1,4 +1,4 @@
-"""The full-text index of a store."""
+"""Queries on the full-text index of a store."""
 
 from __future__ import annotations
 
@@ -9,23 +9,33 @@ from engram.cache.schema import WEIGHTS
 
 
 class Index:
+    """Runs FTS5 query expressions against the memories in a store."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def count(self, expression: str) -> int:
+        """Return how many memories match an FTS5 expression."""
         return int(self._database.value("SELECT count(*) FROM memories_fts(?)", expression))
 
     def matches(self, expression: str, among: list[int] | None = None) -> list[tuple[int, float]]:
-        """Each matching id with its BM25 score, as FTS5 gives it: negative, lowest best."""
+        """Return the id and BM25 score of each memory that matches an FTS5 expression.
+
+        Scores are as FTS5 gives them: negative, with the lowest best. `among` limits the search to
+        the given ids.
+        """
         weights = ", ".join(map(str, WEIGHTS.values()))
         query = f"SELECT rowid, bm25(memories_fts, {weights}) FROM memories_fts(?)"
         if among is None:
             return self._database.rows(query, expression)
-        # The `+` keeps it one search: FTS5 would otherwise start again for each id.
+        # Without the `+`, FTS5 would run the search again for each id.
         return self._database.rows_among(f"{query} WHERE +rowid IN (...)", among, expression)
 
     def split_bodies(self, expression: str, ids: Iterable[int]) -> dict[int, list[str]]:
-        """The bodies of those that match, cut so that every second piece is a match."""
+        """Return the body of each memory in `ids` that matches `expression`, split at the matches.
+
+        The result maps an id to a list of pieces, in which every second piece is matched text.
+        """
         # The byte FF never occurs in UTF-8, so no text can pass for the marker.
         marked = f"highlight(memories_fts, {list(WEIGHTS).index('body')}, x'ff', x'ff')"
         query = f"SELECT rowid, CAST({marked} AS BLOB) FROM memories_fts(?) WHERE +rowid IN (...)"

@@ -13,21 +13,26 @@ if TYPE_CHECKING:
     from engram.memory.file import MemoryFile
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CHARACTERS = 150, 2000, 4_000_000
+_TARGET_BATCHES = 7
+"""How many batches the new memories are split into, as far as the limits on a batch allow."""
 
 
 class Inserter:
-    """Indexing is half of a rebuild's work and needs no GIL, so a thread does it alongside.
+    """Inserts new memories into a store in batches, on a background thread.
 
-    Call `wait` before any other use of the store. Leaving the `with` block does so.
+    Indexing is half of a rebuild's work and does not hold the GIL, so it can run while the next
+    files are parsed. Call `wait` before any other use of the store. Leaving the `with` block waits
+    too, and inserts the last batch.
     """
 
     def __init__(self, store: Store, expected: int) -> None:
+        """Choose a batch size that suits `expected`, the most memories that may be added."""
         self._store = store
-        self._batch_size = min(_MOST_ROWS, max(_FEWEST_ROWS, expected // 7))
+        self._batch_size = min(_MOST_ROWS, max(_FEWEST_ROWS, expected // _TARGET_BATCHES))
         self._rows: list[Values] = []
         self._characters = 0
         self._thread: Thread | None = None
-        self._inserting, self._is_over = allocate_lock(), False
+        self._insert_lock, self._is_closed = allocate_lock(), False
         self._failure: Exception | None = None
 
     def __enter__(self) -> Inserter:
@@ -39,16 +44,17 @@ class Inserter:
                 self.wait()
                 self._store.insert_all(self._rows)
         finally:
-            # Even after Ctrl-C, no batch may land once the transaction is rolled back.
-            self._is_over = True
-            with self._inserting:
+            # Even after Ctrl-C, no batch may be inserted once the transaction is rolled back.
+            self._is_closed = True
+            with self._insert_lock:
                 pass
 
     def add(self, memory: MemoryFile, signature: Signature) -> None:
+        """Queue a memory for insertion, and start inserting the batch if it is now full."""
         self._rows.append(self._store.values_of(memory, signature))
         self._characters += len(memory.body)
         if len(self._rows) == self._batch_size or self._characters > _MOST_CHARACTERS:
-            from threading import Thread
+            from threading import Thread  # A small sync needs no thread, so it skips this import.
 
             self.wait()
             thread = Thread(target=self._insert, args=(self._rows,))
@@ -56,6 +62,7 @@ class Inserter:
             self._thread, self._rows, self._characters = thread, [], 0
 
     def wait(self) -> None:
+        """Wait until the batch being inserted is done, and raise any error that it met."""
         if self._thread:
             self._thread.join()
             self._thread = None
@@ -63,9 +70,10 @@ class Inserter:
             raise self._failure
 
     def _insert(self, rows: list[Values]) -> None:
+        """Insert one batch on the background thread, keeping any error for `wait` to raise."""
         try:
-            with self._inserting:
-                if not self._is_over:
+            with self._insert_lock:
+                if not self._is_closed:
                     self._store.insert_all(rows)
         except Exception as error:
             self._failure = error

@@ -1,4 +1,7 @@
-"""All that one file gives by itself, whatever the others hold."""
+"""Parsing one memory file and collecting its errors. Checks across files happen in Sync.
+
+`lint` and `salvage` are imported late, because a hook's sync of valid files needs neither.
+"""
 
 from __future__ import annotations
 
@@ -10,63 +13,71 @@ from engram.memory.names import id_in_name, path_of
 from engram.memory.secrets import describe_secret, mask_file
 
 FileFinding = tuple[str, int, str]
-"""A finding's code, line and message. Line 0 is none."""
+"""A finding's code, line and message. The line is 0 if the finding is about the whole file."""
 
-_ADOPT = f"{NAME_RULE}, or run `engram import .agents/memories`"
+_RENAME_OR_IMPORT = f"{NAME_RULE}, or run `engram import .agents/memories`"
 
 
 class ParsedFile(Row):
+    """The result of parsing one source file: its memory if it is valid, and its findings."""
+
     name: bytes
     signature: Signature
     memory: MemoryFile | None
     findings: list[FileFinding]
     links: list[tuple[int, int]]
-    """Each older id with the newer one. Those of a broken file count, while it is being mended."""
+    """The links that the file states, each as an older id and the newer id that supersedes it.
+
+    A broken file's links still count, so that what it replaced stays replaced while it is fixed.
+    """
 
     @property
     def is_gone(self) -> bool:
+        """Tell whether the file no longer exists in its source."""
         return not (self.memory or self.findings)
 
 
-def parse_for_check(entry: SourceFile) -> ParsedFile:
+def parse_for_check(file: SourceFile) -> ParsedFile:
     """Parse a file and add the warnings that only `check` reports.
 
     The body is then dropped. No check needs it again, and it would triple the size of the cache.
     """
     from engram.memory.lint import lint
 
-    parsed = parse_file(entry)
+    parsed = parse_file(file)
     if parsed.memory:
         parsed.findings.extend(lint(parsed.memory))
         parsed.memory.body = ""
     return parsed
 
 
-def parse_file(entry: SourceFile) -> ParsedFile:
-    name, signature, content = entry
+def parse_file(file: SourceFile) -> ParsedFile:
+    """Parse one memory file with its secrets masked, and collect its findings and stated links."""
+    name, signature, content = file
     if content is None:
         return ParsedFile(name, signature, None, [], [])
     findings: list[FileFinding] = []
     masked = content
     if isinstance(content, bytes):
-        # Before parsing, so that no row, index, message or vector ever holds a secret.
+        # Mask before parsing, so that no row, index, message or vector ever holds a secret.
         masked, secrets = mask_file(content)
         findings += [("secret", line, describe_secret(kind)) for line, kind in secrets.items()]
     if id_in_name(name) is None:
-        findings.append(_misnamed(entry))
+        findings.append(_misnamed_finding(file))
     else:
         try:
-            memory = _parse(name, masked)
+            memory = _parse_memory(name, masked)
         except ParseError as error:
             code = "unread" if isinstance(error, UnreadError) else "invalid"
             findings.append((code, error.line or 0, error.reason))
         else:
             links = [(older, memory.id) for older in memory.replaces]
             return ParsedFile(name, signature, memory, findings, links)
-    return ParsedFile(name, signature, None, findings, _salvaged(entry))
+    return ParsedFile(name, signature, None, findings, _salvaged_links(file))
 
 
-def _parse(name: bytes, content: bytes | ParseError) -> MemoryFile:
+def _parse_memory(name: bytes, content: bytes | ParseError) -> MemoryFile:
+    """Parse a file as a memory, or raise ParseError if its content or its name is unusable."""
     if not isinstance(content, bytes):
         raise content
     if not name.isascii() and name.decode(errors="ignore").encode() != name:
@@ -76,20 +87,23 @@ def _parse(name: bytes, content: bytes | ParseError) -> MemoryFile:
     return MemoryFile.parse(content, path_of(name))
 
 
-def _misnamed(entry: SourceFile) -> FileFinding:
-    name, _, content = entry
+def _misnamed_finding(file: SourceFile) -> FileFinding:
+    """Return the finding for a file or folder whose name is not a memory's."""
+    name, _, content = file
+    # The memories folder itself, or a folder named like a memory, is invalid and not misnamed.
     is_broken = name == FOLDER_ITSELF or id_in_name(name.rstrip(b"/")) is not None
     if is_broken and isinstance(content, ParseError):
         return "invalid", 0, content.reason
     if name.endswith(b"/"):
         return "misnamed", 0, "subfolders are not read; move its memories up into .agents/memories"
-    return "misnamed", 0, f"it is not read as a memory; {_ADOPT}"
+    return "misnamed", 0, f"it is not read as a memory; {_RENAME_OR_IMPORT}"
 
 
-def _salvaged(entry: SourceFile) -> list[tuple[int, int]]:
-    if not isinstance(entry.content, bytes):
+def _salvaged_links(file: SourceFile) -> list[tuple[int, int]]:
+    """Return the (older, newer) links that can still be read from a file that did not parse."""
+    if not isinstance(file.content, bytes):
         return []
     from engram.memory.salvage import salvage_links
 
-    newer, olders = salvage_links(entry.name, entry.content)
+    newer, olders = salvage_links(file.name, file.content)
     return [] if newer is None else [(older, newer) for older in olders]

@@ -1,4 +1,4 @@
-"""Working out anew what the `supersedes` entries around some memories mean, and storing that."""
+"""Recomputing and storing the lineage of the memories that a sync's changes can affect."""
 
 from __future__ import annotations
 
@@ -9,10 +9,14 @@ from engram.memory.names import id_in_name
 from engram.memory.status import RETIRED
 
 _STEPS_BEFORE_TAKING_ALL = 20
+"""How many links deep a search goes, a step at a time, before it loads every stated link."""
 
 
 def stated_links_around(tables: SyncTables, ids: set[int]) -> set[StatedLink]:
-    """All that are connected to these memories, and perhaps more."""
+    """Return every stated link that is connected, directly or not, to the memories in `ids`.
+
+    If a chain of links is very long, the result is all the stated links in the store.
+    """
     stated_links: set[StatedLink] = set()
     seen: set[int] = set()
     for _ in range(_STEPS_BEFORE_TAKING_ALL):
@@ -26,44 +30,77 @@ def stated_links_around(tables: SyncTables, ids: set[int]) -> set[StatedLink]:
 
 
 def relink(
-    tables: SyncTables, changed: set[int], lapsed: set[StatedLink]
+    tables: SyncTables, changed: set[int], removed: set[StatedLink]
 ) -> tuple[list[int], list[int]]:
-    """The memories that are superseded and were not, and those that were and now are not."""
-    loose_ends = {end for stated in lapsed for end in (stated.older, stated.newer)}
-    stated_links = stated_links_around(tables, changed | loose_ends)
-    ids = loose_ends.union(*((stated.older, stated.newer) for stated in stated_links))
+    """Recompute and store the links, lineage findings and lineage rows around changed memories.
+
+    `removed` holds the stated links that the sync has just deleted. Return the ids of the memories
+    that have become superseded, and the ids of those that no longer are.
+    """
+    unlinked_ids = {end for stated in removed for end in (stated.older, stated.newer)}
+    stated_links = stated_links_around(tables, changed | unlinked_ids)
+    ids = unlinked_ids.union(*((stated.older, stated.newer) for stated in stated_links))
     lineage_rows = tables.lineage_rows(ids)
-    graph: Graph = {}
-    files = {}
-    for name, older, newer in sorted(stated_links):
-        if newer in lineage_rows:
-            if id_in_name(name) != newer:  # A misnamed copy has no say beside the memory itself.
-                continue
-            files[newer] = name
-        if older not in graph.setdefault(newer, []):
-            graph[newer].append(older)
-    retired = {each for each, row in lineage_rows.items() if row.status == RETIRED}
-    joint = {each: ids_in(own.split_into) for each, own in lineage_rows.items() if own.split_into}
+    graph, file_names = _supersedes_graph(stated_links, lineage_rows)
+    retired = {memory_id for memory_id, row in lineage_rows.items() if row.status == RETIRED}
+    joint = {
+        memory_id: ids_in(row.split_into)
+        for memory_id, row in lineage_rows.items()
+        if row.split_into
+    }
     lineage = Lineage(graph, set(lineage_rows), retired, joint)
 
     links = {Link(older, newer) for older, newers in lineage.successors.items() for newer in newers}
     tables.links.replace(tables.links.rows(older=ids), links)
-    before = tables.findings.rows(name={stated.name for stated in stated_links | lapsed})
-    findings = (fault for fault in lineage.findings if fault.id in files)
-    noted = {StoredFinding(files[fault.id], fault.code, 0, fault.message) for fault in findings}
-    tables.findings.replace({each for each in before if each.code in CODES}, noted)
+    before = tables.findings.rows(name={stated.name for stated in stated_links | removed})
+    old_findings = {finding for finding in before if finding.code in CODES}
+    new_findings = {
+        StoredFinding(file_names[finding.id], finding.code, 0, finding.message)
+        for finding in lineage.findings
+        if finding.id in file_names
+    }
+    tables.findings.replace(old_findings, new_findings)
     return _store_lineage_rows(tables, lineage, lineage_rows)
+
+
+def _supersedes_graph(
+    stated_links: set[StatedLink], lineage_rows: dict[int, LineageRow]
+) -> tuple[Graph, dict[int, bytes]]:
+    """Map each memory's id to the ids that it supersedes, and to the name of its file.
+
+    The first map includes the links of files that were left out. The second holds only memories
+    that are applied, which are those in `lineage_rows`.
+    """
+    graph: Graph = {}
+    file_names = {}
+    for name, older, newer in sorted(stated_links):
+        if newer in lineage_rows:
+            if id_in_name(name) != newer:
+                continue  # A misnamed copy's links don't count while the memory itself is applied.
+            file_names[newer] = name
+        if older not in graph.setdefault(newer, []):
+            graph[newer].append(older)
+    return graph, file_names
 
 
 def _store_lineage_rows(
     tables: SyncTables, lineage: Lineage, lineage_rows: dict[int, LineageRow]
 ) -> tuple[list[int], list[int]]:
-    paths = lineage.inherit({each: lines_in(own.paths) for each, own in lineage_rows.items()})
-    topics = lineage.inherit({each: lines_in(own.topics) for each, own in lineage_rows.items()})
+    """Store each memory's successor, rivals and inherited paths and topics, where they changed.
+
+    Return the ids of the memories that have become superseded, and of those that no longer are.
+    """
+    paths = lineage.inherit(
+        {memory_id: lines_in(row.paths) for memory_id, row in lineage_rows.items()}
+    )
+    topics = lineage.inherit(
+        {memory_id: lines_in(row.topics) for memory_id, row in lineage_rows.items()}
+    )
     successions, superseded, revived = lineage.successions(), [], []
-    for each, old in sorted(lineage_rows.items()):
-        successor, rivals = successions.get(each, Succession(None, []))
-        inherited = ("\n".join(scopes.get(each, ())) or None for scopes in (paths, topics))
+    for memory_id, old in sorted(lineage_rows.items()):
+        successor, rivals = successions.get(memory_id, Succession(None, []))
+        inherited_paths = "\n".join(paths.get(memory_id, ())) or None
+        inherited_topics = "\n".join(topics.get(memory_id, ())) or None
         new = LineageRow(
             old.status,
             old.split_into,
@@ -71,12 +108,13 @@ def _store_lineage_rows(
             old.topics,
             successor,
             "\n".join(map(str, rivals)),
-            *inherited,
+            inherited_paths,
+            inherited_topics,
         )
         if new != old:
-            tables.set_lineage_row(each, new)
+            tables.set_lineage_row(memory_id, new)
         if successor and not old.superseded_by:
-            superseded.append(each)
+            superseded.append(memory_id)
         elif old.superseded_by and not successor:
-            revived.append(each)
+            revived.append(memory_id)
     return superseded, revived

@@ -1,15 +1,21 @@
-"""The cache's tables."""
+"""The SQL that creates the cache's tables and its full-text index."""
 
 from engram import __version__
 
 VERSION = int.from_bytes(__version__.encode()) % (2**31 - 1)
-"""Any release may read or index files in another way, so each has caches of its own."""
+"""The schema version, which is derived from the package's version.
 
-JUDGED = "WHERE (superseded_by IS NOT NULL OR contested_with != '')"
-"""The condition that the index `judged` serves."""
+Any release may parse or index files differently, so each has caches of its own.
+"""
+
+SUPERSEDED_OR_CONTESTED = "WHERE (superseded_by IS NOT NULL OR contested_with != '')"
+"""The WHERE clause that a query must have for SQLite to use the partial index `judged`."""
 
 LISTING_KEY = "listing"
-"""In `engram_meta`: the fingerprint of all stored signatures. Any other write of a row drops it."""
+"""The key in `engram_meta` under which the fingerprint of all stored signatures is kept.
+
+Triggers delete the fingerprint on any write to `memories`, and only a sync stores it again.
+"""
 
 TABLES = [
     # Lists are stored one item a line. Long columns come last, so that others are read cheaply.
@@ -25,17 +31,19 @@ TABLES = [
     "CREATE INDEX memories_by_source ON memories (source) WHERE source IS NOT NULL",
     """CREATE INDEX judged ON memories (superseded_by, contested_with)
         WHERE superseded_by IS NOT NULL OR contested_with != ''""",
-    # Files that were read and not applied.
+    # These are the files that a sync looked at but left out of `memories`.
     "CREATE TABLE skipped (name BLOB PRIMARY KEY, id INTEGER, signature) WITHOUT ROWID",
-    # Every `supersedes` entry that counts. Those of a left-out file do, while it is being mended.
+    # These are the links that files state in `supersedes`. The links of a file that was left out
+    # are included, so that they still hold while the file is being fixed.
     """CREATE TABLE stated_links (name BLOB, older INTEGER, newer INTEGER,
         PRIMARY KEY (name, older)) WITHOUT ROWID""",
     "CREATE INDEX stated_links_by_older ON stated_links (older)",
     "CREATE INDEX stated_links_by_newer ON stated_links (newer)",
-    # What a path must hold to be covered by a memory's own globs, and what a citation of it holds.
+    # A key finds a memory quickly. It is either a piece that a path must contain to match the
+    # memory's own globs, or a piece of a citation of the record that it was imported from.
     "CREATE TABLE keys (id INTEGER, key TEXT, PRIMARY KEY (id, key)) WITHOUT ROWID",
     "CREATE INDEX keys_by_key ON keys (key)",
-    # The claims outside any cycle, whether or not the older memory exists.
+    # These are the stated links outside any cycle, whether or not the older memory exists.
     "CREATE TABLE links (older INTEGER, newer INTEGER, PRIMARY KEY (older, newer)) WITHOUT ROWID",
     """CREATE TABLE findings (name BLOB, code TEXT, line INTEGER, message TEXT,
         PRIMARY KEY (name, code, line, message)) WITHOUT ROWID""",
@@ -46,9 +54,10 @@ TABLES = [
         for change in ("insert", "update", "delete")
     ),
 ]
+"""The statements that create everything in a cache except the full-text index."""
 
 WEIGHTS = {"title": 3, "title_terms": 3, "topics": 2, "paths": 1, "body": 1, "terms": 1}
-"""The indexed columns, and what a match in each counts for."""
+"""The columns in the full-text index, each with the weight of a match in that column."""
 
 _COLUMNS = ", ".join(WEIGHTS)
 _ADD = f"""INSERT INTO memories_fts (rowid, {_COLUMNS})
@@ -57,11 +66,11 @@ _REMOVE = f"""INSERT INTO memories_fts (memories_fts, rowid, {_COLUMNS})
     VALUES ('delete', old.id, old.{", old.".join(WEIGHTS)});"""
 
 INDEX = [
-    # Marks count as letters, or every vowel sign would cut an Indic word in two.
+    # Combining marks count as letters, or every vowel sign would cut an Indic word in two.
     f"""CREATE VIRTUAL TABLE memories_fts USING fts5 ({_COLUMNS},
         content = memories, content_rowid = id,
         tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'")""",
-    # Room for a whole batch of rows, which then makes one segment and not several to merge.
+    # This buffer holds a whole batch of rows, so a batch makes one segment, not several to merge.
     "INSERT INTO memories_fts (memories_fts, rank) VALUES ('hashsize', 16777216)",
     "INSERT INTO memories_fts (memories_fts, rank) VALUES ('automerge', 12)",
     f"CREATE TRIGGER index_insert AFTER INSERT ON memories BEGIN {_ADD} END",
@@ -69,11 +78,14 @@ INDEX = [
     f"""CREATE TRIGGER index_update AFTER UPDATE OF id, {_COLUMNS} ON memories
         BEGIN {_REMOVE} {_ADD} END""",
 ]
+"""The statements that create the full-text index, and the triggers that keep it up to date."""
 
 
 def lines_in(column: str | None) -> list[str]:
+    """Return the items of a list that is stored in a column, one item a line."""
     return column.split("\n") if column else []
 
 
 def ids_in(column: str | None) -> list[int]:
+    """Return the memory ids that are stored in a column, one id a line."""
     return list(map(int, lines_in(column)))

@@ -1,4 +1,4 @@
-"""The memory files in the index or in a commit. A signature is a mode and a blob id."""
+"""Reading the memory files in git's index or in a commit."""
 
 from __future__ import annotations
 
@@ -23,36 +23,55 @@ from engram.memory.names import id_in_name
 _NOT_FETCHED = "this partial clone has not fetched it; run `git sparse-checkout add .agents`"
 _OTHER_FILTERS = "its branch sets filters that this one does not; check that branch out"
 _CONFLICT = "it has an unresolved merge conflict; resolve it and `git add` it"
-_PARENT, _FOLDER, _INSIDE = MEMORIES.partition("/")[0], MEMORIES.encode(), f"{MEMORIES}/".encode()
-_A_FOLDER = TreeEntry(b"", "040000", "0")
+_PARENT, _FOLDER, _FOLDER_PREFIX = (
+    MEMORIES.partition("/")[0],
+    MEMORIES.encode(),
+    f"{MEMORIES}/".encode(),
+)
+_SUBFOLDER = TreeEntry(b"", "040000", "0")
+"""The placeholder entry for a subfolder of the memories folder, whatever that subfolder holds."""
+_BLOB_ID_DIGITS = 15
+"""How many hexadecimal digits of a blob id go into a signature, which SQLite holds in 64 bits."""
 
 
 class Snapshot(Source):
+    """The memory files in git's index or in a commit, as a source for Sync.
+
+    A file's signature is made from its mode and its blob id.
+    """
+
     signs_by_content = True
 
     def __init__(self, git: Git, entries: Iterable[TreeEntry], commit: str | None = None) -> None:
-        """`entries` are all that is under the memories folder, or under its parent."""
+        """Pick out the memories folder's files and subfolders from git's tree `entries`.
+
+        `entries` must hold everything under the memories folder, or under its parent. `commit` is
+        the commit that they come from, or None for the index.
+        """
         self._git, self._commit = git, commit
         self.entries: dict[bytes, TreeEntry] = {}
         for entry in entries:
             folder, _, name = entry.path.rpartition(b"/")
             if folder == _FOLDER:
                 self.entries[name] = entry
-            elif folder.startswith(_INSIDE):
-                self.entries[folder[len(_INSIDE) :].partition(b"/")[0] + b"/"] = _A_FOLDER
-            elif entry.mode == SYMLINK and _INSIDE.startswith(entry.path + b"/"):
+            elif folder.startswith(_FOLDER_PREFIX):
+                self.entries[folder[len(_FOLDER_PREFIX) :].partition(b"/")[0] + b"/"] = _SUBFOLDER
+            elif entry.mode == SYMLINK and _FOLDER_PREFIX.startswith(entry.path + b"/"):
                 self.entries[FOLDER_ITSELF] = entry
         self._listing: Listing = {
-            name: int(blob[:15], 16) + int(mode) for name, (_, mode, blob) in self.entries.items()
+            name: int(blob[:_BLOB_ID_DIGITS], 16) + int(mode)
+            for name, (_, mode, blob) in self.entries.items()
         }
 
     @classmethod
     def of_commit(cls, git: Git, revision: str) -> Snapshot:
+        """Return the memory files in the commit that `revision` names."""
         commit = git.commit(revision)
         return cls(git, git.tree(commit, _PARENT), commit)
 
     @classmethod
     def of_index(cls, git: Git) -> Snapshot:
+        """Return the memory files that are staged in git's index."""
         return cls(git, git.staged(_PARENT))
 
     def signatures(self, names: Collection[bytes] | None = None) -> Listing:
@@ -62,34 +81,45 @@ class Snapshot(Source):
 
     def read(self, names: list[bytes]) -> Iterator[SourceFile]:
         entries = list(map(self.entries.get, names))
-        texts = texts_of(
-            self._git, [each for each in entries if each and each.is_regular], MAX_BYTES
-        )
+        regular_files = [entry for entry in entries if entry and entry.is_regular]
+        texts = texts_of(self._git, regular_files, MAX_BYTES)
         for name, entry in zip(names, entries, strict=True):
             if entry is None:
                 yield SourceFile(name, UNTRUSTED, None)
             elif entry.is_regular:
-                yield self._entry(name, next(texts))
+                yield self._source_file(name, next(texts))
             else:
-                fault = _CONFLICT if entry.mode == UNMERGED else NOT_REGULAR
-                reason = LINKED_FOLDER if name == FOLDER_ITSELF else fault
+                if name == FOLDER_ITSELF:
+                    reason = LINKED_FOLDER
+                elif entry.mode == UNMERGED:
+                    reason = _CONFLICT
+                else:
+                    reason = NOT_REGULAR
                 yield SourceFile(name, self._listing[name], ParseError(reason))
 
-    def _entry(self, name: bytes, text: bytes | ParseError) -> SourceFile:
-        """A verdict that other attributes or filters could change is not kept."""
+    def _source_file(self, name: bytes, text: bytes | ParseError) -> SourceFile:
+        """Wrap a blob's text as a SourceFile, with no signature if the text may depend on filters.
+
+        A blob that is unread, or that looks nothing like a memory (it may be encrypted), could read
+        differently under other attributes or filters, so its parsed result must not be reused.
+        """
         is_opaque = isinstance(text, bytes) and b"title" not in text.lower() and id_in_name(name)
         if is_opaque and self._has_other_filters:
             text = UnreadError(_OTHER_FILTERS)
-        is_sure = not (is_opaque or isinstance(text, UnreadError))
-        return SourceFile(name, self._listing[name] if is_sure else UNTRUSTED, text)
+        is_reusable = not (is_opaque or isinstance(text, UnreadError))
+        return SourceFile(name, self._listing[name] if is_reusable else UNTRUSTED, text)
 
     @cached_property
     def _has_other_filters(self) -> bool:
+        """Tell whether the commit's attributes could convert the files differently from HEAD's."""
         return bool(self._commit and self._git.changes_conversions(self._commit, MEMORIES))
 
 
 def texts_of(git: Git, files: list[TreeEntry], largest: int) -> Iterator[bytes | ParseError]:
-    """What each file would hold once checked out, or why that can't be had."""
+    """Yield the bytes that each file would hold once checked out, or an error that says why not.
+
+    A blob of more than `largest` bytes gives an error.
+    """
     absent = git.out_of_reach([file.blob for file in files])
     blobs = git.blobs([file.blob for file in files if file.blob not in absent], largest)
     filters = git.conversions(files) if files and git.repo.may_convert(MEMORIES) else {}
@@ -98,17 +128,24 @@ def texts_of(git: Git, files: list[TreeEntry], largest: int) -> Iterator[bytes |
             yield UnreadError(_NOT_FETCHED)
         elif (blob := next(blobs)) is None:
             yield ParseError(TOO_LARGE)
+        elif file.path in filters:
+            yield _converted(git, file, blob, filters[file.path])
         else:
-            yield _converted(git, file, blob, filters[file.path]) if file.path in filters else blob
+            yield blob
 
 
 def _converted(git: Git, file: TreeEntry, blob: bytes, filter_name: str) -> bytes | ParseError:
+    """Return a blob's content after git's checkout conversions, or an error if its filter fails.
+
+    `filter_name` is empty if the file is converted without a filter.
+    """
+
     def parses(content: bytes | None) -> bool:
         return SourceFile(file.path.rpartition(b"/")[2], UNTRUSTED, content).memory() is not None
 
     text = git.as_checked_out(file)
     if text != blob and parses(blob) and not parses(text):
-        return blob  # It was committed before the filter came in.
+        return blob  # The file was committed before the filter was introduced.
     is_set_up = not filter_name or text != blob or git.config(f"filter.{filter_name}.clean")
     if text is None or not (is_set_up or parses(text)):
         return UnreadError(f"its filter `{filter_name}` fails or is not set up here; set it up")

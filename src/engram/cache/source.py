@@ -1,4 +1,4 @@
-"""What Sync needs from a place that holds memory files."""
+"""The interface that Sync needs from a source, which is a place that holds memory files."""
 
 from __future__ import annotations
 
@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from engram.memory.origin import Origins
 
 Signature = int
+"""A number that is cheap to get, and that changes whenever a file's content does."""
 Listing = dict[bytes, Signature]
+"""The signature of each file in a source, by file name."""
 
 UNTRUSTED = 0
-"""A signature that matches no listing, so that the file is read again."""
+"""A signature that matches no listing, so that the next sync reads the file again."""
 
 FOLDER_ITSELF = b"."
 """The only name listed when the memories folder is a link or can't be read."""
@@ -28,28 +30,39 @@ LINKED_FOLDER = "the folder is a symlink, which engram does not follow; make it 
 
 
 def fingerprint(listing: Listing) -> int:
-    """Comparing this spares loading every stored signature. A sum can be kept up in parts."""
+    """Return one number that sums up a listing's names and signatures, except for ignored files.
+
+    Comparing fingerprints saves loading every stored signature. Since the number is a sum, it can
+    be updated from only the files that changed.
+    """
+    # A name that starts with a digit and ends in .md is never ignored, and is quick to rule out.
     unusual = [name for name in listing if not (b"0" < name < b":" and name.endswith(b".md"))]
     ignored = {name: listing[name] for name in unusual if is_ignored(name)}
     return _sum_of_products(listing) - _sum_of_products(ignored)
 
 
 def _sum_of_products(listing: Listing) -> int:
-    """A sum of hashes would often stay the same when two files exchange their contents."""
-    from zlib import crc32
+    """Add up, over a listing, the checksum of each name times that file's signature plus one.
 
-    names = list(map(crc32, listing))
-    return sum(map(mul, names, listing.values())) + sum(names)  # So that UNTRUSTED counts too.
+    A plain sum of hashes would often stay the same when two files exchange their contents. The one
+    is added so that a file whose signature is UNTRUSTED, which is zero, counts too.
+    """
+    from zlib import crc32  # Only a large store has a fingerprint, so most hooks skip this import.
+
+    checksums = list(map(crc32, listing))
+    return sum(map(mul, checksums, listing.values())) + sum(checksums)
 
 
 class SourceFile(Row):
+    """One file as it was read from a source."""
+
     name: bytes
     signature: Signature
     content: bytes | ParseError | None
-    """Its bytes, or why they can't be had, or None if it is gone."""
+    """The file's bytes, or an error that says why they can't be read, or None if it is gone."""
 
     def memory(self) -> MemoryFile | None:
-        """None unless it is a valid one."""
+        """Parse the file and return its memory, or None if it is gone, unreadable or invalid."""
         with suppress(ParseError):
             if isinstance(self.content, bytes):
                 return MemoryFile.parse(self.content, path_of(self.name))
@@ -57,20 +70,26 @@ class SourceFile(Row):
 
 
 class Source:
+    """A place that holds memory files, such as a folder, git's index or a commit."""
+
     signs_by_content = False
-    """Whether its signatures mean the same in every worktree, which can then share a cache."""
+    """Whether signatures mean the same in every worktree, so that worktrees can share a cache."""
 
     def origins(self) -> Callable[[], Origins] | None:
-        """A way to the records that its memories were imported from, good for one answer."""
+        """Return a function that gives access to the records that memories were imported from.
+
+        The function remembers what it has read, so use it for only one answer. A source that can't
+        reach the records returns None.
+        """
         return None
 
     def signatures(self, names: Collection[bytes] | None = None) -> Listing:
-        """Every name, or those of `names` that exist, with a value that changes with the content.
+        """Return the signature of every file, or of the files in `names` that exist, by name.
 
         Names are bytes, as on disk. A folder's name ends in a slash.
         """
         raise NotImplementedError
 
     def read(self, names: list[bytes]) -> Iterator[SourceFile]:
-        """One entry for each name, in order."""
+        """Read the named files, yielding one SourceFile for each name, in the same order."""
         raise NotImplementedError

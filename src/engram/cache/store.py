@@ -1,4 +1,4 @@
-"""The applied memories."""
+"""The Store: the parsed memories in an SQLite database, and the queries on them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from engram.base.errors import DuplicateIdError, MemoryNotFoundError, only_engra
 from engram.cache import schema
 from engram.cache.database import PATIENCE_SECONDS, Database
 from engram.cache.index import Index
-from engram.cache.schema import JUDGED, ids_in, lines_in
+from engram.cache.schema import SUPERSEDED_OR_CONTESTED, ids_in, lines_in
 from engram.cache.source import UNTRUSTED, Signature
 from engram.cache.sync_tables import SyncTables
 from engram.cache.terms import added_terms
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from engram.memory.origin import Origins
 
 Values = dict[str, object]
-"""A memory's row, by column."""
+"""A row of the `memories` table, as a map from column name to value."""
 
-_TEXTS = (
+_PLAIN_COLUMNS = (
     "id",
     "title",
     "status",
@@ -44,14 +44,21 @@ _TEXTS = (
     "applied_at",
     "superseded_by",
 )
-_READ = f"""{", ".join(_TEXTS)}, topics, inherited_topics, paths, inherited_paths, supersedes,
-    split_into, contested_with,
+"""The columns whose values become attributes of a Memory without conversion."""
+_READ_COLUMNS = f"""{", ".join(_PLAIN_COLUMNS)}, topics, inherited_topics, paths,
+    inherited_paths, supersedes, split_into, contested_with,
     (SELECT group_concat(newer, char(10)) FROM links WHERE older = id)"""
+"""The columns that `_memory_from` expects in a row, except for the body, which comes last."""
 _TOPICS = "ifnull(inherited_topics, topics)"
 
 
 @only_engram_errors
 class Store:
+    """A database of parsed memories, with their lineage, findings and full-text index.
+
+    A Store reads no memory files itself. Sync fills it, and Cache keeps it fresh.
+    """
+
     connection_uri = staticmethod(Database.connection_uri)
 
     def __init__(
@@ -62,13 +69,17 @@ class Store:
         read_only: bool = False,
         patience: float = PATIENCE_SECONDS,
     ) -> None:
-        """Open the cache, starting afresh if it is missing, damaged or of another version.
+        """Open the cache file, rebuilding it empty if it is missing, damaged or of another version.
 
-        One that is not `indexed` can't be searched, and fills several times faster.
+        A `read_only` store raises in those cases instead. A store that is not `indexed` can't be
+        searched, but fills several times faster.
         """
         self._indexed = indexed
         self.origins: Callable[[], Origins] | None = None
-        """Where the sources of imported memories are looked at, if anywhere."""
+        """A function that gives access to the records that memories were imported from.
+
+        While this is None, imported memories are not checked for being outdated.
+        """
         statements = schema.TABLES + schema.INDEX if indexed else schema.TABLES
         version = schema.VERSION if indexed else -schema.VERSION
         self.database = Database(
@@ -86,49 +97,59 @@ class Store:
         self.database.close()
 
     def is_intact(self) -> bool:
+        """Tell whether the database passes SQLite's integrity check."""
         return self.database.is_intact()
 
     def reset(self) -> None:
+        """Delete everything in the store, and create its tables again."""
         self.database.reset()
 
     def transaction(self) -> AbstractContextManager[None]:
+        """Return a context manager that commits all the writes in its block, or none of them."""
         return self.database.transaction()
 
     def all_ids(self) -> list[int]:
+        """Return the ids of all stored memories, in ascending order."""
         return sorted(memory_id for (memory_id,) in self.database.rows("SELECT id FROM memories"))
 
     def get(self, memory_id: int) -> Memory | None:
+        """Return the memory with the given id, or None if there is none."""
         return next(self._select("WHERE id = ?", memory_id), None)
 
     def newest(self) -> Iterator[Memory]:
+        """Iterate over all memories, newest first."""
         return self._select("ORDER BY id DESC")
 
     def successors(self, memory_id: int) -> list[int]:
+        """Return the sorted ids of the memories that directly supersede the given one."""
         rows = self.database.rows("SELECT newer FROM links WHERE older = ?", memory_id)
         return sorted(newer for (newer,) in rows)
 
     def current(self, memory_id: int) -> list[int]:
-        """The ends of the lines that lead on from it."""
+        """Return the ids at the ends of the chains of successors that start at a memory.
+
+        These are the memories that replace it today. The list is empty if it is not superseded.
+        """
         query = """WITH RECURSIVE later (id) AS (SELECT newer FROM links WHERE older = ?
             UNION SELECT newer FROM links JOIN later ON older = later.id)
             SELECT id FROM later WHERE id NOT IN (SELECT older FROM links) ORDER BY id"""
         return [end for (end,) in self.database.rows(query, memory_id)]
 
     def with_paths(self, keys: Iterable[str] | None = None) -> list[Memory]:
-        """The memories in force that have paths, newest first, without their bodies.
+        """Return the memories in force that have paths, newest first, without their bodies.
 
-        With `keys`, only those whose globs could match a path that has them.
+        Inherited paths count. Given the lookup `keys` of some paths, return only the memories whose
+        globs could match one of those paths.
         """
-        keyed = "SELECT id FROM keys WHERE key " + ("NOT LIKE '/%'" if keys is None else "IN (...)")
-        with_heirs = f"""WITH RECURSIVE scoped (id) AS ({keyed}
+        # The keys of citations begin with a slash, and the keys of globs never do.
+        condition = "NOT LIKE '/%'" if keys is None else "IN (...)"
+        keyed = f"SELECT id FROM keys WHERE key {condition}"
+        # Successors are included, because they may inherit the paths.
+        query = f"""WITH RECURSIVE scoped (id) AS ({keyed}
             UNION SELECT newer FROM links JOIN scoped ON older = scoped.id)
-            SELECT {_READ}, NULL FROM memories WHERE id IN scoped
+            SELECT {_READ_COLUMNS}, NULL FROM memories WHERE id IN scoped
             AND superseded_by IS NULL AND status != '{RETIRED}'"""
-        rows = (
-            self.database.rows(with_heirs)
-            if keys is None
-            else self.database.rows_among(with_heirs, keys)
-        )
+        rows = self.database.rows(query) if keys is None else self.database.rows_among(query, keys)
         found = {
             memory.id: memory
             for memory in map(partial(_memory_from, self.origins), rows)
@@ -138,82 +159,100 @@ class Store:
 
     def has_paths(self) -> bool:
         """Tell whether any memory has `paths`."""
-        query = (
-            "SELECT 1 FROM keys WHERE key < '/' OR key >= '0' LIMIT 1"  # Citations begin with /.
-        )
+        # The two ranges skip the keys of citations, which begin with a slash.
+        query = "SELECT 1 FROM keys WHERE key < '/' OR key >= '0' LIMIT 1"
         return bool(self.database.value(query))
 
     def imported(self) -> Iterator[Memory]:
+        """Iterate over the memories that were imported from another document."""
         return self._select("WHERE source IS NOT NULL")
 
     def imported_from(self, source: str) -> list[Memory]:
+        """Return the memories that were imported from the document at `source`, oldest first."""
         return list(self._select("WHERE source = ? ORDER BY id", source))
 
     def filed_under(self, keys: Iterable[str]) -> list[tuple[str, int, str]]:
-        """Each key with the id and source of an imported memory that has it."""
+        """Return (key, memory id, imported document) for each memory stored under one of `keys`.
+
+        This finds the imported memories that a citation of a record may refer to.
+        """
         query = "SELECT key, id, source FROM keys JOIN memories USING (id) WHERE key IN (...)"
         return self.database.rows_among(query, keys)
 
     def titles(self, ids: Iterable[int]) -> dict[int, str]:
+        """Return the titles of the memories in `ids`, by id. Unknown ids are left out."""
         return dict(
             self.database.rows_among("SELECT id, title FROM memories WHERE id IN (...)", ids)
         )
 
     def titled(self, title: str) -> list[Memory]:
+        """Return the memories whose title is exactly `title`."""
         return list(self._select("WHERE title = ?", title))
 
     def size(self) -> int:
+        """Return the number of stored memories, including superseded ones."""
         return int(self.database.value("SELECT count(*) FROM memories"))
 
     def counts(self) -> dict[str, int]:
-        superseded = self.database.value(f"SELECT count(superseded_by) FROM memories {JUDGED}")
+        """Return how many memories are "superseded", and how many are not, under "active"."""
+        superseded = self.database.value(
+            f"SELECT count(superseded_by) FROM memories {SUPERSEDED_OR_CONTESTED}"
+        )
         return {"active": self.size() - superseded, "superseded": superseded}
 
     def count_retired(self) -> int:
+        """Return how many memories are retired and not superseded."""
         query = (
             f"SELECT count(*) FROM memories WHERE status = '{RETIRED}' AND superseded_by IS NULL"
         )
         return int(self.database.value(query))
 
     def active_topics(self) -> Iterator[list[str]]:
+        """Yield the list of topics, own or inherited, of each memory that is not superseded."""
         query = f"""SELECT {_TOPICS} FROM memories WHERE id NOT IN
-            (SELECT id FROM memories {JUDGED} AND superseded_by IS NOT NULL)"""
+            (SELECT id FROM memories {SUPERSEDED_OR_CONTESTED} AND superseded_by IS NOT NULL)"""
         return (lines_in(topics) for (topics,) in self.database.stream(query))
 
     def ids_with_topic(self, topic: str) -> set[int]:
+        """Return the ids of the memories that have `topic`, as their own or by inheritance."""
         query = f"SELECT id FROM memories WHERE instr(char(10) || {_TOPICS} || char(10), ?)"
         return {memory_id for (memory_id,) in self.database.rows(query, f"\n{topic}\n")}
 
     def findings(self, codes: Collection[str] | None = None) -> list[Finding]:
+        """Return the stored findings, sorted by file: all of them, or those with one of `codes`."""
         table = self.tables.findings
+        rows = table.rows(code=codes) if codes else table.rows()
         return [
             Finding.about(path_of(name), code, line, message)
-            for name, code, line, message in sorted(
-                table.rows(code=codes) if codes else table.rows()
-            )
+            for name, code, line, message in sorted(rows)
         ]
 
     def meta(self, key: str) -> str | None:
+        """Return the value stored under `key` in the `engram_meta` table, or None."""
         value: str | None = self.database.value("SELECT value FROM engram_meta WHERE key = ?", key)
         return value
 
     def set_meta(self, key: str, value: str) -> None:
+        """Store `value` under `key` in the `engram_meta` table."""
         self.database.run("REPLACE INTO engram_meta VALUES (?, ?)", key, value)
 
     def generation(self) -> str | None:
-        """A value that changes whenever a sync changes a memory. None until the first does."""
+        """Return a token that changes whenever a sync changes a memory, or None until one has."""
         return self.meta("generation")
 
     def mark_changed(self) -> None:
+        """Record that a sync has changed the memories, by storing the time and a new generation."""
         self.set_meta("last_sync_at", _format_time(int(time.time())))
         self.set_meta("generation", os.urandom(8).hex())
 
     def insert_memory(self, memory: MemoryFile) -> None:
+        """Add one memory to the store, or raise DuplicateIdError if its id is taken."""
         if self.get(memory.id):
             raise DuplicateIdError(f"the id {format_id(memory.id)} is taken; use update_memory")
         self.insert_all([self.values_of(memory, UNTRUSTED)])
 
     def update_memory(self, memory: MemoryFile, signature: Signature = UNTRUSTED) -> None:
+        """Overwrite the stored memory that has the same id, or raise MemoryNotFoundError."""
         values = self.values_of(memory, signature)
         query = f"UPDATE memories SET {', '.join(f'{name} = ?' for name in values)} WHERE id = ?"
         if not self.database.run(query, *values.values(), memory.id):
@@ -223,22 +262,26 @@ class Store:
     def delete_memory(self, memory_id: int) -> None:
         self.delete_all([memory_id])
 
-    # FTS5 writes a segment after each statement, so these two take many rows in one.
+    # FTS5 writes a segment after each statement, so the next two methods put many rows in one.
 
     def insert_all(self, rows: list[Values]) -> None:
+        """Insert many memories at once, given as rows made by `values_of`."""
         if rows:
             self.database.insert(f"memories ({', '.join(rows[0])})", [row.values() for row in rows])
 
     def delete_all(self, ids: list[int]) -> None:
+        """Delete the memories with the given ids."""
         self.database.rows_among("DELETE FROM memories WHERE id IN (...)", ids)
 
     def set_superseded_by(
         self, memory_id: int, successor: int | None, contested_with: Iterable[int] = ()
     ) -> None:
+        """Store which memory supersedes the given one, and which memories contest it."""
         query = "UPDATE memories SET superseded_by = ?, contested_with = ? WHERE id = ?"
         self.database.run(query, successor, "\n".join(map(str, contested_with)), memory_id)
 
     def values_of(self, memory: MemoryFile, signature: Signature) -> Values:
+        """Return the row of the `memories` table for a parsed memory and its file's signature."""
         topics, paths = "\n".join(memory.topics), "\n".join(memory.paths)
         return {
             "id": memory.id,
@@ -263,19 +306,26 @@ class Store:
         }
 
     def _select(self, clause: str, *parameters: object) -> Iterator[Memory]:
-        query = f"SELECT {_READ}, body FROM memories {clause}"
+        """Iterate over the memories that an SQL WHERE or ORDER BY clause selects, with bodies."""
+        query = f"SELECT {_READ_COLUMNS}, body FROM memories {clause}"
         return map(partial(_memory_from, self.origins), self.database.stream(query, *parameters))
 
 
 @lru_cache(maxsize=1)
 def _format_time(seconds: int) -> str:
+    """Format a Unix time as an ISO 8601 string in UTC."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def _memory_from(origins: Callable[[], Origins] | None, row: tuple[Any, ...]) -> Memory:
-    memory = Memory.__new__(Memory)  # The row was cleaned when it was parsed.
+    """Build a Memory from a row that holds `_READ_COLUMNS` and then the body.
+
+    If the row has a body and `origins` is given, an imported memory is also checked for being
+    outdated.
+    """
+    memory = Memory.__new__(Memory)  # Skip `__init__`: parsing already cleaned the values.
     (
-        *texts,
+        *plain_values,
         topics,
         inherited_topics,
         paths,
@@ -286,15 +336,17 @@ def _memory_from(origins: Callable[[], Origins] | None, row: tuple[Any, ...]) ->
         successors,
         body,
     ) = row
-    vars(memory).update(zip(_TEXTS, texts, strict=True))
-    memory.topics, memory.paths = (
-        lines_in(topics or inherited_topics),
-        lines_in(paths or inherited_paths),
-    )
+    vars(memory).update(zip(_PLAIN_COLUMNS, plain_values, strict=True))
+    memory.topics = lines_in(topics or inherited_topics)
+    memory.paths = lines_in(paths or inherited_paths)
     memory.split_into = ids_in(split)
-    memory.inherited = ["paths"] * bool(inherited_paths) + ["topics"] * bool(inherited_topics)
+    memory.inherited = ["paths"] if inherited_paths else []
+    if inherited_topics:
+        memory.inherited.append("topics")
     memory.supersedes, memory.contested_with = ids_in(supersedes), ids_in(rivals)
     memory.successors, memory.body, memory.fields = sorted(ids_in(successors)), body or "", {}
-    is_checked = origins and memory.source and body is not None
-    memory.outdated = origins().why_outdated(memory) if origins and is_checked else None
+    if origins and memory.source and body is not None:
+        memory.outdated = origins().why_outdated(memory)
+    else:
+        memory.outdated = None
     return memory

@@ -20,39 +20,56 @@ if TYPE_CHECKING:
     from engram.base.progress import Track
     from engram.cache.source import Listing
     from engram.cache.store import Store
+    from engram.cache.transaction import SyncTransaction
 
 _WORTH_A_FINGERPRINT = 500
+"""The number of memories from which a store keeps a fingerprint of its signatures."""
+_MOST_REVIVED_SHOWN = 5
 
 
 class SyncResult(Record, Answer):
+    """What one sync changed, as lists of memory ids, and the state of the store afterwards."""
+
     applied: list[int]
+    """The memories that were added to the store."""
     rolled_back: list[int]
+    """The memories that were removed, because their files are gone or were left out."""
     updated: list[int]
     superseded: list[int]
+    """The memories that have become superseded."""
     revived: list[int]
-    """Those that were superseded, and are in force again."""
+    """The memories that were superseded before the sync, and no longer are."""
     active: int
+    """How many memories in the store are not superseded."""
     problems: list[Finding]
 
     @property
     def changed(self) -> bool:
+        """Tell whether the sync added, removed, updated or revived any memory."""
         return bool(self.applied or self.rolled_back or self.updated or self.revived)
 
     @property
     def left_out(self) -> list[Finding]:
+        """Return the problems that kept a file out of the store."""
         return [problem for problem in self.problems if problem.code in LEFT_OUT]
 
     def __str__(self) -> str:
-        back = format_ids(self.revived[:5])
-        more = ", …" * (len(self.revived) > 5)
-        return (
+        summary = (
             f"engram: +{len(self.applied)} applied, -{len(self.rolled_back)} rolled back,"
             f" {len(self.updated)} updated ({self.active} active)"
-        ) + (back and f"; {len(self.revived)} revived: {back}{more}")
+        )
+        if self.revived:
+            shown = format_ids(self.revived[:_MOST_REVIVED_SHOWN])
+            summary += f"; {len(self.revived)} revived: {shown}"
+            if len(self.revived) > _MOST_REVIVED_SHOWN:
+                summary += ", …"
+        return summary
 
 
 @only_engram_errors
 class Sync:
+    """Updates a Store to match a source of memory files, reading only the files that changed."""
+
     def __init__(
         self,
         source: Source | str | PathLike[str],
@@ -61,49 +78,40 @@ class Sync:
         *,
         for_check: bool = False,
     ) -> None:
-        """`source` may be the path of a memories folder.
+        """Prepare to sync `store` from `source`, which may be the path of a memories folder.
 
-        A store that is filled `for_check` gets every warning, and none of the memories' bodies.
+        `track` reports progress. With `for_check`, the store gets every warning, and none of the
+        memories' bodies.
         """
         self._source = source if isinstance(source, Source) else WorkingTree(source)
         self._store, self._track, self._for_check = store, track, for_check
 
     def run(self) -> SyncResult:
-        """Apply everything valid, then raise if a file was left out."""
+        """Sync every valid memory file into the store, then raise if any file was left out."""
         result = self.apply()
         if not result.left_out:
             return result
-        first = min(result.left_out, key=lambda problem: problem.code != "duplicate-id")
-        if first.code == "duplicate-id":
-            raise DuplicateIdError(f"{first.file_path}: {first.message}")
+        for problem in result.left_out:
+            if problem.code == "duplicate-id":
+                raise DuplicateIdError(f"{problem.file_path}: {problem.message}")
+        first = result.left_out[0]
         raise ParseError(first.message, first.line, first.file_path)
 
     def apply(
         self, listing: Listing | None = None, among: Collection[bytes] | None = None
     ) -> SyncResult:
-        """Apply everything valid, of all names or those `among`. `listing` spares taking one."""
+        """Sync every valid memory file into the store, and return the changes and the problems.
+
+        `among` limits the sync to the given file names. A caller that already has the source's
+        `listing` can pass it to save a scan.
+        """
         store = self._store
         listing = self._source.signatures(among) if listing is None else listing
         result = SyncResult(
             applied=[], rolled_back=[], updated=[], superseded=[], revived=[], active=0, problems=[]
         )
         if stale := stale_names(listing, store, among):
-            from engram.cache.parsing import parse_file, parse_for_check
-            from engram.cache.transaction import SyncTransaction  # Most reads find nothing to do.
-
-            # With readers shut out from the start, a lock is waited for once, before any work.
-            with store.database.transaction("EXCLUSIVE"):
-                changes = SyncTransaction(store, stale)
-                kept, before = store.meta(LISTING_KEY), store.tables.signatures(changes.names)
-                parse = parse_for_check if self._for_check else parse_file
-                parsed_files = map(parse, self._source.read(changes.names))
-                changes.apply(self._track(parsed_files, len(changes.names), "Syncing"))
-                if kept:
-                    total = int(kept) - fingerprint(before) + fingerprint(changes.signatures)
-                    if str(total) != store.meta(LISTING_KEY):
-                        store.set_meta(LISTING_KEY, str(total))
-                elif store.size() >= _WORTH_A_FINGERPRINT:
-                    store.set_meta(LISTING_KEY, str(fingerprint(store.tables.signatures())))
+            changes = self._apply_stale(stale)
             result.applied, result.updated = changes.applied, changes.updated
             result.rolled_back = changes.rolled_back
             result.superseded, result.revived = changes.superseded, changes.revived
@@ -111,15 +119,50 @@ class Sync:
         result.problems = store.findings((*ERRORS, *UNREAD))
         return result
 
+    def _apply_stale(self, stale: list[bytes]) -> SyncTransaction:
+        """Parse the `stale` files and store them in one transaction. Return what was changed."""
+        # These imports are late because most reads find nothing to sync.
+        from engram.cache.parsing import parse_file, parse_for_check
+        from engram.cache.transaction import SyncTransaction
+
+        store = self._store
+        # Shutting readers out from the start means waiting for a lock only once, before any work.
+        with store.database.transaction("EXCLUSIVE"):
+            changes = SyncTransaction(store, stale)
+            previous, before = store.meta(LISTING_KEY), store.tables.signatures(changes.names)
+            parse = parse_for_check if self._for_check else parse_file
+            parsed_files = map(parse, self._source.read(changes.names))
+            changes.apply(self._track(parsed_files, len(changes.names), "Syncing"))
+            self._update_fingerprint(previous, before, changes.signatures)
+        return changes
+
+    def _update_fingerprint(self, previous: str | None, before: Listing, after: Listing) -> None:
+        """Store the fingerprint of the signatures after a sync, if the store should have one.
+
+        `previous` is the fingerprint before the sync, if there was one. `before` and `after` hold
+        the old and new signatures of the files that the sync read.
+        """
+        store = self._store
+        if previous:
+            total = int(previous) - fingerprint(before) + fingerprint(after)
+            if str(total) != store.meta(LISTING_KEY):
+                store.set_meta(LISTING_KEY, str(total))
+        elif store.size() >= _WORTH_A_FINGERPRINT:
+            store.set_meta(LISTING_KEY, str(fingerprint(store.tables.signatures())))
+
 
 def stale_names(
     listing: Listing, store: Store, among: Collection[bytes] | None = None
 ) -> list[bytes]:
-    """The names that were added, changed or removed."""
+    """Return the names of the files that were added, changed or removed since the last sync.
+
+    If `listing` covers only some names, `among` must say which.
+    """
     if among is None and (kept := store.meta(LISTING_KEY)) and int(kept) == fingerprint(listing):
         return []
     stored = store.tables.signatures(among)
     stale = [name for name, signature in listing.items() if stored.get(name) != signature]
+    # Counting shows whether any stored name is gone, which usually saves a set difference.
     common = len(listing) - sum(name not in stored for name in stale)
     removed = stored.keys() - listing.keys() if common < len(stored) else ()
     return [*(name for name in stale if not is_ignored(name)), *removed]

@@ -1,4 +1,4 @@
-"""Sync's bookkeeping in a store: which file each row came from, and what was made of the rest."""
+"""The tables in which Sync tracks each file's signature, links, lookup keys and findings."""
 
 from __future__ import annotations
 
@@ -14,21 +14,28 @@ if TYPE_CHECKING:
 
     R = TypeVar("R", bound=tuple[Any, ...])
 else:
-    Generic, R = {None: object}, None  # Spares the import of `typing`.
+    Generic, R = {None: object}, None  # `Generic[R]` is then `object`, without importing `typing`.
 
 
 class AppliedFile(Row):
+    """The name and signature of the file that a stored memory was read from."""
+
     name: bytes
     signature: Signature
 
 
 class Key(Row):
+    """A lookup key under which a memory is found from a path or from a citation."""
+
     id: int
     key: str
 
 
 class LineageRow(Row):
-    """What the lineage needs to know of an applied memory, and what it last made of it."""
+    """The columns of a stored memory that concern its lineage.
+
+    The first four come from the memory's file. The last four are computed from the links.
+    """
 
     status: str
     split_into: str
@@ -41,24 +48,30 @@ class LineageRow(Row):
 
 
 class Skipped(Row):
+    """A file that a sync left out of the store, with the id in its name if it has one."""
+
     name: bytes
     id: int | None
     signature: Signature
 
 
 class StatedLink(Row):
+    """A statement, in the file called `name`, that the memory `newer` supersedes `older`."""
+
     name: bytes
     older: int
     newer: int
 
 
 class Link(Row):
+    """A stated link that takes effect because it is not part of a cycle."""
+
     older: int
     newer: int
 
 
 class StoredFinding(Row):
-    """A finding, filed under its file's name. Line 0 is none."""
+    """A finding about the file called `name`. The line is 0 if it is about the whole file."""
 
     name: bytes
     code: str
@@ -67,11 +80,13 @@ class StoredFinding(Row):
 
 
 class Table(Generic[R]):
+    """One SQL table, read and written as sets of typed rows."""
+
     def __init__(self, database: Database, name: str, row: type[R]) -> None:
         self._database, self._name, self._row = database, name, row
 
     def rows(self, **among: Iterable[object]) -> set[R]:
-        """All of them, or those in which a column has one of some values."""
+        """Return all the table's rows or, given `column=values`, those with one of the values."""
         query = f"SELECT * FROM {self._name}"
         if not among or not self._database.value(query):
             return {self._row(*row) for row in self._database.rows(query)}
@@ -80,16 +95,21 @@ class Table(Generic[R]):
         return {self._row(*row) for row in found}
 
     def replace(self, old: set[R], new: set[R]) -> bool:
-        """Write only the difference, so that no change means no write. True if there was one."""
+        """Replace the rows `old` with the rows `new`, and tell whether the two sets differ.
+
+        Only the difference is written, so that no change means no write.
+        """
         columns = self._row.__annotations__
         same = " AND ".join(f"{column} IS ?" for column in columns)
         self._database.run_for_each(f"DELETE FROM {self._name} WHERE {same}", old - new)
-        marks = ",".join("?" * len(columns))
-        self._database.run_for_each(f"REPLACE INTO {self._name} VALUES ({marks})", new - old)
+        placeholders = ",".join("?" * len(columns))
+        self._database.run_for_each(f"REPLACE INTO {self._name} VALUES ({placeholders})", new - old)
         return old != new
 
 
 class SyncTables:
+    """Access to the tables, and the columns of `memories`, that Sync maintains in a store."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self.skipped = Table(database, "skipped", Skipped)
@@ -99,6 +119,7 @@ class SyncTables:
         self.findings = Table(database, "findings", StoredFinding)
 
     def signatures(self, among: Collection[bytes] | None = None) -> Listing:
+        """Return the stored signature of every applied or skipped file, or of those in `among`."""
         known: Listing = {}
         for table in ("memories", "skipped"):
             query = f"SELECT name, signature FROM {table}"
@@ -109,20 +130,26 @@ class SyncTables:
         return known
 
     def applied_files(self, ids: Iterable[int]) -> dict[int, AppliedFile]:
+        """Return the file name and signature of each stored memory in `ids`, by id."""
         query = "SELECT id, name, signature FROM memories WHERE id IN (...)"
-        return {each: AppliedFile(*file) for each, *file in self._database.rows_among(query, ids)}
+        rows = self._database.rows_among(query, ids)
+        return {memory_id: AppliedFile(*file) for memory_id, *file in rows}
 
     def set_signature(self, memory_id: int, signature: Signature) -> None:
+        """Store a new signature for a memory's file, leaving the memory itself as it is."""
         self._database.run("UPDATE memories SET signature = ? WHERE id = ?", signature, memory_id)
 
     def lineage_rows(self, ids: Iterable[int]) -> dict[int, LineageRow]:
+        """Return the lineage row of each stored memory in `ids`, by id."""
         query = (
             f"SELECT id, {', '.join(LineageRow.__annotations__)} FROM memories WHERE id IN (...)"
         )
-        return {each: LineageRow(*rest) for each, *rest in self._database.rows_among(query, ids)}
+        rows = self._database.rows_among(query, ids)
+        return {memory_id: LineageRow(*columns) for memory_id, *columns in rows}
 
     def set_lineage_row(self, memory_id: int, row: LineageRow) -> None:
-        # Only the lineage's own columns, since naming an indexed one would index the row again.
+        """Store a memory's successor, rivals, and inherited paths and topics from `row`."""
+        # Set only the computed columns, since naming an indexed one would index the row again.
         _, _, _, _, *derived = row
         columns = "superseded_by, contested_with, inherited_paths, inherited_topics"
         statement = f"UPDATE memories SET ({columns}) = (?, ?, ?, ?) WHERE id = ?"

@@ -1,4 +1,4 @@
-"""The work of one sync's transaction: from the verdicts on files to rows and findings."""
+"""The writes of one sync, which turn parsed files into a store's rows and findings."""
 
 from __future__ import annotations
 
@@ -18,15 +18,21 @@ from engram.memory.names import id_in_name, path_of
 
 
 class SyncTransaction:
+    """Applies one sync's parsed files to a store, and keeps lists of the ids that changed.
+
+    The caller opens the database transaction, parses the files in `names`, and calls `apply`.
+    """
+
     def __init__(self, store: Store, stale: list[bytes]) -> None:
+        """Work out which files must be read, given the names of the `stale` ones."""
         self._store = store
         self._ids = {name: id_in_name(name) for name in stale}
-        ids = {found for found in self._ids.values() if found is not None}
+        ids = {memory_id for memory_id in self._ids.values() if memory_id is not None}
         self._stored = store.tables.applied_files(ids)
-        self._ids.update((file.name, found) for found, file in self._stored.items())
+        self._ids.update((file.name, memory_id) for memory_id, file in self._stored.items())
         self._ids.update((row.name, row.id) for row in store.tables.skipped.rows(id=ids))
         self.names = sorted(sorted(self._ids), key=lambda name: self._ids[name] is None)
-        """The names to read: the stale ones and all that share an id with one, side by side."""
+        """The files to read: the stale ones and their twins, with twins next to each other."""
         self.applied: list[int] = []
         self.rolled_back: list[int] = []
         self.updated: list[int] = []
@@ -38,47 +44,65 @@ class SyncTransaction:
         self._keys: set[Key] = set()
         self._findings: set[StoredFinding] = set()
         self.signatures: Listing = {}
-        """Of the files that were there, as they were when read."""
+        """The signature of each file that still exists, as it was when the file was read."""
 
     def apply(self, parsed_files: Iterable[ParsedFile]) -> None:
-        """The verdicts are on `names`, in that order."""
-        store, tables = self._store, self._store.tables
-        unserved = set(self._stored)
+        """Update the store's memories, sync tables and lineage from `parsed_files`.
+
+        There must be one parsed file for each of `names`, in the same order.
+        """
+        self._apply_memories(parsed_files)
+        self._update_tables()
+        self._update_lineage()
+
+    def _apply_memories(self, parsed_files: Iterable[ParsedFile]) -> None:
+        """Store each valid memory with no twin, and delete any whose file is gone or left out."""
+        to_roll_back = set(self._stored)
         with self._inserter:
             for memory_id, group in groupby(parsed_files, lambda parsed: self._ids[parsed.name]):
                 present = [parsed for parsed in group if not parsed.is_gone]
                 for parsed in present:
-                    self._record(parsed)
+                    self._collect(parsed)
                 if len(present) == 1 and (memory := present[0].memory):
-                    self._serve(memory, present[0].signature)
-                    unserved.discard(memory.id)
+                    self._store_memory(memory, present[0].signature)
+                    to_roll_back.discard(memory.id)
                 else:
                     self._leave_out(memory_id, present)
-        self.rolled_back = sorted(unserved)
-        store.delete_all(self.rolled_back)
-        tables.skipped.replace(tables.skipped.rows(name=self.names), self._skipped)
-        noted = tables.findings.rows(name=self.names)
-        tables.findings.replace({n for n in noted if n.code not in lineage.CODES}, self._findings)
-        ids = {found for found in self._ids.values() if found is not None}
-        tables.keys.replace(tables.keys.rows(id=ids), self._keys)
-        stated_links = tables.stated_links.rows(name=self.names)
-        changed = {*self.applied, *self.rolled_back, *self.updated}
-        if tables.stated_links.replace(stated_links, self._stated_links) or changed:
-            changed.update(stated.newer for stated in self._stated_links)
-            self.superseded, self.revived = relink(
-                tables, changed, stated_links - self._stated_links
-            )
-            store.mark_changed()
+        self.rolled_back = sorted(to_roll_back)
+        self._store.delete_all(self.rolled_back)
 
-    def _record(self, parsed: ParsedFile) -> None:
+    def _update_tables(self) -> None:
+        """Replace the skipped files, findings and lookup keys of the files that were read."""
+        tables = self._store.tables
+        tables.skipped.replace(tables.skipped.rows(name=self.names), self._skipped)
+        # The findings about lineage are left for `relink` to replace.
+        stored_findings = tables.findings.rows(name=self.names)
+        old_findings = {finding for finding in stored_findings if finding.code not in lineage.CODES}
+        tables.findings.replace(old_findings, self._findings)
+        ids = {memory_id for memory_id in self._ids.values() if memory_id is not None}
+        tables.keys.replace(tables.keys.rows(id=ids), self._keys)
+
+    def _update_lineage(self) -> None:
+        """Store the stated links, and recompute the lineage if any link or memory has changed."""
+        tables = self._store.tables
+        old_links = tables.stated_links.rows(name=self.names)
+        changed = {*self.applied, *self.rolled_back, *self.updated}
+        if tables.stated_links.replace(old_links, self._stated_links) or changed:
+            changed.update(stated.newer for stated in self._stated_links)
+            self.superseded, self.revived = relink(tables, changed, old_links - self._stated_links)
+            self._store.mark_changed()
+
+    def _collect(self, parsed: ParsedFile) -> None:
+        """Keep a parsed file's signature, findings and stated links, to be stored later."""
         name, signature, _, findings, links = parsed
         self.signatures[name] = signature
-        for fault in findings:
-            self._findings.add(StoredFinding(name, *fault))
+        for finding in findings:
+            self._findings.add(StoredFinding(name, *finding))
         for link in links:
             self._stated_links.add(StatedLink(name, *link))
 
-    def _serve(self, memory: MemoryFile, signature: Signature) -> None:
+    def _store_memory(self, memory: MemoryFile, signature: Signature) -> None:
+        """Insert a new memory or update a changed one, and collect its lookup keys."""
         if memory.id not in self._stored:
             self.applied.append(memory.id)
             self._inserter.add(memory, signature)
@@ -90,6 +114,7 @@ class SyncTransaction:
             elif signature != self._stored[memory.id].signature:
                 self._store.tables.set_signature(memory.id, signature)
         if memory.source:
+            # Only imported memories need this module, so most hooks skip loading it.
             from engram.memory.citing import keys_of_source
 
             keys = keys_of_source(memory.source, memory.source_part)
@@ -98,10 +123,13 @@ class SyncTransaction:
             self._keys.update(Key(memory.id, key) for key in keys_of_globs(memory.paths))
 
     def _leave_out(self, memory_id: int | None, present: list[ParsedFile]) -> None:
-        """A broken or unread file's name still counts towards duplicates."""
-        self._skipped.update(Skipped(each.name, memory_id, each.signature) for each in present)
+        """Note the files that have one id as skipped, and as duplicates if there are several.
+
+        A broken or unread file still counts as a duplicate, by the id in its name.
+        """
+        self._skipped.update(Skipped(file.name, memory_id, file.signature) for file in present)
         if memory_id is not None and len(present) > 1:
-            paths = [path_of(each.name) for each in present]
-            for each, path in zip(present, paths, strict=True):
+            paths = [path_of(file.name) for file in present]
+            for file, path in zip(present, paths, strict=True):
                 message = describe_duplicate(memory_id, path, paths)
-                self._findings.add(StoredFinding(each.name, "duplicate-id", 0, message))
+                self._findings.add(StoredFinding(file.name, "duplicate-id", 0, message))

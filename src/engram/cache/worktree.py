@@ -1,4 +1,8 @@
-"""The memory files as they are on disk. A file's signature comes from its stat."""
+"""Reading the memory files in a working tree. A file's signature comes from its stat.
+
+The modules for imported memories and sparse checkouts are imported late, because a hook's sync
+usually needs none of them.
+"""
 
 from __future__ import annotations
 
@@ -27,23 +31,30 @@ _FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
 
 
 def files_of(repo: Repo) -> Source:
-    """A worktree's memories, with any that a sparse checkout keeps off the disk."""
+    """Return the source of a worktree's memory files, including any a sparse checkout omits."""
     return _Checkout(repo)
 
 
 def may_be_sparse(repo: Repo) -> bool:
-    """False for most, without the cost of starting git."""
+    """Tell whether a sparse checkout may be keeping some memory files off the disk.
+
+    This reads the sparse patterns directly, so for most repositories it says no without starting
+    git.
+    """
     try:
         with open(os.path.join(repo.git_dir, "info", "sparse-checkout"), "rb") as file:
             patterns = file.read().splitlines()
     except OSError:
         return False
-    has_all = b"/.agents/" in patterns and b"!/.agents/*/" not in patterns
-    is_in_cone = (has_all or b"/.agents/memories/" in patterns) and repo.is_on("sparsecheckoutcone")
+    has_whole_parent = b"/.agents/" in patterns and b"!/.agents/*/" not in patterns
+    has_folder = has_whole_parent or b"/.agents/memories/" in patterns
+    is_in_cone = has_folder and repo.is_on("sparsecheckoutcone")
     return not is_in_cone and repo.is_trusted()
 
 
 class _Checkout(Source):
+    """A worktree's memory files, read from disk or, if a sparse checkout omits them, the index."""
+
     def __init__(self, repo: Repo) -> None:
         self._repo, self._disk = repo, WorkingTree(repo.memories_dir)
         self._index: Source | None = None
@@ -79,37 +90,42 @@ class _Checkout(Source):
 
 
 class WorkingTree(Source):
+    """The memory files in one folder on disk, as a source for Sync."""
+
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._folder = os.fsencode(os.path.abspath(folder))
-        self._fault: str | None = None
-        self._listed_at = UNTRUSTED
+        self._folder_error: str | None = None
+        self._folder_signature = UNTRUSTED
         self._names: list[bytes] = []
 
     def signatures(self, names: Collection[bytes] | None = None) -> Listing:
-        self._fault = None
+        self._folder_error = None
         try:
             if not self._is_linked():
                 return self._stat_all(names)
-            self._fault = LINKED_FOLDER
+            self._folder_error = LINKED_FOLDER
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except PermissionError:
-            self._fault = "the folder can't be read; fix its permissions"
-        return {FOLDER_ITSELF: len(self._fault)}
+            self._folder_error = "the folder can't be read; fix its permissions"
+        # The message's length serves as a signature, so that a different error counts as a change.
+        return {FOLDER_ITSELF: len(self._folder_error)}
 
     def read(self, names: list[bytes]) -> Iterator[SourceFile]:
         for name in names:
-            if name == FOLDER_ITSELF and self._fault:
-                yield SourceFile(name, len(self._fault), ParseError(self._fault))
-            elif name == FOLDER_ITSELF or self._fault:
+            if name == FOLDER_ITSELF and self._folder_error:
+                yield SourceFile(name, len(self._folder_error), ParseError(self._folder_error))
+            elif name == FOLDER_ITSELF or self._folder_error:
                 yield SourceFile(name, UNTRUSTED, None)
             else:
                 yield self._read_one(name)
 
     def _is_linked(self) -> bool:
+        """Tell whether the memories folder or its parent is a symlink."""
         return is_link(self._folder) or is_link(os.path.dirname(self._folder))
 
     def _stat_all(self, names: Collection[bytes] | None) -> Listing:
+        """Return the signature of every file in the folder, or of those in `names` that exist."""
         listing: Listing = {}
         folder, lstat = open_folder(self._folder), os.lstat
         prefix = self._folder + b"/" if folder is None else b""
@@ -128,15 +144,21 @@ class WorkingTree(Source):
         return listing
 
     def _names_among(self, names: Collection[bytes] | None) -> Collection[bytes]:
+        """Return the file names to stat: all those in the folder, or only the given `names`.
+
+        Where the file system also opens a file under another spelling, the given names are checked
+        against the folder's own list.
+        """
         if names is not None and not NAMES_MAY_BE_RESPELLED:
             return names
         # A long-lived reader lists the folder again only when the folder's own stat changed.
         signature = _trusted_signature(os.stat(self._folder))
-        if signature == UNTRUSTED or signature != self._listed_at:
-            self._listed_at, self._names = signature, os.listdir(self._folder)
+        if signature == UNTRUSTED or signature != self._folder_signature:
+            self._folder_signature, self._names = signature, os.listdir(self._folder)
         return self._names if names is None else [name for name in self._names if name in names]
 
     def _read_one(self, name: bytes) -> SourceFile:
+        """Read one file from the folder, returning any error as the file's content."""
         path, signature = self._folder + b"/" + name.rstrip(b"/"), UNTRUSTED
         try:
             status = os.lstat(path)
@@ -154,10 +176,14 @@ class WorkingTree(Source):
 
 
 def clock_tick(timestamp_ns: int) -> int:
-    """Return the nanoseconds by which a file's timestamp may lag, judging by its precision."""
+    """Return the nanoseconds by which a file's timestamp may lag, given its precision."""
     return _FINE_TICK if timestamp_ns % _SECOND else _COARSE_TICK
 
 
 def _trusted_signature(status: os.stat_result) -> int:
+    """Return the signature for a file's stat, or UNTRUSTED if the file changed a moment ago.
+
+    A second write within the same tick of the file system's clock could leave the stat as it is.
+    """
     changed = changed_at(status)
     return hash(_STAMP(status)) if time.time_ns() - changed > clock_tick(changed) else UNTRUSTED
