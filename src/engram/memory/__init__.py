@@ -1,1 +1,1 @@
-"""What a memory is: its file, its id, its scope, its lineage and its faults."""
+"""What a memory is: its file, its id, the paths that it governs, its lineage and its findings."""

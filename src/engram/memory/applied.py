@@ -1,4 +1,4 @@
-"""A memory as the cache gives it back."""
+"""`Memory`, the form in which the cache returns a memory, and its text and JSON output."""
 
 from __future__ import annotations
 
@@ -12,37 +12,46 @@ from engram.memory.status import ACCEPTED
 
 
 class Memory(MemoryFile, Answer):
-    """A memory with what only the whole store can tell: its place in the lineage."""
+    """A memory read from the store: its file's contents, and how it relates to other memories."""
 
     applied_at: str
+    """The time at which a sync wrote this memory to the store."""
     superseded_by: int | None
+    """The newest of the memories that directly supersede this one, if there are any."""
     successors: list[int]
+    """All the memories that directly supersede this one."""
     contested_with: list[int]
+    """Rival memories: they replace the same decision as this one, and nothing settles which won."""
     inherited: list[str]
-    """Those of "paths" and "topics" that it has from the memories which it replaces."""
+    """The fields ("paths", "topics") whose values come from the memories that this one replaces."""
     current: list[int] = []  # noqa: RUF012 - only ever replaced
-    """The memories that stand in its place today. Only `Engram.get` fills in this and `titles`."""
+    """The memories at the ends of this one's chains of successors. Only `Engram.get` sets this."""
     titles: dict[int, str] = {}  # noqa: RUF012
+    """The titles of related memories, by id. Only `Engram.get` sets this."""
 
     outdated: str | None
-    """How its source has gone its own way since the import, if it has."""
+    """A note that the record which this memory was imported from has changed or is gone."""
 
     @cached_property
     def gist(self) -> str:
+        """Return the one or two sentences of the body that state the decision."""
+        # The import is late because a sync loads this module and needs no gist.
         from engram.memory.gist import gist
 
         return gist(self.body)
 
     @property
     def content(self) -> tuple[object, ...]:
+        """Return the fields that make up what the memory says, without inherited values."""
         title, topics, supersedes, paths, *rest = super().content
-        topics, paths = (
-            [] if "topics" in self.inherited else topics,
-            [] if "paths" in self.inherited else paths,
-        )
+        if "topics" in self.inherited:
+            topics = []
+        if "paths" in self.inherited:
+            paths = []
         return (title, topics, supersedes, paths, *rest)
 
     def summary(self) -> dict[str, object]:
+        """Return the short JSON form of the memory, which has its gist but not its body."""
         return self._json(
             "id title status gist outdated topics file_path superseded_by contested_with"
         )
@@ -54,17 +63,17 @@ class Memory(MemoryFile, Answer):
         )
 
     def details(self) -> dict[str, str]:
-        """What is shown above the body, by label."""
+        """Return the non-empty details that are shown above the memory's body, keyed by label."""
         lines = {
-            "status": self.status * (self.status != ACCEPTED),
+            "status": "" if self.status == ACCEPTED else self.status,
             "outdated": self.outdated,
-            "topics": ", ".join(self.topics) + " (inherited)" * ("topics" in self.inherited),
-            "paths": ", ".join(self.paths) + " (inherited)" * ("paths" in self.inherited),
+            "topics": self._format_inheritable("topics", self.topics),
+            "paths": self._format_inheritable("paths", self.paths),
             "author": self.author,
-            "supersedes": self._named(self.supersedes),
-            "superseded by": self._named(self.successors),
-            "current": self._named(self.current),
-            "contested by": self._named(self.contested_with),
+            "supersedes": self._format_with_titles(self.supersedes),
+            "superseded by": self._format_with_titles(self.successors),
+            "current": self._format_with_titles(self.current),
+            "contested by": self._format_with_titles(self.contested_with),
             "source": self.source,
             "file": self.file_path,
         }
@@ -74,9 +83,16 @@ class Memory(MemoryFile, Answer):
         details = [f"{label}: {text}" for label, text in self.details().items()]
         return "\n".join([f"{format_id(self.id)}  {self.title}", *details, "", self.body])
 
-    def _named(self, ids: Iterable[int]) -> str:
+    def _format_inheritable(self, field: str, values: list[str]) -> str:
+        """Join a field's values with commas, adding "(inherited)" if the field is inherited."""
+        text = ", ".join(values)
+        return f"{text} (inherited)" if field in self.inherited else text
+
+    def _format_with_titles(self, ids: Iterable[int]) -> str:
+        """Join memory ids with commas, each followed by its title where that is known."""
         titles = self.titles
         return ", ".join(format_id(i) + (f" ({titles[i]})" if i in titles else "") for i in ids)
 
     def _json(self, keys: str) -> dict[str, object]:
+        """Return a dict of the attributes whose names are listed, space-separated, in `keys`."""
         return {key: getattr(self, key) for key in keys.split()}

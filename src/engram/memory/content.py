@@ -1,4 +1,4 @@
-"""From a file to its text, within the limits."""
+"""Reading and decoding a memory file within its size limit, and helpers for Markdown text."""
 
 from __future__ import annotations
 
@@ -12,12 +12,14 @@ from engram.base.system import open_unfollowed
 MAX_BYTES = 1024 * 1024
 TOO_LARGE = "it is over the limit of 1 MiB a file; shorten it or split it"
 NOT_REGULAR = "it is a symlink or otherwise not a regular file; put the real file in its place"
+_SHORTEST_MARKER = 4
 
 
 def read_regular_file(path: str | bytes | os.PathLike[str], status: os.stat_result) -> bytes:
-    """Read a file that came with a branch. A link could lead anywhere, and a pipe would hang.
+    """Return a file's bytes, or raise ParseError if `status` shows that it is not a regular file.
 
-    One over the limit is cut just past it, for `decode` to refuse.
+    The file came with a branch, so it is not trusted: a symlink could lead anywhere, and a pipe
+    would hang. A file over the size limit is read only far enough for `decode` to refuse it.
     """
     if not stat.S_ISREG(status.st_mode):
         raise ParseError(NOT_REGULAR)
@@ -31,6 +33,10 @@ def read_regular_file(path: str | bytes | os.PathLike[str], status: os.stat_resu
 
 
 def decode(content: str | bytes) -> str:
+    """Return a file's content as text with LF line ends and no byte order mark.
+
+    Raise ParseError if the content is over the size limit or is not UTF-8.
+    """
     if len(content) > MAX_BYTES:
         raise ParseError(TOO_LARGE)
     if isinstance(content, bytes):
@@ -47,7 +53,7 @@ def unix_line_ends(text: str) -> str:
 
 
 def trim_blank_lines(text: str) -> str:
-    """Drop the blank lines around a text, and none of the spaces on its first and last line."""
+    """Drop the blank lines around a text, keeping the spaces on its first and last other line."""
     text = text.strip("\n")
     if not (text[:1].isspace() or text[-1:].isspace()):
         return text
@@ -57,7 +63,7 @@ def trim_blank_lines(text: str) -> str:
 
 
 def prose_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The numbered lines that stand outside code fences."""
+    """Yield each line of a Markdown text that is outside code fences, with its number from 1."""
     fence = ""
     for number, line in enumerate(text.split("\n"), 1):
         bare = line.strip()
@@ -71,14 +77,18 @@ def prose_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def find_conflict_marker(text: str) -> int | None:
-    """The line of the first marker. `=======` alone is none: it also underlines headings."""
+    """Return the line number of the first merge conflict marker outside code fences, or None.
+
+    `=======` alone does not count, because it also underlines headings.
+    """
     if "<<<<" not in text and ">>>>>>>" not in text:
         return None
     words = [(number, line.partition(" ")[0].rstrip()) for number, line in prose_lines(text)]
     seen = {word for _, word in words}
     for number, word in words:
         # Markers of another length (`conflict-marker-size`) count only as a whole set.
-        is_set = {mark * len(word) for mark in "=>"} <= seen and word == "<" * max(4, len(word))
-        if word in ("<<<<<<<", ">>>>>>>") or is_set:
+        is_opener = len(word) >= _SHORTEST_MARKER and not word.strip("<")
+        opens_whole_set = is_opener and {"=" * len(word), ">" * len(word)} <= seen
+        if word in ("<<<<<<<", ">>>>>>>") or opens_whole_set:
             return number
     return None

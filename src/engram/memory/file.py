@@ -1,4 +1,4 @@
-"""One memory, and its text on disk."""
+"""`MemoryFile`: parsing a memory from its file's text, and writing it back as text."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from engram.memory.content import (
 from engram.memory.names import format_id
 from engram.memory.status import ACCEPTED, can_supersede, status_from
 
+# Every hook loads this module, so what only a few functions need is imported inside them.
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from datetime import datetime
@@ -28,13 +30,20 @@ if TYPE_CHECKING:
 
 MAX_TITLE = 500
 SCAFFOLD = "**Decision:**\n\n**Why:**\n\n**Rejected:**"
+"""The body of a new memory that has yet to be written."""
 NAME_RULE = "name it <14 digits>_<slug>.md, directly in .agents/memories"
 _ORIGIN_KEYS = ("source", "source-part", "imported")
 _NO_IDS = ("null", "none", "~")
+"""The values of `supersedes` that mean "nothing"."""
+_MOST_DUPLICATES_NAMED = 20
+_SHORTEST_POSSIBLE_SECRET = 16
+_LONGEST_EXCERPT = 40
 
 
 @only_engram_errors
 class MemoryFile:
+    """One memory as its own file states it, with nothing that depends on other memories."""
+
     def __init__(
         self,
         id: int,
@@ -58,13 +67,13 @@ class MemoryFile:
         self.author = one_line(author or "") or None
         self.status = status
         self.source: str | None = None
-        """The record that it was imported from."""
+        """The path of the record that this memory was imported from."""
         self.source_part: str | None = None
-        """The first line of its entry, if that record became several memories."""
+        """The first line of this memory's entry in the record, if that became several memories."""
         self.imported: str | None = None
-        """The digests of that source and of this memory, as of the import."""
+        """The digests of the record and of this memory at import, separated by a space."""
         self.split_into: list[int] = []
-        """Successors that replace it together, and so are no rivals."""
+        """The successors that replace this memory together, and so do not contest each other."""
         self.slug = names.slugify(self.title) if slug is None else slug
         self.file_path = file_path or names.path_for(id, self.slug)
         self.fields: dict[str, frontmatter.Field] = {}
@@ -72,6 +81,7 @@ class MemoryFile:
 
     @classmethod
     def parse(cls, content: str | bytes, path: StrPath) -> MemoryFile:
+        """Parse a memory file's content, or raise ParseError. The name in `path` gives the id."""
         path = os.fspath(path)
         try:
             return cls._parse(decode(content), path)
@@ -81,6 +91,7 @@ class MemoryFile:
 
     @classmethod
     def read(cls, path: StrPath) -> MemoryFile:
+        """Read and parse a memory file. Raise ParseError if it is invalid or a symlink."""
         try:
             return cls.parse(read_regular_file(path, os.lstat(path)), path)
         except ParseError as error:
@@ -89,6 +100,7 @@ class MemoryFile:
 
     @classmethod
     def _parse(cls, text: str, path: str) -> MemoryFile:
+        """Build a memory from a file's decoded text. The caller adds the path to any ParseError."""
         name = os.path.basename(path)
         memory_id = names.id_in_name(name.encode(errors="replace"))
         if memory_id is None:
@@ -109,7 +121,7 @@ class MemoryFile:
             supersedes=_read_ids(fields["supersedes"]) if "supersedes" in fields else (),
             paths=values.read_list(fields["paths"]) if "paths" in fields else (),
             author=_read_author(fields["author"]) if "author" in fields else None,
-            slug=name[names.ID_DIGITS + 1 : -3],
+            slug=name[names.ID_DIGITS + 1 : -len(".md")],
             file_path=path,
         )
         memory.fields = fields
@@ -124,21 +136,25 @@ class MemoryFile:
         return memory
 
     def serialize(self, **other_keys: str) -> str:
-        """The file's text, which is parsed back first so that it is sure to be readable."""
-        texts = dict(zip(_ORIGIN_KEYS, self._origin, strict=True)) | other_keys
-        lines = {
-            "id": format_id(self.id),
-            "title": values.write_text(self.title),
-            "status": self.status != ACCEPTED and values.write_text(self.status),
-            "topics": values.write_list(self.topics),
-            "supersedes": f"[{names.format_ids(self.supersedes)}]",
-            "paths": self.paths and values.write_list(self.paths),
-            "author": self.author and values.write_text(self.author),
-            "split-into": self.split_into and f"[{names.format_ids(self.split_into)}]",
-            **{key: text and values.write_text(one_line(text)) for key, text in texts.items()},
-        }
+        """Return the text of the memory's file, with `other_keys` added to the frontmatter.
+
+        The text is parsed back first, and an error is raised unless it gives the same memory.
+        """
+        lines = {"id": format_id(self.id), "title": values.write_text(self.title)}
+        # A key whose value is empty is left out of the file.
+        lines["status"] = "" if self.status == ACCEPTED else values.write_text(self.status)
+        lines["topics"] = values.write_list(self.topics)
+        lines["supersedes"] = f"[{names.format_ids(self.supersedes)}]"
+        lines["paths"] = values.write_list(self.paths) if self.paths else ""
+        lines["author"] = values.write_text(self.author) if self.author else ""
+        lines["split-into"] = f"[{names.format_ids(self.split_into)}]" if self.split_into else ""
+        extras = dict(zip(_ORIGIN_KEYS, self._origin, strict=True)) | other_keys
+        for key, extra in extras.items():
+            lines[key] = values.write_text(one_line(extra)) if extra else ""
         head = "".join(f"{key}: {value}\n" for key, value in lines.items() if value)
-        text = f"---\n{head}---\n" + (self.body and f"\n{self.body}\n")
+        text = f"---\n{head}---\n"
+        if self.body:
+            text += f"\n{self.body}\n"
         try:
             read_back = MemoryFile.parse(text.encode(), self.filename)
         except UnicodeEncodeError:
@@ -150,6 +166,7 @@ class MemoryFile:
         return text
 
     def with_id(self, id: int) -> MemoryFile:
+        """Return a copy of the memory that has another id, and the file path that goes with it."""
         from copy import copy
 
         moved = copy(self)
@@ -162,17 +179,18 @@ class MemoryFile:
 
     @property
     def content(self) -> tuple[object, ...]:
-        """What the memory says, apart from where it stands."""
-        said = (self.title, self.topics, self.supersedes, self.paths, self.author, self.body)
-        return said if self.status == ACCEPTED else (*said, self.status)
+        """Return the fields that make up what the memory says, without its id, path or origin."""
+        fields = (self.title, self.topics, self.supersedes, self.paths, self.author, self.body)
+        return fields if self.status == ACCEPTED else (*fields, self.status)
 
     @property
     def replaces(self) -> list[int]:
-        """The ids that it really supersedes, which are none unless it is accepted or retired."""
+        """Return the ids in `supersedes` if this memory is accepted or retired, and else no ids."""
         return self.supersedes if can_supersede(self.status) else []
 
     @property
     def content_hash(self) -> str:
+        """Return the SHA-256 of what the memory says, whatever its id or file name."""
         import hashlib
         import json
 
@@ -180,16 +198,18 @@ class MemoryFile:
 
     @property
     def _origin(self) -> tuple[str | None, ...]:
+        """Return the values of the frontmatter keys that name the imported record."""
         return (self.source, self.source_part, self.imported)
 
     @property
-    def _whole(self) -> tuple[object, ...]:
+    def _equality_key(self) -> tuple[object, ...]:
+        """Return everything that is compared to tell whether two memory files are equal."""
         return (self.filename, self.content, self._origin, self.split_into)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, MemoryFile):
             return NotImplemented
-        return self._whole == other._whole
+        return self._equality_key == other._equality_key
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.id} {self.title!r}>"
@@ -205,12 +225,13 @@ class MemoryFile:
         supersedes: Iterable[int] = (),
         author: str | None = None,
     ) -> str:
-        """The text of a new memory whose body is still to be written."""
+        """Return the file text for a new memory, with empty headings in place of its body."""
         memory = cls(id, title, SCAFFOLD, topics=topics, supersedes=supersedes, author=author)
         return memory.serialize()
 
     @staticmethod
     def check_duplicates(files: Iterable[MemoryFile]) -> None:
+        """Raise DuplicateIdError if two of the memory files have the same id."""
         paths_by_id: dict[int, list[str]] = {}
         for file in files:
             paths_by_id.setdefault(file.id, []).append(file.file_path)
@@ -222,7 +243,7 @@ class MemoryFile:
 
     @staticmethod
     def next_id(dir: StrPath) -> int:
-        """The id that a new memory would get now. Nothing is reserved."""
+        """Return the id that a new memory in `dir` would get now, without reserving it."""
         from engram.memory.id_allocator import IdAllocator
 
         return IdAllocator(dir).peek()
@@ -231,7 +252,11 @@ class MemoryFile:
     def claim_and_write(
         dir: StrPath, slug: str, render: Callable[[int], str], start_time: datetime | None = None
     ) -> tuple[int, Path]:
-        """Claim the first free id from `start_time` (or now), and publish `render(id)` under it."""
+        """Write a new memory file into `dir` under a free id, and return the id and the path.
+
+        The id is the first free one from `start_time` (by default, now). `render(id)` gives the
+        text.
+        """
         from datetime import UTC
         from pathlib import Path
 
@@ -250,13 +275,15 @@ class MemoryFile:
 
     @staticmethod
     def repo_relative_path(path: StrPath) -> str:
+        """Return the path from the repository root that a memory with this file name would have."""
         return f"{MEMORIES}/{os.path.basename(path)}"
 
 
 def describe_duplicate(memory_id: int, path: str, paths: list[str]) -> str:
+    """Return the error message for the file at `path`, whose id is shared by all of `paths`."""
     import shlex
 
-    others = ", ".join(other for other in paths[:20] if other != path)
+    others = ", ".join(other for other in paths[:_MOST_DUPLICATES_NAMED] if other != path)
     return (
         f"duplicate id {format_id(memory_id)}, also used by {others}; give one of them a new id,"
         f" such as with `engram renumber {shlex.quote(path)}`"
@@ -264,15 +291,17 @@ def describe_duplicate(memory_id: int, path: str, paths: list[str]) -> str:
 
 
 def _check_id(field: frontmatter.Field, in_name: str) -> None:
+    """Raise ParseError if the frontmatter states an id other than the one in the file name."""
     stated = values.read_text(field)
     if stated and stated != in_name:
         raise field.error(
-            f"the id {_echo(stated)} differs from {in_name} in the file name; make them equal"
+            f"the id {_excerpt(stated)} differs from {in_name} in the file name; make them equal"
         )
 
 
 def _read_title(field: frontmatter.Field | None) -> str:
-    # One space before `#` is not enough here: titles say things like "Fix #12".
+    """Return the text of the `title` field. Raise ParseError if it is missing or too long."""
+    # A comment needs two spaces before its `#` here, since titles say things like "Fix #12".
     title = values.read_text(field, comment="  #").strip() if field else ""
     if not field or not title:
         raise ParseError("the title is missing; add `title: ...`", field.line if field else 1)
@@ -282,21 +311,26 @@ def _read_title(field: frontmatter.Field | None) -> str:
 
 
 def _read_author(field: frontmatter.Field) -> str:
+    """Return the text of the `author` field, joining a block list of authors with commas."""
     is_list = "".join(field.lines).lstrip().startswith("- ")
     return ", ".join(values.read_list(field)) if is_list else values.read_text(field)
 
 
-def _echo(value: str) -> str:
-    """A wrong value, fit for a message. A long word is cut, since it could be a secret."""
-    words = (word if len(word) < 16 or word.isdigit() else word[:4] + "…" for word in value.split())
-    return shorten(" ".join(words), 40)
+def _excerpt(value: str) -> str:
+    """Shorten an invalid value for quoting in an error. Long words are cut: they may be secrets."""
+    words = (
+        word if len(word) < _SHORTEST_POSSIBLE_SECRET or word.isdigit() else word[:4] + "…"
+        for word in value.split()
+    )
+    return shorten(" ".join(words), _LONGEST_EXCERPT)
 
 
 def _read_ids(field: frontmatter.Field) -> list[int]:
+    """Return the ids in the `supersedes` field. Raise ParseError for an item that is not an id."""
     ids = []
     for item in values.read_list(field):
         if names.is_id(item):
             ids.append(int(item))
         elif item.lower() not in _NO_IDS:
-            raise field.error(f"`supersedes` has {_echo(item)!r}; use a 14-digit id")
+            raise field.error(f"`supersedes` has {_excerpt(item)!r}; use a 14-digit id")
     return ids

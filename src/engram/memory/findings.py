@@ -1,4 +1,4 @@
-"""A problem with a memory file, as data."""
+"""Findings (errors and warnings about memory files), and the API results that carry them."""
 
 from __future__ import annotations
 
@@ -13,12 +13,16 @@ else:
     T = object
 
 LEFT_OUT = ("duplicate-id", "invalid")
+"""The codes of the errors that keep a file out of the store."""
 ERRORS = (*LEFT_OUT, "cycle", "secret")
+"""The codes of the findings that are errors. Every other finding is a warning."""
 UNREAD = ("misnamed", "unread")
-"""The warnings about a file that no answer draws on."""
+"""The codes of the warnings that a file was not read, so that no answer includes it."""
 
 
 class Finding(Record):
+    """An error or a warning about one memory file. `code` names its kind."""
+
     code: str
     file_path: str
     line: int | None
@@ -26,7 +30,11 @@ class Finding(Record):
 
     @classmethod
     def about(cls, file_path: str, code: str, line: int, message: str) -> Finding:
-        """Line 0 is none. A file's name may hold a secret too."""
+        """Build a finding with any secrets masked, in the message and in the file's path too.
+
+        A `line` of 0 means that the finding is about no particular line.
+        """
+        # The import is late because every hook loads this module, and most runs find nothing.
         from engram.memory.secrets import mask_secrets
 
         (file_path, _), (message, _) = mask_secrets(file_path), mask_secrets(message)
@@ -34,6 +42,7 @@ class Finding(Record):
 
     @property
     def level(self) -> str:
+        """Return "error" or "warning", according to the finding's code."""
         return "error" if self.code in ERRORS else "warning"
 
     def to_json(self) -> dict[str, object]:
@@ -45,16 +54,16 @@ class Finding(Record):
 
 
 class Answer:
-    """What every result of the API carries, beside what was asked for."""
+    """The base of every API result, which adds the problems and the notice that go with it."""
 
     problems: list[Finding] = []  # noqa: RUF012 - only ever replaced
-    """The errors in the memory files that it was drawn from."""
+    """The errors in the memory files that the result was drawn from."""
     notice: str | None = None
-    """What it had to go without, if anything: a file, its embedder, the history."""
+    """A message about anything that the result lacks, such as a file, the embedder or history."""
 
 
 class Results(list[T], Answer):
-    """A list that is an answer."""
+    """A list returned by the API, which also has `problems` and `notice`."""
 
 
 def errors_among(findings: list[Finding]) -> list[Finding]:
@@ -62,20 +71,24 @@ def errors_among(findings: list[Finding]) -> list[Finding]:
 
 
 def describe_unread(findings: list[Finding]) -> str | None:
+    """Return a notice that an answer lacks files which were not read, or None if all were read."""
     unread = [finding for finding in findings if finding.code in UNREAD]
     if not unread:
         return None
-    others = f" (and {len(unread) - 1} more; see `engram check`)" * (len(unread) > 1)
+    others = f" (and {len(unread) - 1} more; see `engram check`)" if len(unread) > 1 else ""
     return f"this answer goes without {unread[0].file_path}{others}: {unread[0].message}"
 
 
 def summarize(findings: list[Finding], most: int = 10) -> list[str]:
-    """A bounded list of lines, for output in which the problems are not the main matter."""
-    # One duplicate's message names the other files, so theirs would only repeat it.
+    """Format up to `most` findings, one a line, followed by a count of any that are left out.
+
+    This is for commands whose output is mainly about something else.
+    """
+    # The message about one file with a duplicate id names its twins, so one for each id is enough.
     distinct: dict[object, Finding] = {}
-    for at, finding in enumerate(findings):
+    for index, finding in enumerate(findings):
         is_duplicate = finding.code == "duplicate-id"
-        distinct.setdefault(finding.file_path.partition("_")[0] if is_duplicate else at, finding)
+        distinct.setdefault(finding.file_path.partition("_")[0] if is_duplicate else index, finding)
     lines = [str(finding) for finding in list(distinct.values())[:most]]
     if len(distinct) > most:
         lines.append(f"and {len(distinct) - most} more problems; `engram check` lists them all")

@@ -1,4 +1,4 @@
-"""Cutting a file into its frontmatter fields and its body."""
+"""Splitting a memory file into its frontmatter fields and its body, and editing a field."""
 
 from __future__ import annotations
 
@@ -9,7 +9,11 @@ MAX_BYTES = 16 * 1024
 
 
 class Field:
-    """A key, and its lines as typed: what follows the colon, then any that continue it."""
+    """One frontmatter key with its unparsed value.
+
+    `lines` holds the text after the colon, then any lines that continue it. `line` is the key's
+    line number in the file.
+    """
 
     __slots__ = ("indent", "key", "line", "lines")
 
@@ -17,11 +21,15 @@ class Field:
         self.key, self.line, self.indent, self.lines = key, line, indent, [rest]
 
     def error(self, reason: str) -> ParseError:
+        """Return a ParseError that points to this field's line."""
         return ParseError(reason, self.line)
 
 
 def split(text: str) -> tuple[dict[str, Field], str]:
-    """The fields by lowercased key, and the body. `text` has LF line ends."""
+    """Split a memory file's text into its frontmatter fields, by lower-case key, and its body.
+
+    `text` must have LF line ends. Raise ParseError if the frontmatter is missing or malformed.
+    """
     content = text.lstrip("\ufeff \t\n")
     first_line = text.count("\n", 0, len(text) - len(content)) + 1
     start = content.find("\n") + 1 or len(content)
@@ -35,11 +43,14 @@ def split(text: str) -> tuple[dict[str, Field], str]:
     if len(head.encode(errors="replace")) > MAX_BYTES:
         reason = "the frontmatter is over the limit of 16 KiB; move text into the body"
         raise ParseError(reason, first_line)
-    return _fields(head.split("\n"), first_line + 1), content[body_start:]
+    return _parse_fields(head.split("\n"), first_line + 1), content[body_start:]
 
 
 def _find_closing_line(content: str, start: int) -> tuple[int, int]:
-    """Where it begins and ends, or -1."""
+    """Return the offsets at which the frontmatter's keys end and the body begins.
+
+    Both are -1 if no closing `---` line follows `start`.
+    """
     begin = content.find("\n---", start - 1)
     while begin >= 0:
         end = content.find("\n", begin + 1)
@@ -51,6 +62,7 @@ def _find_closing_line(content: str, start: int) -> tuple[int, int]:
 
 
 def _why_no_frontmatter(content: str) -> str:
+    """Return the error message for a file that does not begin with a `---` line."""
     if not content.strip():
         return "it is empty; write the memory or delete the file"
     if "\0" in content[:8]:
@@ -58,18 +70,25 @@ def _why_no_frontmatter(content: str) -> str:
     return "it has no frontmatter; begin with the lines `---`, `title: ...` and `---`"
 
 
-def _fields(lines: list[str], first_line: int) -> dict[str, Field]:
+def _parse_fields(lines: list[str], first_line: int) -> dict[str, Field]:
+    """Group the frontmatter's lines into fields, by lower-case key.
+
+    Raise ParseError if one of engram's keys is repeated, or if a line belongs to no field.
+    """
     fields: dict[str, Field] = {}
     field = None
     for number, line in enumerate(lines, first_line):
         name, colon, rest = line.partition(":")
-        if colon and name in KEYS and name not in fields:  # Most lines, and the same as below.
+        # This shortcut handles most lines, with the same result as the general case below.
+        if colon and name in KEYS and name not in fields:
             field = fields[name] = Field(name, number, 0, rest)
             continue
         bare = line.lstrip()
         key, indent = name.strip().strip("\"'").lower(), len(line) - len(bare)
         may_be_key = colon and bare[0] not in "#-]}"
-        if may_be_key and (field is None or indent <= field.indent or _is_stray(key, field)):
+        if may_be_key and (
+            field is None or indent <= field.indent or _is_misindented_key(key, field)
+        ):
             if key in KEYS and key in fields:
                 reason = f"`{key}` is given twice, first on line {fields[key].line}; keep one"
                 raise ParseError(reason, number)
@@ -83,20 +102,26 @@ def _fields(lines: list[str], first_line: int) -> dict[str, Field]:
 
 
 def _is_open(field: Field) -> bool:
-    """Whether the value began something that later lines may finish."""
+    """Tell whether a field's first line opens a bracket or a quote without closing it."""
     value = field.lines[0].strip()
     closer = {"[": "]", "{": "}", '"': '"', "'": "'"}.get(value[:1])
     return closer is not None and closer not in value[1:]
 
 
-def _is_stray(key: str, above: Field) -> bool:
-    """Whether an indented line is one of our keys, typed after a space by accident."""
+def _is_misindented_key(key: str, above: Field) -> bool:
+    """Tell whether an indented line is one of engram's keys that was indented by accident.
+
+    Otherwise the line continues the value of the field `above`.
+    """
     return key in KEYS and above.lines[0].strip()[:1] not in "|>" and not _is_open(above)
 
 
 def replace_item(content: bytes, field: Field, old: str, new: str) -> bytes:
-    """Wherever it stands as a whole item of the field, outside comments."""
-    import re
+    """Return a file's content with the list item `old` replaced by `new` in one frontmatter field.
+
+    Only whole items are replaced, and comments are left as they are.
+    """
+    import re  # A hook's sync loads this module, and must not pay for importing `re`.
 
     item = re.compile(rb"(?<![^\s\[,:\"'])" + re.escape(old.encode()) + rb"(?![^\s\],\"'])")
     lines = content.splitlines(keepends=True)

@@ -1,8 +1,14 @@
-"""What can be told from a glob's text alone. A hook's sync runs this, so it imports no `re`."""
+"""Working with the text of globs: expanding braces, deriving index keys, and ranking.
+
+Matching globs against paths is in `scope`. A hook's sync loads this module, so it never imports
+`re`, and imports `unicodedata` only for text that is not ASCII.
+"""
 
 from __future__ import annotations
 
 _MOST_ALTERNATIVES = 512
+_SINGLE_FILE_BONUS = 100
+"""Added to the narrowness of a glob that names one file, to outrank any realistic folder depth."""
 TOO_MANY = (
     "the braces in `paths` are over the limit of 512 alternatives a memory, and those past it"
     " match nothing; use wildcards"
@@ -12,26 +18,35 @@ ANYWHERE = ""
 
 
 def expand(globs: list[str]) -> list[list[str]]:
-    """Each glob's alternatives. `*.{ts,tsx}` is not gitignore's syntax, but people write it."""
+    """Expand the braces in each glob, and return one list of alternatives for each.
+
+    `*.{ts,tsx}` is not gitignore's syntax, but people write it. The globs share one limit on
+    alternatives, and a glob that goes over the limit gets an empty list.
+    """
     room, expanded = _MOST_ALTERNATIVES, []
     for glob in globs:
         alternatives = _alternatives(glob, room) if "{" in glob else [glob]
-        room = room - len(alternatives) * (alternatives != [glob]) if alternatives else 0
+        if not alternatives:
+            room = 0
+        elif alternatives != [glob]:
+            room -= len(alternatives)
         expanded.append(alternatives)
     return expanded
 
 
 def has_too_many_alternatives(globs: list[str]) -> bool:
+    """Tell whether the braces in a memory's globs expand to more alternatives than are allowed."""
     return not all(expand(globs))
 
 
 def covers_everything(globs: list[str]) -> bool:
-    return any(not glob.strip("*/.") for glob in globs) and not any(
-        glob[0] == "!" for glob in globs
-    )
+    """Tell whether the globs include a catch-all such as `**`, and no `!` exclusion."""
+    has_catch_all = any(not glob.strip("*/.") for glob in globs)
+    return has_catch_all and not any(glob[0] == "!" for glob in globs)
 
 
-def plain(text: str, ignore_case: bool) -> str:
+def normalize_path(text: str, ignore_case: bool) -> str:
+    """Normalize a path or a glob for comparison: to NFC, and to lower case if `ignore_case`."""
     text = text.lower() if ignore_case else text
     if text.isascii():
         return text
@@ -41,50 +56,72 @@ def plain(text: str, ignore_case: bool) -> str:
 
 
 def is_literal(segment: str) -> bool:
+    """Tell whether a glob, or a piece of one, is free of wildcards and backslash escapes."""
     return not any(map(segment.__contains__, "*?[\\"))
 
 
 def keys_of_globs(globs: list[str]) -> set[str]:
-    """Any path that the globs cover has one of these among its own keys."""
+    """Return the keys under which a memory with these globs is indexed for lookups by path.
+
+    A glob's key is its last literal segment, or else its extension (`*.py`), or else `ANYWHERE`.
+    Any path that the globs cover has one of these keys among its `keys_of_path`.
+    """
     keys = set()
-    for glob in (
-        each for alternatives in expand(globs) for each in alternatives if each[:1] != "!"
-    ):
-        segments = [each for each in plain(glob, True).split("/") if each not in ("", ".")]
-        extensions = [_extension(each) for each in segments if "." in each and "]" not in each]
-        named = [each for each in segments if is_literal(each)]
-        keys.add([ANYWHERE, *(each for each in extensions if is_literal(each[1:])), *named][-1])
+    for alternatives in expand(globs):
+        keys.update(_key_of_glob(glob) for glob in alternatives if not glob.startswith("!"))
     return keys
 
 
+def _key_of_glob(glob: str) -> str:
+    """Return the most selective index key for one glob whose braces are already expanded."""
+    segments = _segments(normalize_path(glob, True))
+    if literals := list(filter(is_literal, segments)):
+        return literals[-1]
+    for segment in reversed(segments):
+        if "." in segment and "]" not in segment and is_literal(segment.rpartition(".")[2]):
+            return _extension(segment)
+    return ANYWHERE
+
+
 def keys_of_path(path: str) -> set[str]:
-    segments = plain(path, True).split("/")
-    return {ANYWHERE, *segments, *(_extension(each) for each in segments if "." in each)}
+    """Return the index keys of all the globs that could cover a path.
+
+    These are the path's segments, their extensions, and `ANYWHERE`.
+    """
+    segments = normalize_path(path, True).split("/")
+    return {ANYWHERE, *segments, *(_extension(segment) for segment in segments if "." in segment)}
 
 
 def narrowness(glob: str) -> tuple[int, int]:
-    """Higher for one that names more of a path: whole segments, and then characters."""
-    segments = [each for each in glob.split("/") if each not in ("", ".")]
-    named = sum(map(is_literal, segments))
-    is_one_file = named == len(segments) > 0 and "." in segments[-1] and glob[-1] != "/"
-    return named + 100 * is_one_file, sum(character not in "*?/" for character in glob)
+    """Return a sort key that is higher the more specific a glob is.
+
+    A glob that names one file ranks highest. After that, the number of literal segments decides,
+    and then the number of literal characters.
+    """
+    segments = _segments(glob)
+    rank = sum(map(is_literal, segments))
+    is_all_literal = bool(segments) and rank == len(segments)
+    if is_all_literal and "." in segments[-1] and not glob.endswith("/"):
+        rank += _SINGLE_FILE_BONUS
+    return rank, sum(character not in "*?/" for character in glob)
+
+
+def _segments(glob: str) -> list[str]:
+    """Split a glob at its slashes, dropping empty and `.` segments."""
+    return [segment for segment in glob.split("/") if segment not in ("", ".")]
 
 
 def _extension(segment: str) -> str:
+    """Return the index key for a name's extension, such as `*.py` for `api.py`."""
     return "*." + segment.rpartition(".")[2]
 
 
 def _alternatives(glob: str, most: int) -> list[str]:
-    """None at all if there would be more than `most`."""
+    """Return the globs that one glob's braces expand to, or [] if there are more than `most`."""
     done, pending = [], [glob]
     while pending:
         glob = pending.pop()
-        end = glob.find("}")
-        while (
-            end >= 0
-            and "," not in glob[glob.rfind("{", 0, end) + 1 or end : end].rpartition("}")[2]
-        ):
-            end = glob.find("}", end + 1)
+        end = _end_of_first_choice(glob)
         if end < 0:
             done.append(glob)
             continue
@@ -94,3 +131,14 @@ def _alternatives(glob: str, most: int) -> list[str]:
             return []
         pending += (glob[:start] + option + glob[end + 1 :] for option in reversed(options))
     return done
+
+
+def _end_of_first_choice(glob: str) -> int:
+    """Return the offset of the first `}` that closes a choice such as `{a,b}`, or -1."""
+    end = glob.find("}")
+    while end >= 0:
+        start = glob.rfind("{", 0, end)
+        if start >= 0 and "," in glob[start + 1 : end].rpartition("}")[2]:
+            break
+        end = glob.find("}", end + 1)
+    return end

@@ -1,4 +1,4 @@
-"""Giving out ids that no other process or worktree of the clone gives out too."""
+"""Allocating memory ids that are unique across all the processes and worktrees of a clone."""
 
 from __future__ import annotations
 
@@ -12,19 +12,25 @@ from engram.git.layout import MEMORIES, Repo, list_folder
 from engram.git.sharing import write_file
 from engram.memory import names
 
-_PATIENCE_SECONDS = 60
+_LOCK_TIMEOUT_SECONDS = 60
 _DRAFT = ".engram.tmp"
 
 
 class IdAllocator:
-    """Use it in a `with` block, which holds the clone's one lock on new ids."""
+    """Claims unused memory ids and writes new memory files into a folder.
+
+    Use it in a `with` block, which holds the clone's one lock on new ids.
+    """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = os.path.abspath(folder)
         self._repo = Repo.find(slashed(self.folder).removesuffix(f"/{MEMORIES}"))
         self.taken: set[int] = set()
+        """The ids that must not be given out. A caller may add to them."""
         self._claimed: list[int] = []
-        self._skips: dict[int, int] = {}
+        """The ids that were recently claimed for the current time, by any process."""
+        self._resume_at: dict[int, int] = {}
+        """The last id claimed from each starting id, so that the next search resumes there."""
 
     def __enter__(self) -> IdAllocator:
         if self._repo:
@@ -35,11 +41,11 @@ class IdAllocator:
         os.makedirs(locked, exist_ok=True)
         self._lock = open_to_lock(locked)
         try:
-            if not wait_for(lambda: try_lock(self._lock), _PATIENCE_SECONDS):
+            if not wait_for(lambda: try_lock(self._lock), _LOCK_TIMEOUT_SECONDS):
                 raise SurroundingsError(
                     "another engram is stuck writing a memory; end it and retry"
                 )
-            self._survey()
+            self._load_taken_ids()
         except BaseException:
             os.close(self._lock)
             raise
@@ -52,23 +58,28 @@ class IdAllocator:
             os.close(self._lock)
 
     def peek(self) -> int:
-        self._survey()
+        """Return the id that a new memory would get now, without locking or reserving anything."""
+        self._load_taken_ids()
         return self.claim()
 
     def claim(self, start: int | None = None) -> int:
-        """The first free id at or after `start`, which is now by default."""
+        """Take and return the first free id at or after `start` (by default, now)."""
         first = names.id_at() if start is None else start
-        memory_id = self._skips.get(first, first)
+        memory_id = self._resume_at.get(first, first)
         while memory_id in self.taken:
             memory_id = names.id_after(memory_id)
-        self._skips[first] = memory_id
+        self._resume_at[first] = memory_id
         self.taken.add(memory_id)
         if start is None:
             self._claimed.append(memory_id)
         return memory_id
 
     def publish(self, name: str, content: bytes, *, durable: bool = True) -> str:
-        """Make the file appear whole, and never in place of another."""
+        """Write a new file into the folder atomically, and return its path.
+
+        Raise FileExistsError rather than replace a file. If `durable`, flush the content to disk
+        first.
+        """
         os.makedirs(self.folder, exist_ok=True)
         draft = os.path.join(self.folder, _DRAFT)
         path = os.path.join(self.folder, os.fsdecode(name.encode()))
@@ -86,7 +97,8 @@ class IdAllocator:
             remove_file(draft)
         return path
 
-    def _survey(self) -> None:
+    def _load_taken_ids(self) -> None:
+        """Fill `taken` with the ids in every worktree's memories folder and those just claimed."""
         folders = {self.folder}
         if self._repo:
             folders.update(worktree.memories_dir for worktree in self._repo.worktrees())
@@ -94,10 +106,8 @@ class IdAllocator:
         listed = (name[: names.ID_DIGITS] for folder in folders for name in list_folder(folder))
         self.taken = {*map(int, filter(names.is_id, listed)), *self._claimed}
 
-    # A checkout takes a fresh memory out of every folder while its second has yet to pass.
-    # The ledger keeps such ids from being given out again on the other branch.
-
     def _read_recent_ids(self, repo: Repo) -> list[int]:
+        """Return the ids in the clone's file of recently claimed ids, or [] if it is unreadable."""
         try:
             with open(
                 os.path.join(repo.state_dir, "claimed"), encoding="utf-8", errors="replace"
@@ -107,6 +117,11 @@ class IdAllocator:
             return []
 
     def _write_recent_ids(self) -> None:
+        """Save the claimed ids whose time has not yet passed to a file that the clone shares.
+
+        A checkout can remove a new memory from every folder within the second that its id names.
+        The file keeps that id from being given out again on the other branch.
+        """
         now = names.id_at()
         ahead = " ".join(str(claimed) for claimed in self._claimed if claimed >= now)
         try:

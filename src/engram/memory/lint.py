@@ -1,4 +1,4 @@
-"""The findings that only `check` looks for, since none keeps a memory from being served."""
+"""The warnings that only `engram check` looks for, since none keeps a memory out of answers."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from engram.memory.status import STATUSES
 
 _KEYS = (*KEYS, "status")
 _HEADINGS = SCAFFOLD.split()
+_LEAST_SIMILARITY = 0.8
+"""How much an unknown key must resemble a known one, from 0 to 1, to be taken for a typo."""
 _SYNONYMS = {
     **dict.fromkeys(("tag", "tags", "labels", "keywords", "categories"), "topics"),
     **dict.fromkeys(("replaces", "obsoletes"), "supersedes"),
@@ -19,12 +21,15 @@ _SYNONYMS = {
 
 
 def lint(memory: MemoryFile) -> Iterator[tuple[str, int, str]]:
-    """The code, line and message of each."""
+    """Yield the code, line number and message of each warning about one parsed memory.
+
+    The warnings are for an unknown status, a misspelled key, too many globs and an empty body.
+    """
     for key, field in memory.fields.items():
         if key == "status" and memory.status not in STATUSES:
             effect = "this status is not known, so the memory supersedes nothing"
             yield "unknown-status", field.line, f"{effect}; use one of {', '.join(STATUSES)}"
-        elif key not in _KEYS and (meant := _meant_by(key)):
+        elif key not in _KEYS and (meant := _suggest_key(key)):
             yield "unknown-key", field.line, f"`{key}` is ignored; did you mean {meant}?"
     if has_too_many_alternatives(memory.paths):
         yield "too-many-globs", memory.fields["paths"].line, TOO_MANY
@@ -32,10 +37,17 @@ def lint(memory: MemoryFile) -> Iterator[tuple[str, int, str]]:
         yield "empty", 0, "the body is empty; write down the decision and why it was made"
 
 
-def _meant_by(key: str) -> str | None:
+def _suggest_key(key: str) -> str | None:
+    """Suggest the frontmatter key that an unknown key was probably meant to be, or return None.
+
+    The suggestion is worded to follow "did you mean".
+    """
+    # The import is late because the pre-commit hook loads this module, and unknown keys are rare.
     from difflib import get_close_matches
 
     if key.endswith("by"):  # `superseded_by` is the opposite of the key that it resembles.
         return "`supersedes`, in the newer memory" if key.startswith("super") else None
-    meant = _SYNONYMS.get(key) or next(iter(get_close_matches(key, _KEYS, 1, 0.8)), None)
-    return meant and f"`{meant}`"
+    if key in _SYNONYMS:
+        return f"`{_SYNONYMS[key]}`"
+    similar = get_close_matches(key, _KEYS, n=1, cutoff=_LEAST_SIMILARITY)
+    return f"`{similar[0]}`" if similar else None

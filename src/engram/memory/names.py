@@ -1,4 +1,4 @@
-"""Memory ids and file names: `<14 digits>_<slug>.md`."""
+"""Memory ids, which are UTC times as 14 digits, and file names, which are `<id>_<slug>.md`."""
 
 from __future__ import annotations
 
@@ -8,9 +8,13 @@ from collections.abc import Iterable
 from engram.base.errors import EngramError
 from engram.git.layout import MEMORIES
 
+# Every hook loads this module, so what only writing a memory needs is imported where it is used.
+
 ID_DIGITS = 14
+_LONGEST_FILE_NAME = 255
+_MOST_TITLE_CHARACTERS = 1000
 _SLUG_CHARACTERS = 60
-_SLUG_BYTES = 255 - ID_DIGITS - len("_.md")
+_SLUG_BYTES = _LONGEST_FILE_NAME - ID_DIGITS - len("_.md")
 _MARKDOWN_LOOKALIKES = (b".markdown", b".mdx", b".txt")
 
 
@@ -23,11 +27,15 @@ def format_ids(ids: Iterable[int]) -> str:
 
 
 def is_id(text: str) -> bool:
+    """Tell whether a text is exactly 14 ASCII digits, the form of a memory id."""
     return len(text) == ID_DIGITS and text.isascii() and text.isdigit()
 
 
 def parse_id(value: int | str) -> int:
-    """An id as a person or an agent gives it: a number, its digits, or the file's name."""
+    """Return the memory id given as a number, as 14 digits, or as a memory's file name or path.
+
+    Raise EngramError for anything else.
+    """
     text = format_id(value) if isinstance(value, int) else value.strip()
     if is_id(text):
         return int(text)
@@ -41,26 +49,32 @@ def parse_id(value: int | str) -> int:
 
 
 def id_in_name(name: bytes) -> int | None:
-    """The id of a well-named memory file."""
+    """Return the id in a file name of the form `<14 digits>_<slug>.md`, or None for other names."""
     digits = name[:ID_DIGITS]
     is_markdown = name[-3:].lower() == b".md"
     return int(digits) if is_markdown and name[ID_DIGITS:15] == b"_" and digits.isdigit() else None
 
 
 def id_in_path(path: str) -> int | None:
-    """The id of a memory file, given by its path from the repository root."""
+    """Return the id of the memory file at a path from the repository root, or else None."""
     folder, _, name = path.rpartition("/")
     return id_in_name(name.encode(errors="replace")) if folder == MEMORIES else None
 
 
 def is_one_memory(old_path: str, new_path: str) -> bool:
-    """Tell whether two paths could be one memory before and after a rename or a renumbering."""
+    """Tell whether two paths could be one memory before and after a rename or a renumbering.
+
+    That is so if they have the same id or the same slug.
+    """
     cut = len(MEMORIES) + 1 + ID_DIGITS
     return old_path[:cut] == new_path[:cut] or old_path[cut:] == new_path[cut:]
 
 
 def is_ignored(name: bytes) -> bool:
-    """Whether a name (with a trailing slash for a folder) was never meant as a memory."""
+    """Tell whether a name in the memories folder was never meant as a memory, and is skipped.
+
+    Examples are hidden files, editors' backups and README.md. A folder's name must end in a slash.
+    """
     lower = name.lower()
     if lower.startswith((b".", b"#")):
         return name != b"."
@@ -70,20 +84,22 @@ def is_ignored(name: bytes) -> bool:
 
 
 def path_of(name: bytes) -> str:
-    """The path from the repository root, as it is shown."""
+    """Return the path from the repository root, for display, of a name in the memories folder."""
     return f"{MEMORIES}/{name.decode(errors='replace')}".removesuffix("/.").rstrip("/")
 
 
 def path_for(memory_id: int, slug: str) -> str:
+    """Return the path from the repository root of the memory file with this id and slug."""
     return f"{MEMORIES}/{format_id(memory_id)}_{slug}.md"
 
 
 def slugify(title: str) -> str:
+    """Turn a title into the lower-case, hyphenated words that follow the id in a file name."""
     import unicodedata
 
     words = "".join(
         character if unicodedata.category(character)[0] in "LMN" else " "
-        for character in unicodedata.normalize("NFC", title[:1000].lower())
+        for character in unicodedata.normalize("NFC", title[:_MOST_TITLE_CHARACTERS].lower())
         if character not in "'’\ufe0f"
     ).split()
     slug = "-".join(words)[:_SLUG_CHARACTERS].encode()[:_SLUG_BYTES].decode(errors="ignore")
@@ -91,16 +107,17 @@ def slugify(title: str) -> str:
 
 
 def id_at(seconds: float | None = None) -> int:
+    """Return the memory id for a Unix time, which is the time now by default."""
     return int(time.strftime("%Y%m%d%H%M%S", time.gmtime(seconds)))
 
 
 def id_after(memory_id: int) -> int:
-    """One second later, or one more where the digits are no time."""
+    """Return the id that is one second later, or the next number if the id is not a valid time."""
     from datetime import datetime, timedelta
 
     digits = format_id(memory_id)
     try:
         later = datetime.fromisoformat(f"{digits[:8]}T{digits[8:]}") + timedelta(seconds=1)
     except (ValueError, OverflowError):
-        return (memory_id + 1) % 100_000_000_000_000
+        return (memory_id + 1) % int(10**ID_DIGITS)
     return int(f"{later.year}{later:%m%d%H%M%S}")

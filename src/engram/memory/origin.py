@@ -1,4 +1,4 @@
-"""The record that a memory was imported from, and whether it still says the same."""
+"""Reading the record that a memory was imported from, and telling whether either has changed."""
 
 from __future__ import annotations
 
@@ -15,35 +15,44 @@ from engram.memory.content import decode, prose_lines, read_regular_file, trim_b
 from engram.memory.file import MemoryFile
 
 OUTSIDE = "outside"
-"""In place of a digest, for a source that is not in the worktree."""
+"""The value stored in place of a record's digest if the record is not in the worktree."""
 
 SIDECAR_ENDINGS = (".yaml", ".yml", ".json")
 _SIDECAR_NAMES = ("kep", "meta", "metadata", "adr", "decision")
 
 
 def digest(*texts: object) -> str:
+    """Return a CRC-32, as eight hex digits, of the arguments joined by spaces."""
     return f"{crc32(' '.join(map(str, texts)).encode(errors='replace')):08x}"
 
 
 def digest_of_text(text: str, sidecar: str) -> str:
+    """Return a checksum of a record's text and its metadata file's text, ignoring whitespace."""
     return digest(*text.split(), *sidecar.split())
 
 
 def digest_of_memory(memory: MemoryFile) -> str:
+    """Return a checksum of a memory's title, status, lists and body, to detect later edits."""
     lists = (memory.topics, memory.supersedes, memory.paths, memory.split_into)
     return digest(memory.title, memory.status, *lists, *memory.body.split())
 
 
 def is_as_imported(memory: MemoryFile) -> bool:
+    """Tell whether a memory was imported and has not been edited since."""
     return (memory.imported or "").partition(" ")[2] == digest_of_memory(memory)
 
 
 def read_text(path: str) -> str:
+    """Return the text of a regular UTF-8 file, under the same limits as a memory file."""
     return decode(read_regular_file(path, os.lstat(path)))
 
 
 def sidecar_of(path: str) -> str | None:
-    """The file beside a record that holds its facts: its namesake, or its folder's."""
+    """Return the path of the YAML or JSON file that holds a record's metadata, or None.
+
+    The file lies beside the record and has the same name. For a README or an index it may also have
+    a conventional name, such as `kep.yaml`.
+    """
     start = os.path.splitext(path)[0]
     folder, stem = os.path.split(start)
     others = _SIDECAR_NAMES if stem.lower() in FOLDER_FILES else ()
@@ -54,27 +63,38 @@ def sidecar_of(path: str) -> str | None:
 
 
 def cut(text: str, mark: str) -> list[str]:
-    """What comes before the first entry, then each entry. `mark` begins one: `##`, or a bullet."""
+    """Split a Markdown document into its introduction, followed by each of its entries.
+
+    `mark` is what begins an entry: a heading mark such as `##`, or a bullet. After the first entry,
+    a higher heading also begins a new piece, as does any heading if the entries are bullets.
+    """
     lines, starts = text.split("\n"), [0]
     for number, line in prose_lines(text):
         word = line.partition(" ")[0]
-        if word == mark or (
-            word and not word.strip("#") and (len(word) < len(mark) or mark[0] != "#")
-        ):
-            starts += [number - 1] * (word == mark or len(starts) > 1)
+        is_heading = bool(word) and not word.strip("#")
+        is_outer_heading = is_heading and (len(word) < len(mark) or mark[0] != "#")
+        if word == mark or (is_outer_heading and len(starts) > 1):
+            starts.append(number - 1)
     ends = [*starts[1:], len(lines)]
     return [trim_blank_lines("\n".join(lines[a:b])) for a, b in zip(starts, ends, strict=True)]
 
 
 class Origins:
-    """The sources in one worktree, as they are for the length of one answer."""
+    """Compares imported memories with their records in one worktree.
+
+    Each record's digests are cached, so an instance should serve only one answer.
+    """
 
     def __init__(self, repo: Repo, may_be_sparse: bool) -> None:
         self._repo, self._may_be_sparse = repo, may_be_sparse
         self._digests: dict[tuple[str, str], set[str]] = {}
 
     def path_of(self, source: str) -> str | None:
-        """None if it would lead out of the worktree, into git's directory or through a link."""
+        """Return the full path of a record, given its path from the repository root.
+
+        Return None if the path would lead out of the worktree, into git's directory or through a
+        symlink.
+        """
         parts = source.replace("\\", "/").lower().split("/")
         if "\0" not in source and ":" not in parts[0] and not {"", ".", "..", ".git"} & {*parts}:
             with suppress(EngramError):
@@ -82,25 +102,31 @@ class Origins:
         return None
 
     def why_outdated(self, memory: MemoryFile) -> str | None:
-        """Say how a memory's source differs from what was imported, or return None."""
+        """Return a note that a memory's record has changed or gone since the import, or else None.
+
+        In a sparse checkout a missing record is not reported, since it may only be left out.
+        """
         source, recorded = memory.source, (memory.imported or "").partition(" ")[0]
         if not source or not recorded or recorded == OUTSIDE:
             return None
-        now = self._digests_of(source, (memory.source_part or "").partition(" ")[0])
-        if recorded in now:
+        current = self._digests_of(source, (memory.source_part or "").partition(" ")[0])
+        if recorded in current:
             return None
-        if now:
+        if current:
             return f"{source} has changed since it was imported"
         return None if self._may_be_sparse else f"{source} is gone"
 
     def _digests_of(self, source: str, mark: str) -> set[str]:
+        """Return the current digests of a record: of the whole, and of each entry begun by `mark`.
+
+        The set is empty if the record cannot be read.
+        """
         if (source, mark) not in self._digests:
             digests = self._digests[source, mark] = set()
             with suppress(OSError, EngramError):
                 if path := self.path_of(source):
                     text, sidecar = read_text(path), sidecar_of(path)
-                    digests.update(
-                        digest_of_text(each, "") for each in (cut(text, mark) if mark else [])
-                    )
+                    if mark:
+                        digests.update(digest_of_text(piece, "") for piece in cut(text, mark))
                     digests.add(digest_of_text(text, read_text(sidecar) if sidecar else ""))
         return self._digests[source, mark]

@@ -1,4 +1,4 @@
-"""What can still be read from a file that is left out."""
+"""Recovering the title, globs and links from a memory file that is too broken to parse."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from engram.memory.status import can_supersede, status_from
 
 
 def salvage_scope(content: bytes) -> tuple[str, list[str]]:
-    """Return a broken file's title, and the globs in its `paths` on either side of any conflict."""
+    """Return a broken memory file's title and `paths` globs, from both sides of any conflict."""
     head = re.sub(r"(?m)^[<=>|]{4}.*\n", "", _frontmatter_of(content).decode(errors="replace"))
     title = re.search(r"(?im)^[ \t]*title:(.*)", head)
     globs = []
-    # The key's line, and those below it that are indented, are bullets, or close its list.
+    # The value runs on over the lines that are indented, are bullets, or close the list.
     for typed in re.findall(r"(?im)^[ \t]*paths:(.*(?:\n(?:[ \t*\]]|-(?!--)).*)*)", head):
         field = Field("paths", 0, 0, "")
         field.lines = typed.split("\n")
@@ -27,6 +27,7 @@ def salvage_scope(content: bytes) -> tuple[str, list[str]]:
 
 
 def _frontmatter_of(content: bytes) -> bytes:
+    """Return the part of a broken file that is probably its frontmatter, with LF line ends."""
     # Without its NULs, the ASCII in UTF-16 reads as it would in UTF-8.
     text = content[: 4 * MAX_BYTES].replace(b"\0", b"")
     text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n").lstrip()
@@ -34,15 +35,18 @@ def _frontmatter_of(content: bytes) -> bytes:
 
 
 def salvage_links(name: bytes, content: bytes) -> tuple[int | None, list[int]]:
-    """Its id, and the ids that it supersedes on either side of any conflict."""
+    """Return a broken memory file's id and the ids it supersedes, on both sides of any conflict.
+
+    The id is None if it cannot be found. A file whose status cannot supersede gives `(None, [])`.
+    """
     head = _frontmatter_of(content)
     digits = rb"(?<!\d)\d{14}(?!\d)"
     own = re.match(digits, name) or re.search(rb"(?i)(?<=\nid: )" + digits, head)
-    # The key's line, and those below it that begin no other key.
+    # The value runs on over the lines that do not begin another key.
     field = rb"(?im)^[ \t\"']*super[sc]edes\b.*(?:\n[^A-Za-z\n].*|\n(?=\n))*"
     typed = re.sub(rb"\s#.*", b"", b"\n".join(re.findall(field, head)))
     stated = (
-        each.decode(errors="replace").strip() for each in re.findall(rb"(?im)^status:(.*)", head)
+        value.decode(errors="replace").strip() for value in re.findall(rb"(?im)^status:(.*)", head)
     )
     statuses = list(map(status_from, stated))
     if statuses and not any(map(can_supersede, statuses)):

@@ -1,7 +1,7 @@
-"""Which files a memory's gitignore-style globs cover.
+"""Matching a memory's gitignore-style globs against paths.
 
-They come with a branch, so matching is left to fnmatch a segment at a time: unlike a regex for the
-whole glob, it can't be made to backtrack for hours.
+Globs come with a branch and are not trusted, so they are matched with fnmatch one segment at a
+time. Unlike a regex for the whole glob, that can't be made to backtrack for hours.
 """
 
 from __future__ import annotations
@@ -13,43 +13,54 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from engram.git.layout import Repo
-from engram.memory.globs import expand, is_literal, narrowness, plain
+from engram.memory.globs import expand, is_literal, narrowness, normalize_path
 
-_FEW = 16
+_FEW_CANDIDATES = 16
+"""With this many candidate paths or fewer, trying each is cheaper than narrowing them further."""
 
 
 class Files:
-    """Paths from the root, arranged so that a glob is tried only on those that it could match."""
+    """A set of paths from the repository root, indexed for matching globs against them quickly.
+
+    A path that ends in a slash stands for a folder, and the empty path for the root.
+    """
 
     def __init__(self, paths: Iterable[str], *, ignore_case: bool = False) -> None:
         self._ignore_case = ignore_case
         self._spellings: dict[str, list[str]] = {}
+        """The paths as they were given, keyed by their normalized form."""
         for path in paths:
-            self._spellings.setdefault(plain(path, ignore_case), []).append(path)
+            self._spellings.setdefault(normalize_path(path, ignore_case), []).append(path)
         self.paths = sorted(self._spellings)
         self.folders = tuple(path for path in self.paths if path.endswith("/") or not path)
         self._matches: dict[str, set[str]] = {}
 
     @classmethod
     def of(cls, repo: Repo, paths: Iterable[str]) -> Files:
+        """Index the paths, ignoring case if the repository has `core.ignoreCase` set."""
         return cls(paths, ignore_case=repo.is_on("ignorecase"))
 
     def fit_of(self, globs: list[str]) -> tuple[int, int] | None:
-        """The narrowness of the best glob that covers a path, or names something in a folder."""
-        left = self.covered_by(globs) if any(glob.startswith("!") for glob in globs) else None
+        """Return the `narrowness` of the most specific glob that applies to these paths, or None.
+
+        A glob applies if it matches a path that is not excluded by a `!` glob, or if it names
+        something inside one of the folders among the paths.
+        """
+        covered = self.covered_by(globs) if any(glob.startswith("!") for glob in globs) else None
 
         def fits(glob: str) -> bool:
-            start = plain(glob, self._ignore_case).removeprefix("./").lstrip("/")
+            start = normalize_path(glob, self._ignore_case).removeprefix("./").lstrip("/")
             if start.startswith(self.folders):
                 return True
-            if left is not None:
-                return not left.isdisjoint(self._matching_one(glob))
+            if covered is not None:
+                return not covered.isdisjoint(self._matching_one(glob))
             return next(self._match(glob), None) is not None
 
-        wanted = (glob for each in expand(globs) for glob in each if not glob.startswith("!"))
+        wanted = (glob for options in expand(globs) for glob in options if not glob.startswith("!"))
         return max(map(narrowness, filter(fits, wanted)), default=None)
 
     def covered_by(self, globs: list[str]) -> set[str]:
+        """Return the paths that a list of globs covers. A `!` glob removes earlier matches."""
         covered: set[str] = set()
         for glob in (glob for alternatives in expand(globs) for glob in alternatives):
             if glob.startswith("!"):
@@ -59,20 +70,28 @@ class Files:
         return covered
 
     def matching(self, glob: str) -> set[str]:
+        """Return the paths that one glob matches, expanding any braces in it."""
         return self.covered_by([glob]) if "{" in glob else self._matching_one(glob)
 
     def inside(self, folder: str) -> list[str]:
-        start = plain(folder.rstrip("/") + "/", self._ignore_case).lstrip("/")
-        return [path for each in _starting(self.paths, start) for path in self._spellings[each]]
+        """Return the paths that lie under a folder, at any depth."""
+        start = normalize_path(folder.rstrip("/") + "/", self._ignore_case).lstrip("/")
+        return [
+            path
+            for normalized in _with_prefix(self.paths, start)
+            for path in self._spellings[normalized]
+        ]
 
     def _matching_one(self, glob: str) -> set[str]:
+        """Return the paths, as they were given, that match a glob without braces."""
         if glob not in self._matches:
             spellings = map(self._spellings.__getitem__, self._match(glob))
-            self._matches[glob] = {path for each in spellings for path in each}
+            self._matches[glob] = {path for group in spellings for path in group}
         return self._matches[glob]
 
     def _match(self, glob: str) -> Iterator[str]:
-        glob = plain(glob[1:] if glob.startswith("./") else glob, self._ignore_case)
+        """Yield the normalized paths that match a glob without braces, by gitignore's rules."""
+        glob = normalize_path(glob[1:] if glob.startswith("./") else glob, self._ignore_case)
         segments = glob.strip("/").split("/")
         candidates = self._candidates(glob, segments)
         if "/" not in glob.rstrip("/"):  # With no slash, it matches at any depth.
@@ -82,28 +101,32 @@ class Files:
             segments[-1] = "*"
         if glob.endswith("/"):
             segments.append("*")
-        return (path for path in candidates if _leads_to(segments, path.split("/")))
+        return (path for path in candidates if _matches_path(segments, path.split("/")))
 
     def _candidates(self, glob: str, segments: list[str]) -> list[str]:
-        """The fewest paths that hold all its matches: by its start, or by one of its names."""
+        """Return a short list of paths that includes all of a glob's matches.
+
+        The paths are narrowed by the glob's literal prefix, or by the names that fit one of its
+        segments.
+        """
         fewest = self.paths
-        if "/" in glob.rstrip("/") and len(fewest) > _FEW:
-            fewest = _starting(self.paths, _literals(glob.lstrip("/"))[0])
+        if "/" in glob.rstrip("/") and len(fewest) > _FEW_CANDIDATES:
+            fewest = _with_prefix(self.paths, _literals(glob.lstrip("/"))[0])
         for segment in sorted(segments, key=is_literal, reverse=True):
-            if (
-                len(fewest) > _FEW
-                and (found := self._names.paths_for(segment, len(fewest))) is not None
-            ):
+            if len(fewest) <= _FEW_CANDIDATES:
+                break
+            found = self._names.paths_for(segment, len(fewest))
+            if found is not None:
                 fewest = found
         return fewest
 
     @cached_property
-    def _names(self) -> _Names:
-        return _Names(self.paths)
+    def _names(self) -> _NameIndex:
+        return _NameIndex(self.paths)
 
 
-class _Names:
-    """The names of files and folders, by how they begin, how they end and what they hold."""
+class _NameIndex:
+    """An index of the file and folder names in some paths, by prefix, suffix and trigram."""
 
     def __init__(self, paths: list[str]) -> None:
         self._paths: dict[str, list[str]] = {}
@@ -114,15 +137,20 @@ class _Names:
         self._backwards = sorted(name[::-1] for name in self._paths)
 
     def paths_for(self, segment: str, fewer_than: int) -> list[str] | None:
-        """Those with a name that could fit the segment, unless they are too many to help."""
+        """Return the paths that contain a name which could match one segment of a glob.
+
+        Return None if that would not narrow the search to fewer than `fewer_than` paths.
+        """
         literals = _literals(segment)
         if len(literals) == 1:
             names = [segment] if segment in self._paths else []
         else:
-            by_end = _starting(self._backwards, literals[-1][::-1])
-            runs = (text[at : at + 3] for text in literals[1:-1] for at in range(len(text) - 2))
-            options = [_starting(self._forwards, literals[0]), by_end]
-            names = min([*options, *(self._by_run.get(run, []) for run in runs)], key=len)
+            by_end = _with_prefix(self._backwards, literals[-1][::-1])
+            trigrams = (text[at : at + 3] for text in literals[1:-1] for at in range(len(text) - 2))
+            options = [_with_prefix(self._forwards, literals[0]), by_end]
+            names = min(
+                [*options, *(self._by_trigram.get(trigram, []) for trigram in trigrams)], key=len
+            )
             if len(names) >= min(fewer_than, len(self._paths)):
                 return None
             names = [name[::-1] for name in names] if names is by_end else names
@@ -131,46 +159,54 @@ class _Names:
         return list({path for name in names for path in self._paths[name]})
 
     @cached_property
-    def _by_run(self) -> dict[str, list[str]]:
+    def _by_trigram(self) -> dict[str, list[str]]:
+        """Map each run of three characters to the file and folder names that contain it."""
         names: dict[str, list[str]] = {}
         for name in self._paths:
-            for run in {name[at : at + 3] for at in range(len(name) - 2)}:
-                names.setdefault(run, []).append(name)
+            for trigram in {name[at : at + 3] for at in range(len(name) - 2)}:
+                names.setdefault(trigram, []).append(name)
         return names
 
 
 def _literals(glob: str) -> list[str]:
+    """Split a glob at its wildcards and escapes, and return the literal text around them."""
     return [glob] if is_literal(glob) else re.split(r"\*+|\?|\[.*\]|\\", glob)
 
 
-def _starting(ordered: list[str], prefix: str) -> list[str]:
+def _with_prefix(ordered: list[str], prefix: str) -> list[str]:
+    """Return the strings in a sorted list that begin with `prefix`, by binary search."""
     start = bisect_left(ordered, prefix)
     return (
         ordered[start : bisect_left(ordered, prefix + "\U0010ffff", start)] if prefix else ordered
     )
 
 
-def _leads_to(segments: list[str], names: list[str]) -> bool:
-    """Whether the glob's segments match the path, or a folder above it."""
-    reached = {0}
+def _matches_path(segments: list[str], names: list[str]) -> bool:
+    """Tell whether a glob's segments match a path, given as its `names`, or a folder above it."""
+    reached = {0}  # These are the numbers of names that the segments so far can have matched.
     for segment in segments:
         if segment == "**":
             reached = set(range(min(reached), len(names)))
         else:
-            reached = {at + 1 for at in reached if at < len(names) and _fits(segment, names[at])}
+            reached = {
+                at + 1 for at in reached if at < len(names) and _matches_name(segment, names[at])
+            }
         if not reached:
             return False
     return True
 
 
-def _fits(segment: str, name: str) -> bool:
-    # As typed, too: `app/[id]/page.tsx` is more often a real path than a character class.
+def _matches_name(segment: str, name: str) -> bool:
+    """Tell whether one segment of a glob matches one file or folder name."""
+    # A segment also matches its own text, since the brackets in `app/[id]/page.tsx` are more
+    # often part of a real path than a character class.
     if segment in ("*", name):
         return True
     if is_literal(segment):
         return False
     first, *middle = segment.split("*")
-    if len(middle) == 1 and is_literal(first + middle[0]):  # Most are, and need no regex compiled.
+    # Most segments have one star and no other wildcard, and so need no regex to be compiled.
+    if len(middle) == 1 and is_literal(first + middle[0]):
         return name.startswith(first) and name[len(first) :].endswith(middle[0])
     if "\\" in segment or "[^" in segment:
         segment = re.sub(r"\\(.)", r"[\1]", segment.replace("[^", "[!"))

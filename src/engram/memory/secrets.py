@@ -1,4 +1,4 @@
-"""Spotting credentials by their shape, and masking them."""
+"""Finding credentials in a text by their known formats, and masking them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from engram.memory.content import unix_line_ends
 MASK = "(secret removed)"  # It holds no YAML or markdown syntax, so it can stand anywhere.
 _ALLOWED = "allowlist secret"
 
-# What stands between a key's lines, as it is quoted, indented or escaped, and its own headers.
+# A gap is what may separate a private key's lines: quoting, indentation, escapes and headers.
 # A header ends where another key begins, or each of many keys would be searched to the text's end.
 _KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): (?:(?!-----BEGIN ).)*+"
 _GAP = rf"(?:{_KEY_HEADER}|\\[nr]|[\s>\"'`#*,\\]|[+/]++(?= ))*+"
@@ -18,7 +18,7 @@ _KEY = (
 )
 # A token begins a word, or follows an escape in a URL or a string.
 _BOUNDARY = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt]))"
-# The kind, its prefixes, and what follows one.
+# Each row holds a kind of secret, its prefixes, and the pattern for what follows a prefix.
 _SHAPES = (
     ("private key", ("-----BEGIN ",), _KEY),
     ("AWS access key", ("AKIA", "ASIA"), r"[A-Z0-9]{16}\b"),
@@ -40,17 +40,18 @@ _SHAPES = (
     ("SendGrid key", ("SG.",), r"[\w-]{22}\.[\w-]{43,}"),
 )
 _BY_PREFIX = {prefix: (kind, rest) for kind, prefixes, rest in _SHAPES for prefix in prefixes}
-# How the examples in the vendors' own documentation end.
+# The harmless examples in the vendors' own documentation have these endings.
 _EXAMPLES = ("EXAMPLE", "x" * 16, "X" * 16, "_16C7e42F292c6912E7710c838347Ae178B4a")
-# Every shape but a private key's holds a run of twenty of these. Most prose does not.
+# Every secret but a private key has a run of twenty letters, digits, `_` or `-`, and most prose
+# does not. The table turns those bytes into 1 and all others into 0, to look for a run quickly.
 _WORDLIKE = bytes(chr(byte).isalnum() or byte in b"_-" for byte in range(128)).ljust(256, b"\0")
 _RUN = b"\1" * 20
 
 
 def mask_secrets(text: str) -> tuple[str, dict[int, str]]:
-    """The text without its secrets, and the kind of secret on each line that had one.
+    """Return a text with its secrets masked, and the kind of each secret by its line number.
 
-    No line moves.
+    Every line keeps its number, even after a secret that spans several lines.
     """
     found: dict[int, str] = {}
     if _RUN in text.encode(errors="replace").translate(_WORDLIKE) or "PRIVATE KEY" in text:
@@ -61,36 +62,54 @@ def mask_secrets(text: str) -> tuple[str, dict[int, str]]:
 
 
 def mask_file(content: bytes) -> tuple[bytes, dict[int, str]]:
+    """Return a file's bytes with its secrets masked, and the kind of each secret by line number.
+
+    Content without secrets is returned unchanged. Otherwise its line ends become LF.
+    """
     text, found = mask_secrets(unix_line_ends(content.decode(errors="surrogateescape")))
     return text.encode(errors="surrogateescape") if found else content, found
 
 
 def lines_with_secrets(content: bytes) -> set[str]:
-    """Return the lines that masking changes, for comparing two versions of a file."""
+    """Return the text of each line of a file that holds a secret, for comparing two versions."""
     text = unix_line_ends(content.decode(errors="surrogateescape"))
     pairs = zip(text.split("\n"), mask_secrets(text)[0].split("\n"), strict=True)
     return {line.strip() for line, masked in pairs if line != masked}
 
 
 def describe_secret(kind: str) -> str:
+    """Return the message that reports a secret of this kind and says what to do about it."""
     remedy = f"remove it, or mark a harmless example's line `{_ALLOWED}`"
     return f"this looks like a secret ({kind}); {remedy}"
 
 
 def refuse_secrets(text: str) -> None:
+    """Raise EngramError if the text of a memory that is about to be saved holds a secret."""
     if found := mask_secrets(text)[1]:
         raise EngramError(f"the memory was not saved: {describe_secret(found[min(found)])}")
 
 
 def _begins_a_word(prefix: str, text: str) -> bool:
-    """Words such as "task-" must not cost a hook the import of `re`."""
-    return prefix[0] == "-" or any(
-        not (before[-1:].isascii() and before[-1:].isalnum()) or {*before[-3:-1]} & {"%", "\\"}
-        for before in text.split(prefix)[:-1]
-    )
+    """Tell, without a regex, whether a secret's prefix may occur at the start of a word in a text.
+
+    This check keeps words such as "task-", which holds "sk-", from costing a hook the import of
+    `re`.
+    """
+    if prefix[0] == "-":
+        return True
+    for before in text.split(prefix)[:-1]:
+        is_mid_word = before[-1:].isascii() and before[-1:].isalnum()
+        # An escape such as `%20` or `\n` ends in a letter or a digit, but separates words.
+        if not is_mid_word or "%" in before[-3:-1] or "\\" in before[-3:-1]:
+            return True
+    return False
 
 
 def _mask_shape(prefix: str, text: str, found: dict[int, str]) -> str:
+    """Return a text with the secrets that have one prefix masked, and add their lines to `found`.
+
+    Vendors' examples, and lines marked `allowlist secret`, are left as they are.
+    """
     import re
 
     kind, rest = _BY_PREFIX[prefix]

@@ -1,4 +1,4 @@
-"""Where a decision stands, from the words that people use for it."""
+"""A memory's four statuses, and the words in several languages that people use for each."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from engram.base.text import one_line, shorten
 
 ACCEPTED, PROPOSED, REJECTED, RETIRED = STATUSES = ("accepted", "proposed", "rejected", "retired")
 _LONGEST_UNKNOWN = 60
+_MOST_CHARACTERS_READ = 100
+_FIRST_CJK = "\u3000"
 
 _WORDS = {
     ACCEPTED: """
@@ -51,7 +53,7 @@ def status_from(typed: str) -> str:
 
 
 def can_supersede(status: str) -> bool:
-    """Tell whether a memory with this status replaces the memories that it names."""
+    """Tell whether a memory with this status really replaces the memories in its `supersedes`."""
     return status in (ACCEPTED, RETIRED)
 
 
@@ -61,14 +63,17 @@ def describe_status(status: str) -> str:
 
 
 def read_status(text: str) -> str | None:
-    """By how the text begins, since what follows is often an aside. None for an unknown word."""
+    """Return the status that a text's first words mean, or None if they are not known.
+
+    Only the beginning counts, since what follows is often an aside.
+    """
     if text in STATUSES:
         return text
-    words = "".join(c if c.isalpha() else " " for c in text[:100].lower()).split()
+    words = "".join(c if c.isalpha() else " " for c in text[:_MOST_CHARACTERS_READ].lower()).split()
     start = " ".join(words) + " "
     for status, listed in _WORDS.items():
         for phrase in map(str.strip, listed.split(",")):
-            # In scripts without spaces, endings are attached.
-            if start.startswith(phrase if phrase >= "\u3000" else f"{phrase} "):
+            # Chinese, Japanese and Korean attach endings to a word, so no space need follow it.
+            if start.startswith(phrase if phrase >= _FIRST_CJK else f"{phrase} "):
                 return status
     return None

@@ -1,4 +1,8 @@
-"""Frontmatter values, read as people type them and written as strict YAML. All stay text."""
+"""Reading frontmatter values leniently, as people type them, and writing them as strict YAML.
+
+Every value is read as text, never as a number or a boolean. `yaml` is slow to import, so it is
+imported only for the rare values that need it.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +15,17 @@ if TYPE_CHECKING:
 
 MAX_NESTING = 10
 _SYNTAX = frozenset("[]{}'\"#")
-_TYPED_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
+_YAML_KEYWORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
+"""The words that YAML reads as a boolean or a null unless they are quoted."""
+_EVENTS_THROUGH_ONE_VALUE = 6
+"""The YAML events in `key: value`: stream, document and mapping start, two scalars, mapping end."""
 
 
 def read_text(field: Field, comment: str = " #") -> str:
-    """A one-line value. `comment` is what starts a comment when the value is unquoted."""
+    """Return a frontmatter field's value as one string, without its quotes or comments.
+
+    `comment` is what starts a comment when the value is unquoted.
+    """
     typed, is_one_line = "\n".join(field.lines), len(field.lines) == 1
     bare = typed.strip()
     may_be_yaml = bare.startswith(("'", '"') if is_one_line else ("'", '"', "|", ">"))
@@ -29,20 +39,24 @@ def read_text(field: Field, comment: str = " #") -> str:
 
 
 def read_list(field: Field) -> list[str]:
-    """`[a, b]` on one line or several, a block list, or `a, b`."""
+    """Return the items of a frontmatter field that holds a list.
+
+    The list may be `[a, b]` on one line or several, a block list, or just `a, b`. Topics may also
+    be hashtags.
+    """
     text = "\n".join(field.lines)
     inside = text.strip()[1:-1]
     if text == f" [{inside}]" and "\n" not in inside and _SYNTAX.isdisjoint(inside):
         return split_commas(inside)
     if field.key == "topics" and all(word[0] == "#" and word[1:] for word in text.split()):
-        return [word.strip("#,") for word in text.split()]  # Hashtags, and no comment.
+        return [word.strip("#,") for word in text.split()]  # These are hashtags, not a comment.
     check_nesting(field)
     if len(field.lines) > 1 and (bullets := _bullets(field)):
-        items = [item for bullet in bullets for item in _split(bullet, field, separator="")]
+        items = [item for bullet in bullets for item in _split_items(bullet, field, separator="")]
     else:
-        items = _split(text, field)
+        items = _split_items(text, field)
         if len(items) == 1 and items[0][0] == "[" and items[0][-1] == "]":
-            items = _split(items[0][1:-1], field)
+            items = _split_items(items[0][1:-1], field)
     values = []
     for item in items:
         if item[0] in "[{" and field.key != "paths":  # A glob may begin with a bracket.
@@ -53,7 +67,7 @@ def read_list(field: Field) -> list[str]:
 
 
 def split_commas(text: str) -> list[str]:
-    """Items separated by commas, apart from those in a glob's braces."""
+    """Split a text into its non-empty items at each comma that is not inside a glob's braces."""
     pieces = text.split(",")
     if "{" in text:
         for at in reversed(range(1, len(pieces))):
@@ -63,6 +77,7 @@ def split_commas(text: str) -> list[str]:
 
 
 def check_nesting(field: Field) -> None:
+    """Raise ParseError if a field's value is YAML nested more than `MAX_NESTING` levels deep."""
     text = "\n".join(field.lines)
     is_flat = len(field.lines) == 1 and not text.lstrip().startswith(("[", "{"))
     if is_flat or sum(map(text.count, "[{-:?")) <= MAX_NESTING:
@@ -78,12 +93,19 @@ def check_nesting(field: Field) -> None:
                 break
     except (yaml.YAMLError, UnicodeError) as error:
         # What is not YAML is not nested, unless the depth is what libyaml gave up on.
-        depth = MAX_NESTING + ("nesting depth" in str(error))
-    if depth > MAX_NESTING:
+        is_too_deep = "nesting depth" in str(error)
+    else:
+        is_too_deep = depth > MAX_NESTING
+    if is_too_deep:
         raise field.error(f"`{field.key}` is over the limit of 10 levels of nesting; flatten it")
 
 
 def write_text(text: str, plain_punctuation: str = " -_./()+,'") -> str:
+    """Format a string as a YAML value, in double quotes unless it is safe without them.
+
+    `plain_punctuation` holds the marks that need no quotes. Raise EngramError for a character that
+    frontmatter cannot hold.
+    """
     if not text.isprintable():
         for character in text:
             if _is_unwritable(character):
@@ -92,30 +114,33 @@ def write_text(text: str, plain_punctuation: str = " -_./()+,'") -> str:
                 )
     is_plain = (
         text[:1].isalpha()
-        and text.lower() not in _TYPED_WORDS
+        and text.lower() not in _YAML_KEYWORDS
         and all(character.isalnum() or character in plain_punctuation for character in text)
     )
     return text if is_plain else '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def write_list(items: list[str]) -> str:
+    """Format strings as a one-line YAML list, such as `[a, b]`."""
     return "[" + ", ".join(write_text(item, " -_./*+") for item in items) + "]"
 
 
 def _is_unwritable(character: str) -> bool:
-    """Whether YAML allows it only as an escape, which the format does not write."""
+    """Tell whether YAML allows a character only as an escape, which engram does not write."""
     code = ord(character)
     is_control = (code < 0x20 and code != 0x09) or 0x7F <= code < 0xA0
-    return is_control or 0xD800 <= code < 0xE000 or code in (0xFFFE, 0xFFFF)
+    is_surrogate = 0xD800 <= code < 0xE000
+    return is_control or is_surrogate or code in (0xFFFE, 0xFFFF)
 
 
 def _before_comment(line: str, comment: str) -> str:
+    """Return the stripped part of a line that comes before the comment marker `comment`."""
     start = line.replace("\t", " ").find(comment)
     return (line if start < 0 else line[:start]).strip()
 
 
 def _read_yaml_text(source: str) -> str | None:
-    """A quoted or block value, or None if `source` is not exactly one."""
+    """Return the string in a quoted or block YAML value, or None if `source` is not exactly one."""
     bare = source.strip()
     if len(bare) > 1 and bare[0] == bare[-1] == '"' and "\n" not in bare:
         # What engram itself writes is read without the cost of importing yaml.
@@ -128,19 +153,22 @@ def _read_yaml_text(source: str) -> str | None:
     import yaml
 
     try:
-        # Events, not nodes: nothing that follows the value can be expanded or recursed into.
+        # Reading events, not nodes, keeps what follows the value from being expanded or recursed.
         events = yaml.parse(f"key: {source.lstrip()}\n", _base_loader())
-        *_, value, end = (event for event, _ in zip(events, range(6), strict=False))
+        *_, value, end = (
+            event for event, _ in zip(events, range(_EVENTS_THROUGH_ONE_VALUE), strict=False)
+        )
     except (yaml.YAMLError, UnicodeError):
+        # A quoted value with an invalid escape, such as "C:\users", is taken literally.
         is_wrapped = len(bare) > 1 and bare[0] == bare[-1] and bare[0] not in bare[1:-1]
-        return bare[1:-1] if is_wrapped and bare[0] in "'\"" else None  # Such as "C:\users".
+        return bare[1:-1] if is_wrapped and bare[0] in "'\"" else None
     if isinstance(value, yaml.ScalarEvent) and isinstance(end, yaml.MappingEndEvent):
         return str(value.value)
     return None
 
 
 def _bullets(field: Field) -> list[str]:
-    """The items of a block list, or none if the field is not one."""
+    """Return the unparsed items of a field that is a block list, or [] if the field is not one."""
     bullets: list[str] = []
     for index, line in enumerate(field.lines):
         bare = line.strip()
@@ -153,8 +181,11 @@ def _bullets(field: Field) -> list[str]:
     return bullets
 
 
-def _split(text: str, field: Field, separator: str = ",") -> list[str]:
-    """Drop comments, and cut at each separator that stands outside quotes and brackets."""
+def _split_items(text: str, field: Field, separator: str = ",") -> list[str]:
+    """Split a field's text into items at each separator outside quotes and brackets.
+
+    Comments and empty items are dropped. Raise ParseError if the list has no closing `]`.
+    """
     bare = text.strip()
     items, depth, position, previous = [""], 0, 0, ","
     while position < len(text):
@@ -170,7 +201,9 @@ def _split(text: str, field: Field, separator: str = ",") -> list[str]:
             items.append("")
         else:
             items[-1] += text[position:end]
-        previous, position = previous if character.isspace() else character, end
+        if not character.isspace():
+            previous = character
+        position = end
     if depth and bare.startswith("["):
         raise field.error(
             f"the list in `{field.key}` has no closing `]`; add it, or quote an item with `#`"
@@ -179,19 +212,24 @@ def _split(text: str, field: Field, separator: str = ",") -> list[str]:
 
 
 def _end_of_quote(text: str, start: int) -> int:
+    """Return the offset just past the quoted string that opens at `start`.
+
+    A quote that is never closed is taken for an apostrophe, and the offset just past it is
+    returned.
+    """
     quote, position = text[start], start + 1
     while position < len(text):
-        if text[position : position + 2] == quote * 2 == "''" or (
-            text[position] == "\\" and quote == '"'
-        ):
+        is_escape = text.startswith("''" if quote == "'" else "\\", position)
+        if is_escape:
             position += 1
         elif text[position] == quote:
             return position + 1
         position += 1
-    return start + 1  # Never closed, so it is an apostrophe.
+    return start + 1
 
 
 def _base_loader() -> type[yaml.BaseLoader]:
+    """Return PyYAML's fastest loader that reads every value as text."""
     import yaml
 
     return getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # PyYAML may be built without libyaml.

@@ -1,1 +1,1 @@
-"""What matches these words."""
+"""Searching memories by keywords and, optionally, by meaning: queries, ranking and snippets."""

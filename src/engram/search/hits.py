@@ -1,4 +1,4 @@
-"""The answers to `search` and `recent`."""
+"""Building the lists of hits that `search` and `recent` return."""
 
 from __future__ import annotations
 
@@ -20,11 +20,16 @@ if TYPE_CHECKING:
     from engram.search.embeddings.index import Similarities
     from engram.search.query import Query
 
-_NOT_ACCEPTED = 0.8
+_NOT_ACCEPTED_FACTOR = 0.8
+"""The factor that lowers the score of a memory whose status is not "accepted"."""
+_SPARE_CANDIDATES = 5
+_LARGEST_LIMIT = 10**9
 _MAX_HIGHLIGHTED_TERMS, _LONGEST_HIGHLIGHTED = 64, 30_000
 
 
 class Hit(Record):
+    """One memory in a list of results, with its score and a snippet of its body."""
+
     id: int
     title: str
     status: str
@@ -39,6 +44,7 @@ class Hit(Record):
     replaces: int | None
     """The superseded memory that matched, if this one is shown in its place."""
     matched: list[str]
+    """The words of the body that matched, for highlighting. They are left out of the JSON."""
 
     @classmethod
     def of(
@@ -48,6 +54,11 @@ class Hit(Record):
         replaces: int | None = None,
         passage: tuple[str, list[str]] | None = None,
     ) -> Hit:
+        """Build a hit for a memory.
+
+        `passage` is the snippet and the words that matched. Without it, the snippet is the memory's
+        gist.
+        """
         snippet, matched = passage or (memory.gist, [])
         return cls(
             id=memory.id,
@@ -67,12 +78,17 @@ class Hit(Record):
 
     @property
     def marks(self) -> str:
-        topics = f"[{', '.join(self.topics)}]" * bool(self.topics)
+        """Return the text that is shown after a hit's title: its warnings, then its topics."""
+        topics = f"[{', '.join(self.topics)}]" if self.topics else ""
         return f"{self.warnings} {topics}".strip()
 
     @property
     def warnings(self) -> str:
-        """All that keeps it from being simply the team's current word."""
+        """Return notes, in parentheses, on why a hit is not simply a current decision.
+
+        They say that the memory is not accepted, is outdated, superseded or contested, or is shown
+        in place of one that it replaces.
+        """
         marks = [f"({describe_status(self.status)})"] if self.status != ACCEPTED else []
         if self.outdated:
             marks.append(f"(outdated: {self.outdated})")
@@ -88,32 +104,35 @@ class Hit(Record):
         return {key: value for key, value in super().to_json().items() if key != "matched"}
 
     def __str__(self) -> str:
-        return f"{format_id(self.id)}  {self.title}  {self.marks}".rstrip() + (
-            self.snippet and f"\n    {self.snippet}"
-        )
+        heading = f"{format_id(self.id)}  {self.title}  {self.marks}".rstrip()
+        return f"{heading}\n    {self.snippet}" if self.snippet else heading
 
 
 class Recollection(Hit):
+    """A hit that recall found for a task or for some files, with the reason why it was chosen."""
+
     reason: str
-    """Why it bears on the work, in terms that a person can check."""
+    """Why the memory bears on the work, in terms that a person can check."""
 
     def __str__(self) -> str:
         return f"{super().__str__()}\n    ({self.reason})"
 
 
 class Selection:
-    """Which memories an answer may hold, and how many."""
+    """The filters on a list of hits: a topic, a limit, and whether superseded memories count."""
 
     def __init__(self, topic: str | None, limit: int, include_superseded: bool) -> None:
         if limit < 1:
             raise EngramError(f"the limit is {limit}; make it 1 or more")
-        self.limit = min(limit, 10**9)
+        self.limit = min(limit, _LARGEST_LIMIT)
         self.include_superseded = include_superseded
         self.topic = storable(topic or "").strip().lower()
 
     def ids_on_topic(self, store: Store) -> set[int] | None:
+        """Return the ids of the memories with the selected topic, or None if there is no topic."""
         if not self.topic:
             return None
+        # The import is late because most searches have no topic, and it would slow them down.
         from unicodedata import normalize
 
         spellings = {self.topic, normalize("NFC", self.topic), normalize("NFD", self.topic)}
@@ -121,38 +140,39 @@ class Selection:
 
 
 def recent(store: Store, selection: Selection) -> list[Hit]:
+    """Return the newest memories that pass the selection's filters, newest first."""
     on_topic = selection.ids_on_topic(store)
     memories: Iterable[Memory]
     if on_topic is None:
         memories = store.newest()
     else:
         memories = filter(None, map(store.get, sorted(on_topic, reverse=True)))
-    shown = (m for m in memories if selection.include_superseded or m.superseded_by is None)
+    shown = (
+        memory
+        for memory in memories
+        if selection.include_superseded or memory.superseded_by is None
+    )
     return [Hit.of(memory) for memory in islice(shown, selection.limit)]
 
 
 def search(
     store: Store, query: Query, selection: Selection, similarities: Similarities | None = None
 ) -> list[Hit]:
-    # Superseded hits may merge into one successor, so the top is taken with room to spare.
-    for top in (None if selection.topic else selection.limit + 5, None):
-        scores = rank(store, query, similarities, top)
-        # The sort is stable, so among equal scores the newest stays first.
-        ranked = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
-        found = _accepted_first(_shown_for(store, ranked[:top], selection), scores)
-        chosen = list(islice(found, selection.limit))
-        if top is None or len(ranked) < top:
-            break
-        if len(chosen) == selection.limit and chosen[-1].score >= scores[ranked[top - 1]]:
-            break
+    """Return the memories that best match a query, best first, each with a snippet.
+
+    A superseded memory that matches is replaced by its successors, unless the selection includes
+    superseded memories. With `similarities`, closeness in meaning counts as well as keywords.
+    """
+    chosen = _best_matches(store, query, selection, similarities)
     expression = " OR ".join(islice(query.terms, _MAX_HIGHLIGHTED_TERMS))
     # FTS5 takes time quadratic in the matches to mark them, so long bodies are left to Python.
-    short = [each.memory.id for each in chosen if len(each.memory.body) < _LONGEST_HIGHLIGHTED]
+    short = [found.memory.id for found in chosen if len(found.memory.body) < _LONGEST_HIGHLIGHTED]
     pieces = store.index.split_bodies(expression, short) if expression else {}
     hits = []
     for score, memory, matched_id in chosen:
         passage, words = snippets.snippet(memory.body, pieces.get(memory.id, []), query.words)
-        if passage.startswith(("# ", "---")) and memory.gist:  # A record's head tells nothing.
+        # A record's title and metadata say nothing of the decision, so the gist is shown instead.
+        if passage.startswith(("# ", "---")) and memory.gist:
             passage = ""
         replaces = matched_id if matched_id != memory.id else None
         hits.append(Hit.of(memory, score, replaces, (passage or memory.gist, words)))
@@ -160,15 +180,40 @@ def search(
 
 
 class _Found(Row):
+    """A memory to show, with its score and the id that matched: its own, or one it replaces."""
+
     score: float
     memory: Memory
     matched_id: int
 
 
-def _accepted_first(
+def _best_matches(
+    store: Store, query: Query, selection: Selection, similarities: Similarities | None
+) -> list[_Found]:
+    """Return the best-scoring memories that pass the selection's filters, up to its limit."""
+    # Ranking only the top few is quicker. Superseded hits may merge into one successor, so the top
+    # is taken with room to spare. If that still falls short, a second pass ranks every match.
+    first_top = None if selection.topic else selection.limit + _SPARE_CANDIDATES
+    for top in (first_top, None):
+        scores = rank(store, query, similarities, top)
+        # The sort is stable, so among equal scores the newest stays first.
+        ranked = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
+        found = _demote_unaccepted(_memories_to_show(store, ranked[:top], selection), scores)
+        chosen = list(islice(found, selection.limit))
+        if top is None or len(ranked) < top:
+            break
+        if len(chosen) == selection.limit and chosen[-1].score >= scores[ranked[top - 1]]:
+            break
+    return chosen
+
+
+def _demote_unaccepted(
     shown: Iterable[tuple[Memory, int]], scores: dict[int, float]
 ) -> Iterator[_Found]:
-    """Still by score, once that of a memory which is not accepted has been lowered."""
+    """Lower the score of each memory that is not accepted, and yield all the memories best first.
+
+    `shown` must already be in descending order of the original scores.
+    """
     lowered: list[_Found] = []
     for memory, matched_id in shown:
         while lowered and lowered[0].score > scores[matched_id]:
@@ -176,14 +221,18 @@ def _accepted_first(
         if memory.status == ACCEPTED:
             yield _Found(scores[matched_id], memory, matched_id)
         else:
-            lowered.append(_Found(scores[matched_id] * _NOT_ACCEPTED, memory, matched_id))
+            lowered.append(_Found(scores[matched_id] * _NOT_ACCEPTED_FACTOR, memory, matched_id))
     yield from lowered
 
 
-def _shown_for(
+def _memories_to_show(
     store: Store, ranked: list[int], selection: Selection
 ) -> Iterator[tuple[Memory, int]]:
-    """Each memory to show, with the id that matched: its own, or one that it replaces."""
+    """Yield each memory to show for the ranked matches, once, with the id that matched.
+
+    A superseded match gives way to its current successors, unless the selection includes superseded
+    memories. Memories that lack the selected topic are skipped.
+    """
     on_topic = selection.ids_on_topic(store)
     seen: set[int] = set()
     for matched_id in ranked:

@@ -1,4 +1,4 @@
-"""Scoring memories against a query. Higher is better."""
+"""Scoring memories against a query, by BM25 and optionally by meaning. Higher is better."""
 
 from __future__ import annotations
 
@@ -15,14 +15,22 @@ if TYPE_CHECKING:
     Scores = dict[int, float]
 
 _MAX_TERMS = 64
-_COMMON, _FEW = 200, 900
-_MAX_FREQUENCY_FACTOR = 2.2  # BM25's k1 + 1, which FTS5 fixes.
+_COMMON_TERM_MATCHES = 200
+"""A term with more matches than this is scored only for memories that can still reach the top."""
+_MOST_CONTENDERS = 900
+"""With more contenders than this, a common term is scored for all its matches after all."""
+_LEAST_FTS_RARITY = 1e-6  # FTS5 uses this in place of an IDF that is not positive.
+_MAX_FREQUENCY_FACTOR = 2.2  # This is BM25's k1 + 1, which FTS5 fixes.
 _SEMANTIC_SHARE = 0.5
 
 
 class _Term(Row):
+    """One query term that matches some memories. Terms sort by their rarity."""
+
     rarity: float
+    """The term's inverse document frequency (IDF), multiplied by its weight in the query."""
     fts_rarity: float
+    """The IDF that FTS5 builds into its own scores for the term."""
     matches: int
     expression: str
 
@@ -30,9 +38,11 @@ class _Term(Row):
 def rank(
     store: Store, query: Query, similarities: Similarities | None = None, top: int | None = None
 ) -> Scores:
-    """The best keyword match scores 1, and each quoted phrase that a memory holds adds 1.
+    """Return the score of each memory that matches a query, by id.
 
-    With `top`, only that many of the best may be returned.
+    The best keyword match scores 1. Scores are then blended with any `similarities`, and each
+    quoted phrase that a memory holds adds 1. With `top`, all but that many of the best may be left
+    out.
     """
     top = None if similarities or query.exact else top
     scores = keyword_scores(store, query, top)
@@ -48,62 +58,76 @@ def rank(
 
 
 class Tally:
-    """What a search met on its way, for judging how strong a match is and not only how it ranks."""
+    """Totals collected during a keyword search, to tell how strong each match is."""
 
     def __init__(self) -> None:
         self.weight = 0.0
-        """Of all the query's terms, found or not."""
+        """The sum of the weighted rarities of all the query's terms, whether or not they match."""
         self.matched: dict[str, set[int]] = {}
+        """The ids of the memories that were scored for each term of full weight."""
 
 
 def keyword_scores(
     store: Store, query: Query, top: int | None, tally: Tally | None = None
 ) -> Scores:
-    """BM25, a term at a time from the rarest, so that each term's rarity can be weighed anew.
+    """Return the BM25 score of each memory that matches a query's terms, by id.
 
-    FTS5 gives no weight to a term found in half the rows, which in a store of two memories is
-    every term. Its factor is divided out, and replaced by one that is always positive.
+    With `top`, memories that cannot be among that many of the best may be left out or scored only
+    in part. A `tally`, if given, is filled in.
+
+    Terms are scored one at a time, from the rarest, so that each one's rarity can be recomputed.
+    FTS5 gives no weight to a term found in half the rows, which in a store of two memories is every
+    term. Its factor is divided out, and replaced by one that is always positive.
     """
     total, terms = store.size(), []
     for term, weight in query.terms.items():
         count = store.index.count(term)
+        # Adding 0.5 to both sides is BM25's usual smoothing.
         odds = (total - count + 0.5) / (count + 0.5)
         if tally:
             tally.weight += weight * log(1 + odds)
         if count:
-            fts_rarity = log(odds) if odds > 1 else 1e-6
+            fts_rarity = log(odds) if odds > 1 else _LEAST_FTS_RARITY
             terms.append(_Term(weight * log(1 + odds), fts_rarity, count, term))
     terms = sorted(terms, reverse=True)[:_MAX_TERMS]
-    still_to_win = _MAX_FREQUENCY_FACTOR * sum(term.rarity for term in terms)
+    most_to_gain = _MAX_FREQUENCY_FACTOR * sum(term.rarity for term in terms)
     scores: Scores = {}
     for rarity, fts_rarity, count, term in terms:
-        contenders = _contenders(scores, top, still_to_win) if top and count > _COMMON else None
-        factor = -rarity / fts_rarity
+        contenders = (
+            _contenders(scores, top, most_to_gain) if top and count > _COMMON_TERM_MATCHES else None
+        )
+        factor = -rarity / fts_rarity  # FTS5's scores are negative.
         matches = store.index.matches(term, contenders)
         if tally and query.terms[term] == 1:
             tally.matched[term] = {memory_id for memory_id, _ in matches}
         for memory_id, score in matches:
             scores[memory_id] = scores.get(memory_id, 0) + score * factor
-        still_to_win -= _MAX_FREQUENCY_FACTOR * rarity
+        most_to_gain -= _MAX_FREQUENCY_FACTOR * rarity
     return scores
 
 
-def _contenders(scores: Scores, top: int, still_to_win: float) -> list[int] | None:
-    """Those that can yet reach the top, if they are few. Common terms are scored only for them."""
+def _contenders(scores: Scores, top: int, most_to_gain: float) -> list[int] | None:
+    """Return the ids of the memories that can still finish among the `top` best scores.
+
+    `most_to_gain` is the most that the remaining terms can add to a score. Return None if every
+    match must be scored, because an unscored memory could still reach the top or too many memories
+    can.
+    """
     if len(scores) < top:
         return None
-    needed = sorted(scores.values())[-top] - still_to_win
+    needed = sorted(scores.values())[-top] - most_to_gain
     if needed <= 0:
         return None
     contenders = [memory_id for memory_id, score in scores.items() if score >= needed]
-    return contenders if len(contenders) <= _FEW else None
+    return contenders if len(contenders) <= _MOST_CONTENDERS else None
 
 
 def _fuse(keyword: Scores, similarities: Similarities) -> Scores:
+    """Blend keyword scores with closeness in meaning, adding matches by meaning alone."""
     closeness = similarities.closeness
     fused = {memory_id: _SEMANTIC_SHARE * closeness[memory_id] for memory_id in similarities.near}
     for memory_id, score in keyword.items():
-        # A memory that has no vector yet is judged by its keywords alone.
+        # A memory that has no vector yet is scored by its keywords alone.
         semantic = closeness.get(memory_id, score)
         fused[memory_id] = (1 - _SEMANTIC_SHARE) * score + _SEMANTIC_SHARE * semantic
     return fused

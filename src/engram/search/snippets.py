@@ -1,33 +1,49 @@
-"""Choosing the passage of a body that best shows why it matched."""
+"""Choosing the passage of a memory's body that best shows why it matched a search."""
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     Match = tuple[int, str]
+    """The offset of a match in the body, and the text that matched."""
 
 _WIDTH = 200
+"""The length of a snippet, in characters."""
 _LEAD = 40
+"""How many characters of context come before a snippet's first match."""
 _MAX_MATCHES = 300
+_MAX_MATCHES_PER_WORD = 8
+_LONGEST_RECORD_HEAD = 600
+_FEWEST_SPACES_IN_PROSE = 7
 
 
 def snippet(body: str, pieces: list[str], words: list[str]) -> tuple[str, list[str]]:
-    """The passage and the matched words in it. In `pieces` of the body, every second matched.
+    """Return the passage of a body that best matches a search, and all the words that matched.
 
-    The passage is empty if nothing in the prose matched.
+    `pieces` is the body as FTS5 split it, so that every second piece is a match. `words` are the
+    query's words. The passage is empty if nothing in the body's prose matched.
     """
     matches, position = [], 0
     for index, piece in enumerate(pieces[: 2 * _MAX_MATCHES]):
         if index % 2:
             matches.append((position, piece))
         position += len(piece)
-    # FTS5 can't point into the body for a match in the added terms.
+    # FTS5 can't point into the body for a match among the extra terms that the index derives
+    # from it, so such words are looked for here.
     matches += _find(body, [word for word in words if not matches or not word.isascii()])
     matches.sort()
-    words_matched, prose = [word for _, word in matches], _start_of_prose(body)
-    if matches and matches[-1][0] < prose and matches[-1][0] > body.find("\n"):
-        prose = 0  # The only matches, apart from the title, are up there.
-    matches = [(at - prose, word) for at, word in matches if at >= prose]
+    words_matched = [word for _, word in matches]
+    prose_start = _start_of_prose(body)
+    if matches and body.find("\n") < matches[-1][0] < prose_start:
+        prose_start = 0  # Apart from the title, only the record's metadata matched, so show that.
+    matches = [(at - prose_start, word) for at, word in matches if at >= prose_start]
+    best = _best_cluster(matches)
+    passage = _passage(body[prose_start:], best[0][0]) if best else ""
+    return passage, words_matched
+
+
+def _best_cluster(matches: list[Match]) -> list[Match]:
+    """Return the first run of sorted matches that fits in a snippet and has most distinct words."""
     best: list[Match] = []
     best_variety = end = 0
     for start, (position, _) in enumerate(matches):
@@ -37,26 +53,31 @@ def snippet(body: str, pieces: list[str], words: list[str]) -> tuple[str, list[s
             variety = len({word.lower() for _, word in matches[start:end]})
             if variety > best_variety:
                 best, best_variety = matches[start:end], variety
-    return _passage(body[prose:], best[0][0]) if best else "", words_matched
+    return best
 
 
 def _start_of_prose(body: str) -> int:
-    """Past the title, date and status with which a decision record begins."""
+    """Return the offset in a body just past a decision record's title, date and status, or 0."""
     if body.startswith(("# ", "---")):
         position = 0
-        for line in body[:600].split("\n"):
-            if line.count(" ") >= 7 and line[0].isalpha() and "](" not in line:
+        for line in body[:_LONGEST_RECORD_HEAD].split("\n"):
+            if (
+                line.count(" ") >= _FEWEST_SPACES_IN_PROSE
+                and line[0].isalpha()
+                and "](" not in line
+            ):
                 return position
             position += len(line) + 1
     return 0
 
 
 def _find(body: str, words: list[str]) -> list[Match]:
+    """Return the first few occurrences of each lower-case word in a body, ignoring case."""
     lowered = body.lower() if words else ""
     matches: list[Match] = []
     for word in dict.fromkeys(words):
         position = lowered.find(word)
-        for _ in range(8):
+        for _ in range(_MAX_MATCHES_PER_WORD):
             if position < 0 or len(matches) == _MAX_MATCHES:
                 break
             matches.append((position, body[position : position + len(word)]))
@@ -65,10 +86,16 @@ def _find(body: str, words: list[str]) -> list[Match]:
 
 
 def _passage(body: str, position: int) -> str:
+    """Return about `_WIDTH` characters of a body, on one line, from shortly before `position`.
+
+    The passage is cut between words where possible, and an ellipsis marks each end that was cut.
+    """
     start = max(0, min(position - _LEAD, len(body) - _WIDTH))
     if start and (space := body.find(" ", start, position)) >= 0:
         start = space + 1
     end = start + _WIDTH
     if end < len(body) and (space := body.rfind(" ", end - _LEAD // 2, end)) >= 0:
         end = space
-    return "…" * (start > 0) + " ".join(body[start:end].split()) + "…" * (end < len(body))
+    before = "…" if start > 0 else ""
+    after = "…" if end < len(body) else ""
+    return before + " ".join(body[start:end].split()) + after

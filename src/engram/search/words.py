@@ -1,4 +1,4 @@
-"""English words that shape a question and say nothing of its subject."""
+"""English stop words and filler words, and reducing a text to its stems or its opening words."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ would you your
 """
 
 STOP_WORDS = frozenset(_WORDS.split())
+"""Words that shape a question and say nothing of its subject."""
 
 _FILLER = """
 also ever get instead just make must need needs never no nor not rather really still use used uses
@@ -20,18 +21,29 @@ using want
 """
 
 FILLER = frozenset(_FILLER.split())
-"""Words that may tip a tie. A small store can't show how common they are, so this list does."""
+"""Common words that count only enough to break a tie.
 
+They are listed because a small store can't show how common they are.
+"""
 
-_STEM = 6
+_STEM_LETTERS = 6
+_SHORTEST_WORD = 3
+_FEWEST_OPENING_WORDS, _MOST_OPENING_WORDS = 4, 5
 
 
 def stems(text: str) -> set[str]:
+    """Return rough stems of a text's meaningful words, for comparing the text with others.
+
+    A stem is a word's first six letters, after any final "s" is dropped. The parts of camelCase
+    names count as words, and scripts without spaces give pairs of characters.
+    """
     parts = (part for name in identifier_parts(text) for part in name)
     folded = fold(" ".join([text, *parts]))
-    words = (word for word in spaced_words(folded) if len(word) > 2 and word.isalpha())
+    words = (
+        word for word in spaced_words(folded) if len(word) >= _SHORTEST_WORD and word.isalpha()
+    )
     kept = {
-        word.removesuffix("s")[:_STEM]
+        word.removesuffix("s")[:_STEM_LETTERS]
         for word in words
         if word not in STOP_WORDS and word not in FILLER
     }
@@ -39,6 +51,9 @@ def stems(text: str) -> set[str]:
 
 
 def wording(subject: str) -> str:
-    """How a subject begins. Commits made by a tool or by rote begin alike. Empty if it is short."""
-    words = [word for word in spaced_words(subject.lower()) if word.isalpha()][:5]
-    return " ".join(words) if len(words) > 3 else ""
+    """Return the first five words of a commit's subject, or "" if it has fewer than four.
+
+    Automated and routine commits can be recognized by this, since their subjects begin alike.
+    """
+    words = [word for word in spaced_words(subject.lower()) if word.isalpha()]
+    return " ".join(words[:_MOST_OPENING_WORDS]) if len(words) >= _FEWEST_OPENING_WORDS else ""
