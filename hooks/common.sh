@@ -1,18 +1,21 @@
 # shellcheck shell=sh
-# Shared by the hooks. They are sourced in a subshell by the marked block in git's own hook, or by a
-# command in git's config, with the top of the worktree as the current folder.
+# The setup and functions that all of engram's hook scripts share. Each script is sourced in a
+# subshell, either by engram's marked block in a git hook or by a command in git's config. The
+# current folder is the top of the worktree.
 
-# Another hook may be a symlink to the file that holds our block. It is not ours to run.
+# A different hook may be a symlink to the file that holds engram's block. Do nothing when git
+# runs the file under that other name.
 if [ -L "$0" ] && [ "${0##*/}" != "${engram_hook:?}" ] && [ "${0##*/}" != "$engram_hook.legacy" ]; then
 	exit 0
 fi
 
-# Written by `engram hook install`.
+# `engram hook install` writes installed.sh, which sets these variables to say where engram is.
 engram_version='' engram_python='' engram_path='' engram_yaml_path='' engram_in_config=''
 # shellcheck source=/dev/null
 . "${engram_hooks:?}/installed.sh"
 
-# A tracked hook may hold our block too. If this git runs us through its config, once is enough.
+# A tracked hook may hold engram's block while git's config calls engram too. If this run came from
+# the block, and this git also runs the config's command, stop so that the work is done only once.
 case "${engram_route-} $engram_in_config " in
 " "*" $engram_hook "*)
 	case $(git hook list "$engram_hook" 2>/dev/null) in
@@ -34,7 +37,8 @@ else
 fi
 cache=$git_dir/engram.db
 
-# Never one that is in the worktree, or whose place depends on it: a branch could have put it there.
+# Prints the path of git-engram on PATH, or fails if there is none. Relative entries of PATH and
+# folders in the worktree are skipped, since a branch could have put a program there.
 find_on_path() (
 	worktree=$(pwd -P) IFS=:
 	set -f
@@ -46,10 +50,11 @@ find_on_path() (
 	return 1
 )
 
+# If the engram that installed the hooks is gone, use one on PATH. Failing that, warn and stop.
 program=
 if [ ! -x "$engram_python" ] || [ ! -f "$engram_path/engram/hook_entry.py" ] &&
 	! program=$(find_on_path); then
-	# One git command runs several hooks, and is the parent of them all.
+	# One git command runs several hooks and is the parent of them all, so warn once per parent.
 	warned=
 	{ read -r warned <"$git_dir/engram-warned"; } 2>/dev/null
 	if [ "$warned" != "$PPID" ]; then
@@ -60,7 +65,8 @@ if [ ! -x "$engram_python" ] || [ ! -f "$engram_path/engram/hook_entry.py" ] &&
 	exit 0
 fi
 
-# -I keeps a branch's own files off the import path. -S saves the time that .pth files take.
+# Runs engram's hook entry point with the given arguments. Python's -I keeps a branch's own files
+# off the import path, and -S saves the time that .pth files take.
 run_engram() {
 	if [ -n "$program" ]; then
 		PYTHONPATH='' "$program" hook run "$@" --for-git
@@ -72,13 +78,15 @@ from engram.hook_entry import main
 main(*sys.argv[3:])' "$engram_path" "$engram_yaml_path" "$engram_version" "$@"
 }
 
+# Syncs the whole cache, unless there are neither memories nor a cache, and ends the hook.
 sync_and_exit() {
 	if [ -d "$folder" ] || [ -f "$cache" ]; then run_engram sync; fi
 	exit 0
 }
 
-# Compares the ids of the folder's two trees, which takes the same time at any size. Git names the
-# files that differ while Python starts.
+# Syncs and ends the hook if the memories folder differs between the commits $1 and $2, or if there
+# is no cache yet. Otherwise it returns. It compares the ids of the folder's two trees, which takes
+# the same time at any size. Git then lists the files that differ while Python starts.
 sync_if_different() {
 	[ -f "$cache" ] || sync_and_exit
 	trees=$(
@@ -100,18 +108,21 @@ sync_if_different() {
 	esac
 }
 
-# Takes a commit, or nothing for HEAD, which may be unborn.
+# Succeeds if the staged memories are the same as those in the commit $1. With no argument it
+# compares with HEAD, which also works on a branch that has no commit yet.
 # shellcheck disable=SC2120
 staged_same_as() {
 	git diff --cached --quiet --no-ext-diff --no-textconv --no-renames "$@" -- "$folder" 2>/dev/null
 }
 
-# Exits with 10 for bad memories, the one status on which the block refuses the commit.
+# Checks the staged memories, if they differ from HEAD's. The status is 10 if they have errors,
+# which is the only status on which engram's block refuses the commit.
 check_staged() {
 	[ -d .agents ] && [ ! -L .agents ] || folder=.agents
 	staged_same_as || run_engram check
 }
 
+# Succeeds while a rebase or `git am` is in progress.
 is_replaying() {
 	[ -d "$git_dir/rebase-merge" ] || [ -d "$git_dir/rebase-apply" ]
 }

@@ -1,1 +1,1 @@
-"""Where a worktree's files are, and the only code that runs git or reads its output."""
+"""Finds git worktrees, and holds all the code that runs git or parses its output."""

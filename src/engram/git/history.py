@@ -1,6 +1,8 @@
-"""Reading history, through GitPython. Its import is slow, so this is imported where it is used.
+"""Streams a repository's commits from `git log`, through GitPython.
 
-Only its command wrapper is called: its objects fail on sha256 and reftable, and are far slower.
+GitPython is slow to import, so callers import this module only where they need it. Only GitPython's
+command wrapper is used, because its object model fails on sha256 and reftable repositories, and is
+far slower.
 """
 
 from __future__ import annotations
@@ -19,13 +21,16 @@ from engram.git.objects import Commit
 from engram.git.plumbing import Git
 from engram.git.runner import GitError
 
-# GitPython runs git as it is imported, and would look for it by a relative entry of PATH too.
+# GitPython runs git as it is imported. Left to itself, it would also look for git in the relative
+# entries of PATH.
 os.environ.setdefault("GIT_PYTHON_GIT_EXECUTABLE", program("git"))
 
 import git
 
 
 class History:
+    """Runs the `git log` queries that may have to go through a repository's whole history."""
+
     def __init__(self, plumbing: Git) -> None:
         plumbing.repo.require_trust()
         self._git = git.Git(plumbing.repo.root)
@@ -34,36 +39,49 @@ class History:
         )
 
     def walk(self, *revisions: str) -> Iterator[Commit]:
-        """Children before parents, each with its changes. A merge has those that are its own."""
+        """Yield the commits that the revisions reach, children before parents, with their changes.
+
+        A merge lists only the files that differ from all of its parents.
+        """
         return self._log("--date-order", "-c", "--no-renames", *revisions)
 
     def first_commits(
         self, *paths: str, is_same: Callable[[str, str], bool] | None = None
     ) -> dict[str, Commit]:
-        """The commit that added each file at or under the paths, followed through renames there.
+        """Return, by path, the commit that first added each file at or under `paths`.
 
-        `is_same` judges git's renames, and finds those in a merge, where git sees none.
+        A file is followed through renames within `paths`. If `is_same(old_path, new_path)` is
+        given, it must confirm each rename that git reports. It is also used to find the renames
+        made in a merge, where git reports none.
         """
         first: dict[str, Commit] = {}
         for commit in self._log("--reverse", "-c", "-M", "--diff-filter=AR", "HEAD", paths=paths):
             for change in commit.changes:
-                olders = reversed(first) if is_same and commit.parents[1:] else [change.old_path]
-                older = next(
-                    (old for old in olders if not is_same or is_same(old, change.path)), ""
-                )
-                first.setdefault(change.path, first.get(older, commit))
+                old_path = change.old_path
+                if is_same:
+                    is_merge = len(commit.parents) > 1
+                    candidates = reversed(first) if is_merge else [old_path]
+                    old_path = next((old for old in candidates if is_same(old, change.path)), "")
+                first.setdefault(change.path, first.get(old_path, commit))
         return first
 
     def with_line_counts(self, paths: Collection[str]) -> Iterator[Commit]:
-        """Every commit, in the order of `walk`, with how many lines it changed in each of these."""
-        every = ("--date-order", "--full-history", "--sparse", "--no-renames", "--numstat", "HEAD")
-        return self._log(*every, paths=paths)
+        """Yield every commit that HEAD reaches, with how many lines it changed in each of `paths`.
+
+        Children come before their parents, as in `walk`.
+        """
+        options = ("--date-order", "--full-history", "--sparse", "--no-renames", "--numstat")
+        return self._log(*options, "HEAD", paths=paths)
 
     def writing(self, text: str, path: str, starts: list[str]) -> Iterator[Commit]:
-        """The commits that put `text` into a file, or took it out."""
+        """Yield the commits that added `text` to the file at `path`, or removed it from that file.
+
+        Only the commits that the revisions in `starts` reach are searched.
+        """
         return self._log("--full-history", f"-S{text}", *starts, paths=[path])
 
     def _log(self, *options: str, paths: Iterable[str] = ()) -> Iterator[Commit]:
+        """Run `git log` with the given options, and yield each commit as git prints it."""
         running = self._git.log(*log_arguments(options, paths), as_process=True)
         # Git can print more warnings than a pipe holds, and would then wait for ever for a reader.
         last_warnings = deque[bytes](maxlen=5)
@@ -80,13 +98,15 @@ class History:
 
 
 def _drain(stream: IO[bytes], lines: deque[bytes]) -> None:
+    """Read a stream to its end, appending each line to `lines`."""
     with suppress(ValueError, OSError):  # GitPython closes the stream when the command is dropped.
         lines.extend(stream)
 
 
 def _fields(output: IO[bytes]) -> Iterator[str]:
+    """Yield the NUL-terminated fields of git's output as text, reading a chunk at a time."""
     unfinished = b""
-    for piece in iter(partial(output.read, 1 << 16), b""):
-        finished, separator, unfinished = (unfinished + piece).rpartition(b"\0")
+    for chunk in iter(partial(output.read, 1 << 16), b""):
+        finished, separator, unfinished = (unfinished + chunk).rpartition(b"\0")
         if separator:
             yield from to_text(finished).split("\0")

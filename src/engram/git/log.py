@@ -26,12 +26,15 @@ def log_arguments(options: Iterable[str], paths: Iterable[str] = ()) -> list[str
 
 
 def commits_in(output: bytes) -> list[Commit]:
-    """Parse output that has been read whole."""
+    """Parse the complete output of a `git log` that was run with `log_arguments` into commits."""
     return list(parse_commits(iter(to_text(output).split("\0")[:-1])))
 
 
 def parse_commits(fields: Iterator[str]) -> Iterator[Commit]:
-    """Turn the NUL-separated fields of that output into commits. It may be cut short anywhere."""
+    """Yield the commits in the NUL-separated fields of a `git log` run with `log_arguments`.
+
+    The output may be cut short at any field, as it is when git is stopped at a deadline.
+    """
     commit = None
     try:
         for field in fields:
@@ -40,10 +43,10 @@ def parse_commits(fields: Iterator[str]) -> Iterator[Commit]:
                 if commit:
                     yield commit
                 commit = None
-                own, *parents = field[1:].split()
+                commit_id, *parents = field[1:].split()
                 author, time, message = next(fields), int(next(fields) or 0), next(fields)
                 commit = Commit(
-                    id=own,
+                    id=commit_id,
                     parents=parents,
                     author=author,
                     time=time,
@@ -55,21 +58,29 @@ def parse_commits(fields: Iterator[str]) -> Iterator[Commit]:
                 commit.changes.append(read_change(field, fields))
             elif commit and field:
                 added, removed, path = field.split("\t", 2)
-                commit.line_counts[path] = int(added) + int(removed) if added != "-" else 0
+                is_binary = added == "-"
+                commit.line_counts[path] = 0 if is_binary else int(added) + int(removed)
     except StopIteration:
         return  # Git was stopped in the middle of a commit, so that one is left out.
     if commit:
         yield commit
 
 
-def read_change(about: str, fields: Iterator[str]) -> FileChange:
-    """From a line of the raw format, whose paths are the next fields."""
-    parents = len(about) - len(about.lstrip(":"))
-    *words, status = about[parents:].split()
+def read_change(header: str, fields: Iterator[str]) -> FileChange:
+    """Parse one changed file from git's `--raw` diff format.
+
+    `header` is the field that holds the modes, blob ids and status. The file's path, or both paths
+    of a rename or copy, are consumed from `fields`.
+    """
+    # The header starts with one colon for each parent.
+    parents = len(header) - len(header.lstrip(":"))
+    *words, status = header[parents:].split()
     old_mode, new_mode, old_blob, new_blob = words[0], words[parents], words[parents + 1], words[-1]
     old_path = next(fields)
+    has_two_paths = status[0] in "RC" and parents == 1
+    # Only the mode of a regular file starts with 100.
     return FileChange(
-        next(fields) if status[0] in "RC" and parents == 1 else old_path,
+        next(fields) if has_two_paths else old_path,
         old_path,
         old_blob if old_mode.startswith("100") else "",
         new_blob if new_mode.startswith("100") else "",

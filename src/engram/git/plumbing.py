@@ -1,4 +1,7 @@
-"""What engram asks of git about a repository. Only commands are used, so every format works."""
+"""The questions that engram asks git about a repository, and the few changes that it has git make.
+
+Objects are read only through git's commands, so every repository format works.
+"""
 
 from __future__ import annotations
 
@@ -14,35 +17,48 @@ from engram.git.log import commits_in, log_arguments, read_change
 from engram.git.objects import UNMERGED, Commit, FileChange, Setting, TreeEntry
 from engram.git.runner import GitError, GitTimeoutError, as_lines
 
-_EMPTY = ("e69de29bb2d1", "473a0f4c3be8")  # How the id of the empty blob begins.
+# The id of the empty blob begins with one of these, under SHA-1 and SHA-256 respectively.
+_EMPTY_BLOB_IDS = ("e69de29bb2d1", "473a0f4c3be8")
 _DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master", "trunk")
-# Git compares each added file with each deleted one. Past this, it goes by content ids and names.
+# To find renames, git compares each added file with each deleted one. In a commit with more files
+# than this, it goes only by blob ids and file names.
 _MOST_FILES_COMPARED_FOR_RENAMES = 300
 
 
 class Git:
-    """Make one for each job, since a revision keeps the meaning that it first had."""
+    """Runs git commands in one worktree, and parses their output.
+
+    An instance remembers which commit each revision resolved to, even if the ref moves later. So
+    make a new one for each job.
+    """
 
     def __init__(self, repo: Repo, *, offline: bool = False, deadline: float | None = None) -> None:
-        """`offline` and `deadline` are as for a `Runner`."""
+        """Prepare to run git in `repo`. `Runner` explains `offline` and `deadline`."""
         self.repo, self.runner = repo, repo.runner(offline=offline, deadline=deadline)
         self._resolved: dict[str, str | None] = {}
 
     def config(self, name: str) -> str | None:
+        """Return the value of a git config setting, or None if it is not set."""
         return self.runner.ask("config", name)
 
     def settings(self, pattern: str) -> dict[str, str]:
+        """Return, by name, the git config settings whose names match a regular expression."""
         found = self.runner.ask("config", "-z", "--get-regexp", pattern) or ""
         return dict(entry.partition("\n")[::2] for entry in found.split("\0")[:-1])
 
     def configure(self, name: str, value: str) -> None:
+        """Set a value in the clone's own git config, replacing any values that the name had."""
         self.runner.run("config", "--local", "--replace-all", name, value)
 
     def remove_section(self, name: str) -> None:
+        """Remove a section from the clone's own git config."""
         self.runner.run("config", "--local", "--remove-section", name)
 
     def configured_hooks(self, event: str) -> list[str]:
-        """The names of those in the config that this git would run."""
+        """Return the names of the hooks in git's config that this git would run for `event`.
+
+        Disabled hooks, which git lists with a tab in the line, are left out.
+        """
         return [
             line
             for line in (self.runner.ask("hook", "list", event) or "").split("\n")
@@ -50,17 +66,20 @@ class Git:
         ]
 
     def path_setting(self, name: str) -> Setting | None:
+        """Return a git config setting, expanded as a path, with its scope, or None if unset."""
         found = self.runner.ask("config", "--show-scope", "--type=path", name)
         return None if found is None else Setting(*found.split("\t", 1))
 
     def program(self, kind: str) -> str | None:
-        """The line of sh that git would run as its EDITOR or PAGER."""
+        """Return the shell command that git uses as its "EDITOR" or "PAGER", as `kind` says."""
         return self.runner.ask("var", f"GIT_{kind}")
 
     def ignores(self, path: str) -> bool:
+        """Tell whether git's ignore rules match `path`, even if the file is tracked."""
         return bool(self.runner.ask("check-ignore", "--no-index", path))
 
     def find_commit(self, revision: str) -> str | None:
+        """Return the id of the commit that a revision names, or None if it names no commit."""
         if revision.startswith(("-", "^")) or "\0" in revision:
             return None
         if revision not in self._resolved:
@@ -69,13 +88,20 @@ class Git:
         return self._resolved[revision]
 
     def find_commits(self, ids: Collection[str]) -> dict[str, str]:
-        """The commit behind each of these ids, where this clone has one."""
-        asked = as_lines(f"{each}^{{commit}}" for each in ids)
+        """Map each object id, such as a tag's, to the id of the commit that it leads to.
+
+        An id is left out if this clone has no such commit.
+        """
+        asked = as_lines(f"{name}^{{commit}}" for name in ids)
         found = self.runner.line("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n")
-        return {each: commit for each, commit in zip(ids, found, strict=False) if " " not in commit}
+        # For an id that it can't resolve, git prints "<name> missing".
+        return {name: commit for name, commit in zip(ids, found, strict=False) if " " not in commit}
 
     def refs_on(self, url: str) -> dict[str, str]:
-        """Ask a remote for the id in each of its refs. The result is empty if it can't be asked."""
+        """Ask the remote at `url` for its refs, and return the object id of each by its name.
+
+        The result is empty if the remote can't be asked.
+        """
         # A `url.*.insteadOf` setting could send the question to a mirror, which may hold more.
         if self.runner.ask("ls-remote", "--get-url", "--", url) != url:
             return {}
@@ -96,11 +122,13 @@ class Git:
             )
 
     def parents(self, commit: str) -> list[str]:
+        """Return the ids of a commit's parents."""
         return self.runner.line("rev-parse", f"{commit}^@").split()
 
     def parents_of_next_commit(self) -> list[str]:
-        """Return HEAD, and the commits that are being merged into it."""
-        # Until a merge stops for a conflict, git names them only in its hooks' environment.
+        """Return the ids of HEAD and of any commits that are being merged into it."""
+        # Until a merge stops for a conflict, git names the commits being merged only in its
+        # hooks' environment.
         names = [
             name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")
         ]
@@ -109,10 +137,14 @@ class Git:
         return list(self.find_commits(["HEAD", *names]).values())
 
     def commit(self, revision: str) -> str:
-        """The commit's id, which unlike the user's text is safe to pass to any git command."""
+        """Return the id of the commit that a revision names, or raise a helpful error.
+
+        Unlike the text that a user typed, the id is safe to pass to any git command.
+        """
         if commit := self.find_commit(revision):
             return commit
-        self.runner.run("rev-parse", "--git-dir")  # Fails if the fault is the repository's.
+        # If the repository itself is broken, this raises git's own error instead.
+        self.runner.run("rev-parse", "--git-dir")
         if revision == "HEAD":
             raise EngramError("this branch has no commit yet; make one first")
         raise EngramError(
@@ -120,6 +152,7 @@ class Git:
         )
 
     def merge_base(self, one: str, other: str) -> str:
+        """Return the id of the merge base of two revisions, or raise an error if they have none."""
         if base := self.runner.ask("merge-base", self.commit(one), self.commit(other)):
             self._resolved[base] = base
             return base
@@ -131,18 +164,22 @@ class Git:
         raise EngramError(f"{one} and {other} have no merge base; {remedy}")
 
     def branch_point(self) -> str | None:
-        """Where HEAD left the default branch, if that can be told."""
+        """Return the id of the commit at which HEAD left the default branch, or None if unknown."""
         base = self.default_branch()
-        return base and self.runner.ask("merge-base", self.commit(base), "HEAD")
+        return self.runner.ask("merge-base", self.commit(base), "HEAD") if base else None
 
     def default_branch(self) -> str | None:
+        """Guess the name of the repository's default branch, or return None if no guess exists.
+
+        The usual names are tried first, and then git's `init.defaultBranch`.
+        """
         found = next(filter(self.find_commit, _DEFAULT_BRANCHES), None)
         if found is None and (configured := self.config("init.defaultBranch")):
             return configured if self.find_commit(configured) else None
         return found
 
     def branch(self) -> str | None:
-        """The checked-out branch, or None on a detached HEAD."""
+        """Return the name of the checked-out branch, or None on a detached HEAD."""
         with open(os.path.join(self.repo.git_dir, "HEAD"), "rb") as file:
             head = file.read().decode(errors="replace").strip()
         if head.endswith("/.invalid"):  # With reftable the file is a placeholder.
@@ -150,12 +187,17 @@ class Git:
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
 
     def uncommitted(self, *pathspecs: str) -> list[str]:
-        """Paths that are staged, edited, deleted or untracked."""
+        """Return the paths that are staged, edited, deleted or untracked, within `pathspecs`."""
         options = ("--porcelain", "--no-renames", "--untracked-files=all")
+        # Each line starts with two status letters and a space.
         return [entry[3:] for entry in self.runner.paths("status", *options, "--", *pathspecs)]
 
     def changed_paths(self, start: str | None, head: str | None) -> list[str]:
-        """What differs from the commit `start`. With no `head`, uncommitted work counts too."""
+        """Return the paths that differ between the commit `start` and the revision `head`.
+
+        With no `head`, `start` is compared with HEAD, and uncommitted changes are included. With no
+        `start`, no commits are compared.
+        """
         paths = self.uncommitted() if head is None else []
         if start:
             options = ("-r", "--name-only", "--no-renames")
@@ -163,7 +205,10 @@ class Git:
         return paths
 
     def committed_since(self, seconds: float) -> list[str]:
-        """Return the paths that HEAD's own commits have changed since that time."""
+        """Return the paths changed by this branch's commits since the Unix time `seconds`.
+
+        Merges, and the commits that they brought in, do not count.
+        """
         options = (
             f"--since=@{int(seconds)} +0000",
             "--first-parent",
@@ -190,54 +235,76 @@ class Git:
         return deleted
 
     def staged_changes(self, *, renames: bool = False) -> list[FileChange]:
+        """Return the changes that the index makes to HEAD, detecting renames only if `renames`."""
         options = ("--cached", "--raw", "--no-abbrev", "-M" if renames else "--no-renames")
         fields = iter(self.runner.paths("diff-index", *options, "HEAD", "--"))
-        return [read_change(about, fields) for about in fields]
+        return [read_change(header, fields) for header in fields]
 
     def files_holding(self, text: str) -> list[str]:
+        """Return the paths of the worktree's text files that contain `text`.
+
+        Untracked files are searched too, unless git ignores them.
+        """
         # With `submodule.recurse` set, git would refuse `--untracked`.
         options = ("-z", "-lIF", "--untracked", "--no-recurse-submodules", "--no-textconv")
         found = self.runner.ask("grep", *options, "--no-color", "-e", text)
         return (found or "").split("\0")[:-1]
 
     def files(self, *folders: str) -> list[str]:
-        """Those that are tracked, or could be: all of them, or the ones in these folders."""
-        inside = (f":(literal){folder}" for folder in folders if all(folders))
+        """Return the paths of tracked files, and of untracked ones that git does not ignore.
+
+        If `folders` are given, only the files in them are listed. An empty name means the whole
+        worktree.
+        """
+        inside = [f":(literal){folder}" for folder in folders] if all(folders) else []
         return self.runner.paths(
             "ls-files", "--cached", "--others", "--exclude-standard", "--", *inside
         )
 
     def ancestors(self, most: int) -> list[str]:
-        """Return the ids of HEAD and of the newest commits before it. An unborn HEAD has none."""
+        """Return the ids of HEAD and its newest ancestors, up to `most` in all.
+
+        The list is empty on a branch that has no commit yet.
+        """
         options = (f"--max-count={most}", "--ignore-missing")
         return self.runner.line("rev-list", *options, "HEAD", "--").split()
 
     def read_commits(self, ids: list[str], *, only_exact_renames: bool) -> list[Commit]:
-        """Read these commits in order with their renames, or as many as the deadline allows."""
+        """Read the commits with the given ids, in that order, with their changes and renames.
+
+        If the deadline passes, only the commits that git had printed by then are returned.
+        """
         renames = "-M100%" if only_exact_renames else "-M"
         options = ("--no-walk=unsorted", renames, f"-l{_MOST_FILES_COMPARED_FOR_RENAMES}", *ids)
         try:
             return commits_in(self.runner.run("log", *log_arguments(options)))
         except GitTimeoutError as timeout:
-            # The last may have been cut short. A lone one was printed before git got stuck.
+            # The last commit may have been cut short, so it is dropped. If it is the only one, it
+            # was printed whole before git got stuck.
             commits = commits_in(timeout.output)
             return commits[:-1] or commits
 
     def is_shallow(self) -> bool:
         return self.runner.line("rev-parse", "--is-shallow-repository") == "true"
 
-    # The files in commits and in the index, and their content.
+    # The methods below deal with the files in commits and in the index, and with their content.
 
     def tree(self, commit: str, folder: str) -> list[TreeEntry]:
+        """Return the files that a commit has under `folder`, at any depth."""
         listed = self.runner.run("ls-tree", "-r", "-z", commit, "--", folder)
         paths, (modes, _, blobs) = _columns(listed, 3)
         return TreeEntry.from_columns(paths, modes, blobs)
 
     def staged(self, folder: str) -> list[TreeEntry]:
-        """What a commit would hold."""
+        """Return the files under `folder` that a commit made now would contain.
+
+        These are the index's entries, without the placeholders that `git add -N` makes.
+        """
         entries = self.tracked(folder)
+        # A placeholder has the empty blob, so git is asked only if there is an empty file.
         if any(
-            blob.startswith(_EMPTY) and not path.endswith(b"/.gitkeep") for path, _, blob in entries
+            blob.startswith(_EMPTY_BLOB_IDS) and not path.endswith(b"/.gitkeep")
+            for path, _, blob in entries
         ):
             options = ("--diff-filter=A", "--name-only", "--no-renames")  # Only `add -N` gives A.
             intended = self.runner.run("diff-files", "-z", *options, "--", folder).split(b"\0")
@@ -245,23 +312,31 @@ class Git:
         return entries
 
     def tracked(self, folder: str = ".", *, only_off_disk: bool = False) -> list[TreeEntry]:
-        """The index, or what a sparse checkout leaves out. A conflict has the mode UNMERGED."""
+        """Return the entries of git's index under `folder`. A conflicted one has the mode UNMERGED.
+
+        With `only_off_disk`, return only the entries that a sparse checkout leaves out of the
+        worktree.
+        """
         listed = self.runner.run("ls-files", "-z", "-t", "--stage", "--", folder)
         paths, (tags, modes, blobs, stages) = _columns(listed, 4)
-        modes = [mode if at == "0" else UNMERGED for mode, at in zip(modes, stages, strict=True)]
+        modes = [
+            mode if stage == "0" else UNMERGED for mode, stage in zip(modes, stages, strict=True)
+        ]
         entries = TreeEntry.from_columns(paths, modes, blobs)
+        # The tag "S" marks an entry with the skip-worktree bit.
         return list(compress(entries, map("S".__eq__, tags))) if only_off_disk else entries
 
     def blobs_at(self, places: list[tuple[str, str]]) -> list[str]:
-        """Return the id of the blob at each commit and path, or "" where there is none."""
+        """Return the id of the blob at each (commit, path) pair, or "" where there is none."""
         lines = self._objects_at(places)
         return [line[5:].decode() if line.startswith(b"blob ") else "" for line in lines]
 
     def exist(self, places: list[tuple[str, str]]) -> list[bool]:
-        """Tell for each commit and path whether the commit has a file or a folder there."""
+        """Tell for each (commit, path) pair whether the commit has a file or folder at the path."""
         return [not line.endswith(b" missing") for line in self._objects_at(places)]
 
     def _objects_at(self, places: list[tuple[str, str]]) -> list[bytes]:
+        """Return git's line for each (commit, path) pair: "<type> <id>", or "<name> missing"."""
         if not places:
             return []
         asked = b"".join(to_bytes(f"{commit}:{path}\n") for commit, path in places)
@@ -269,10 +344,15 @@ class Git:
         return self.runner.run("cat-file", *options, stdin=asked).split(b"\n")[:-1]
 
     def write_blob(self, content: bytes, path: bytes) -> str:
+        """Store `content` as a blob, through the filters for `path`, and return its id."""
         return self.runner.line("hash-object", "-w", "--stdin", b"--path=" + path, stdin=content)
 
     def restage(self, replacements: dict[TreeEntry, TreeEntry]) -> None:
-        """Git makes all the changes, or none."""
+        """Replace entries in git's index: each key of `replacements` gives way to its value.
+
+        Git makes all the changes, or none.
+        """
+        # The mode 0 removes the old entry from the index.
         lines = (
             f"{mode} {entry.blob}\t".encode() + entry.path + b"\0"
             for old, new in replacements.items()
@@ -283,20 +363,27 @@ class Git:
             self.runner.ask("update-index", "-q", "--refresh")
 
     def is_partial(self) -> bool:
+        """Tell whether this is a partial clone, which fetches some objects only on demand."""
         packs = list_folder(os.path.join(self.repo.common_dir, "objects", "pack"))
         return any(".promisor" in pack for pack in packs)
 
     def out_of_reach(self, blobs: list[str]) -> set[str]:
-        """Those that a partial clone lacks, when it is not allowed to fetch them."""
+        """Return the ids in `blobs` that this partial clone lacks and may not fetch.
+
+        The set is empty for a full clone, and when fetching is allowed.
+        """
         if not self.runner.offline or not self.is_partial():
             return set()
         options = ("--objects", "--no-walk", "--ignore-missing", "--missing=allow-any", "--stdin")
-        return set(blobs) - set(
-            self.runner.line("rev-list", *options, stdin=as_lines(blobs)).split()
-        )
+        present = self.runner.line("rev-list", *options, stdin=as_lines(blobs)).split()
+        return set(blobs) - set(present)
 
     def conversions(self, files: list[TreeEntry]) -> dict[bytes, str]:
-        """By path, the filter of each file whose blob is not its text. Empty for an encoding."""
+        """Find the files that git converts on checkout, whose blobs therefore are not their text.
+
+        The result maps each such path to the name of its filter, or to "" if it has only a
+        `working-tree-encoding`.
+        """
         names = ("filter", "working-tree-encoding")
         paths = b"".join(file.path + b"\0" for file in files)
         fields = iter(
@@ -309,27 +396,37 @@ class Git:
         return found
 
     def changes_conversions(self, commit: str, folder: str) -> bool:
-        """Whether its attributes could convert the folder's files otherwise than HEAD's."""
-        lines = ("-r", "--name-only", "--no-textconv", "-Gfilter|working-tree-encoding")
+        """Tell whether `commit` and HEAD may set different filters or encodings in `folder`.
+
+        The answer comes from comparing the `.gitattributes` files of the two commits.
+        """
+        options = ("-r", "--name-only", "--no-textconv", "-Gfilter|working-tree-encoding")
         return bool(
-            self.runner.ask("diff-tree", *lines, "HEAD", commit, "--", *attribute_files(folder))
+            self.runner.ask("diff-tree", *options, "HEAD", commit, "--", *attribute_files(folder))
         )
 
     def as_checked_out(self, file: TreeEntry) -> bytes | None:
-        """Through the filters in the user's config; a branch can only choose among those."""
+        """Return a file's content as git would write it to the worktree, or None if git fails.
+
+        This runs filters, but only those defined in the user's config: a branch's attributes can do
+        no more than choose among them.
+        """
         with suppress(GitError):
             return self.runner.run("cat-file", "--filters", b"--path=" + file.path, file.blob)
         return None
 
     def commits_changing(self, tips: list[str], known: list[str], *paths: str) -> list[str]:
-        """Return the commits that change the paths, among those in `tips` and not in `known`."""
+        """Return the ids of commits that change `paths`, reachable from `tips` but not `known`."""
         wanted = as_lines([*tips, *(f"^{commit}" for commit in known)])
         return self.runner.line(
             "rev-list", "--stdin", "--full-history", "--", *paths, stdin=wanted
         ).split()
 
     def files_written(self, tips: list[str], known: list[str], folder: str) -> dict[TreeEntry, str]:
-        """Return each version of a file that those commits write, with the first that writes it."""
+        """Map each file version that new commits write in `folder` to the first such commit.
+
+        The new commits are those that `tips` reach and `known` do not.
+        """
         commits = as_lines(self.commits_changing(tips, known, folder))
         options = ("--stdin", "-z", "-r", "-c", "--raw", "--root", "--no-abbrev", "--no-renames")
         fields = iter(
@@ -344,7 +441,7 @@ class Git:
         return written
 
     def blobs(self, ids: list[str], largest: int) -> Iterator[bytes | None]:
-        """The content of each blob in turn, or None for one of more than `largest` bytes."""
+        """Yield the content of each blob in `ids`, or None for one of more than `largest` bytes."""
         done = 0
         while done < len(ids):
             with self.runner.streaming(
@@ -359,12 +456,16 @@ class Git:
                     done += 1
                     if int(size) > largest:
                         yield None
-                        break  # Starting again is quicker than reading past it.
+                        break  # Restarting git is quicker than reading past a large blob.
                     yield output.read(int(size) + 1)[:-1]
 
 
 def _columns(listed: bytes, count: int) -> tuple[list[bytes], list[list[str]]]:
-    """The paths of a listing, and the words before each. By column, which is quicker."""
+    """Split the output of `git ls-tree -z` or `git ls-files -z` into its paths and other columns.
+
+    Each line has `count` words, a tab and a path. The words are returned as one list for each
+    column, which is quicker to build than one for each line.
+    """
     lines = [line.partition(b"\t") for line in listed.split(b"\0")[:-1]]
-    words = b" ".join([about for about, _, _ in lines]).decode().split()
-    return [path for _, _, path in lines], [words[at::count] for at in range(count)]
+    words = b" ".join([header for header, _, _ in lines]).decode().split()
+    return [path for _, _, path in lines], [words[column::count] for column in range(count)]

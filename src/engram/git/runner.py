@@ -1,4 +1,8 @@
-"""Starting git, in the right worktree whatever the environment says."""
+"""Starts git in a given worktree, whatever git's variables in the environment say.
+
+`subprocess` and `threading` are imported late, since many timed paths load this module and never
+start git.
+"""
 
 from __future__ import annotations
 
@@ -14,13 +18,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import IO
 
-_OLDEST, _BAD_USAGE = (2, 26), 129
+_OLDEST_GIT = (2, 26)
+_BAD_USAGE = 129  # Git exits with this status on an option that it does not know.
 _PLACE_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
 _PATHSPEC_STYLES = [f"GIT_{style}_PATHSPECS" for style in ("GLOB", "NOGLOB", "ICASE", "LITERAL")]
 
 
 class GitError(SurroundingsError):
-    pass
+    """A git command failed."""
 
 
 class GitTimeoutError(GitError):
@@ -43,16 +48,20 @@ class Runner:
         offline: bool = False,
         deadline: float | None = None,
     ) -> None:
-        """`named_by_environment` is for a worktree with no `.git` that git could find it by.
+        """Set up a runner for the worktree at `root`.
 
-        `offline` keeps a partial clone from fetching what it lacks. A command that is still
-        running at `deadline`, a value of `time.monotonic()`, is stopped.
+        `named_by_environment` is for a worktree with no `.git` that git could find it by. `offline`
+        keeps a partial clone from fetching what it lacks. A command that is still running at
+        `deadline`, a value of `time.monotonic()`, is stopped.
         """
         self._root, self._git_dir, self._named_by_environment = root, git_dir, named_by_environment
         self.offline, self._deadline = offline, deadline
 
     def explicit_environment(self, common_dir: str) -> dict[str, str]:
-        """Return the variables that have the same effect, for a caller that can't unset any."""
+        """Return variables that point git at this worktree, overriding any inherited ones.
+
+        This is for a caller, such as GitPython, that can set variables but can't unset any.
+        """
         own = {
             "GIT_DIR": self._git_dir,
             "GIT_WORK_TREE": self._root,
@@ -62,17 +71,23 @@ class Runner:
         return dict.fromkeys(_PATHSPEC_STYLES, "0") | own | self._environment()
 
     def require_recent(self) -> str:
-        """Git's version line. An older git fails on options, which must not pass for a "no"."""
+        """Return the output of `git version`, or raise an error if git is too old for engram.
+
+        An older git fails on options that it does not know, and that failure must not be taken for
+        the answer "no".
+        """
         line = self.line("version")
-        if self.version() < _OLDEST:
+        if self.version() < _OLDEST_GIT:
             raise SurroundingsError(f"{line} is too old; install git 2.26 or later")
         return line
 
     def version(self) -> tuple[int, ...]:
+        """Return git's major and minor version numbers."""
         return tuple(map(int, self.line("version").split()[2].split(".")[:2]))
 
     def run(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
-        import subprocess  # Late, since many who might start git never do.
+        """Run a git command and return its output as bytes. Raise `GitError` if it fails."""
+        import subprocess
 
         try:
             done = subprocess.run(
@@ -94,7 +109,10 @@ class Runner:
 
     @contextmanager
     def streaming(self, *arguments: str, stdin: bytes) -> Iterator[IO[bytes]]:
-        """Git's output as it comes. Git is ended if the block is left early."""
+        """Start a git command, and give the `with` block a stream of its output.
+
+        Git is killed when the block ends, so the caller may stop reading early.
+        """
         import subprocess
         from threading import Thread
 
@@ -107,7 +125,8 @@ class Runner:
             cwd=self._root,
             env=self._environment(),
         ) as git:
-            assert git.stdin and git.stdout
+            assert git.stdin
+            assert git.stdout
 
             def feed(into: IO[bytes]) -> None:
                 with suppress(OSError), into:
@@ -122,10 +141,12 @@ class Runner:
                 feeder.join()
 
     def _environment(self) -> dict[str, str]:
+        """Return the environment in which to run git, without variables that would misdirect it."""
         environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
         # A hook's variables describe the worktree that git ran it in, which may not be this one.
         for name in (*_PLACE_VARIABLES, *_PATHSPEC_STYLES):
             environment.pop(name, None)
+        # In its own worktree a hook keeps its index, since git may be committing a temporary one.
         if (index := os.environ.get("GIT_INDEX_FILE")) and is_within(os.getcwd(), self._root):
             environment["GIT_INDEX_FILE"] = os.path.abspath(index)
         if self._named_by_environment:
@@ -135,18 +156,24 @@ class Runner:
         return environment
 
     def line(self, *arguments: str | bytes, stdin: bytes = b"") -> str:
+        """Run a git command and return its output as text, without the final newline."""
         return to_text(self.run(*arguments, stdin=stdin)).removesuffix("\n")
 
     def ask(self, *arguments: str | bytes) -> str | None:
-        """The output of a command that answers "none" by failing."""
+        """Run a git command and return its output as text, or None if the command fails.
+
+        This suits commands that fail in order to say "no" or "not found".
+        """
         try:
             return self.line(*arguments)
         except GitError:
             return None
 
     def paths(self, command: str, *arguments: str | bytes) -> list[str]:
+        """Run a git command with `-z`, and return the NUL-terminated fields that it prints."""
         return to_text(self.run(command, "-z", *arguments)).split("\0")[:-1]
 
 
 def as_lines(words: Iterable[str]) -> bytes:
+    """Encode strings one to a line, as input for a git command."""
     return "".join(f"{word}\n" for word in words).encode()

@@ -1,1 +1,1 @@
-"""Installing the git hooks, whose scripts are in hooks/ at the top of the repository."""
+"""Installs, removes and checks engram's git hooks. Their scripts are in the top-level hooks/."""

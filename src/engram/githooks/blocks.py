@@ -1,4 +1,8 @@
-"""Editing a hook's text. Everything outside engram's marked block stays as it is, to the byte."""
+"""Builds the shell code that calls engram from a git hook, and edits it into a hook's text.
+
+The code goes in a block between two marker lines. Everything outside that block stays as it is, to
+the byte.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +11,7 @@ import shlex
 
 from engram.base.errors import EngramError
 
+# These hooks can refuse a commit or a push. The other hooks only sync the cache.
 CHECKS = ("pre-commit", "pre-merge-commit", "pre-push")
 HOOKS = ("post-checkout", "post-merge", "post-rewrite", "post-commit", "post-applypatch", *CHECKS)
 
@@ -18,33 +23,43 @@ _ADDED_BY_US = "# Added by engram; `engram hook uninstall` takes it out."
 _BLOCK = re.compile(rf"^{BEGIN}[ \t\r]*\n(?:(?!{BEGIN}).*\n)*?{END}[ \t\r]*(?:\n|\Z)", re.MULTILINE)
 _ORIGINAL = re.compile(r"^original=([a-z-]+(?:\.legacy)?) twin=", re.MULTILINE)
 _SHELL = re.compile(r"#! *(?:\S*/env +(?:-S +)?|\S*/)(?:sh|bash|dash|ash|ksh|mksh|zsh)(?: .*)?\n")
-# Such as `"exec" "python3" "$0"`: the rest is in another language, which would trip on ours.
+# This finds a script that runs itself again, as in `"exec" "python3" "$0"`. Such a file is also
+# read as another language, in which engram's lines would be a syntax error.
 _POLYGLOT = re.compile(r"""^[^#\n(`]*\bexec\b[^\n(`]*[ "']\$\{?0\b""", re.MULTILINE)
 
-# Beside git's own hooks folder the scripts are found for free. Anywhere else git is asked, so
-# that a tracked hook holds no path of one machine, and does nothing for those without engram.
+# A hook in git's own hooks folder finds engram's scripts by a relative path, without starting git.
+# A hook anywhere else asks git. That way a tracked hook holds no path specific to one machine, and
+# does nothing for people without engram.
 _NEARBY = "${0%/*}/../engram/hooks"
 _ASK_GIT = "$(git rev-parse --git-common-dir)/engram/hooks"
 
 
 def call(hook: str, *, nearby: bool) -> str:
-    """The sh that runs our hook, and leaves the shell and its stdin as they were."""
+    """Return the shell code that runs engram's script for `hook` from inside a hook file.
+
+    The code leaves the shell's state and its stdin as they were, for the rest of the file. With
+    `nearby` it finds the script relative to the hook file, and otherwise it asks git.
+    """
     run = _run(hook, f'engram_hooks="{_NEARBY if nearby else _ASK_GIT}"')
     if hook != "pre-push":
-        return f"{run} </dev/null || {_otherwise(hook)}"
+        return f"{run} </dev/null || {_on_failure(hook)}"
     refs = "\n$engram_refs\nENGRAM_REFS"
     return (
         """engram_refs=$(while IFS= read -r line; do printf '%s\\n' "$line"; done)\n"""
-        f"{run} <<ENGRAM_REFS || {_otherwise(hook)}{refs}\n"
+        f"{run} <<ENGRAM_REFS || {_on_failure(hook)}{refs}\n"
         f'[ -z "$engram_refs" ] || exec <<ENGRAM_REFS{refs}'
     )
 
 
-def stand_in_for_lfs(hook: str) -> list[str]:
-    """git-lfs installs its pre-push only where there is none, and without it uploads nothing."""
+def lfs_call(hook: str) -> list[str]:
+    """Return the shell code that runs git-lfs from a pre-push hook that engram created.
+
+    git-lfs installs its own pre-push hook only where there is none, and without that hook it
+    uploads nothing. The list is empty for any other hook.
+    """
     if hook != "pre-push":
         return []
-    # The folder may be left over from before git-lfs was removed from this machine.
+    # The lfs/objects folder may be left over from before git-lfs was removed from this machine.
     has_no_lfs = '[ ! -d "${0%/*}/../lfs/objects" ] || ! git lfs version >/dev/null 2>&1'
     return [
         f'{has_no_lfs} ||\n\tgit lfs pre-push "$@" <<ENGRAM_REFS || exit\n$engram_refs\nENGRAM_REFS'
@@ -52,56 +67,80 @@ def stand_in_for_lfs(hook: str) -> list[str]:
 
 
 def command(hook: str) -> str:
-    """The same on one line for a hook manager's config, to be followed by the hook's arguments."""
-    with_stdin = _run(hook, f'engram_hooks="{_ASK_GIT}"') + f" || {_otherwise(hook)}"
+    """Return a one-line command that runs engram's script for `hook`, for a hook manager's config.
+
+    The caller appends the hook's arguments to the command.
+    """
+    with_stdin = _run(hook, f'engram_hooks="{_ASK_GIT}"') + f" || {_on_failure(hook)}"
     line = with_stdin if hook == "pre-push" else call(hook, nearby=False)
     return f"sh -c {shlex.quote(line)} engram"
 
 
 def for_config(hook: str) -> str:
-    """The same for git's config. Git adds the hook's arguments, which the closing `:` takes."""
+    """Return the command that runs engram's script for `hook`, for a hook defined in git's config.
+
+    Git appends the hook's arguments to the command, and the closing `:` absorbs them.
+    """
     find = f'engram_hooks=.git/engram/hooks; [ -d $engram_hooks ] || engram_hooks="{_ASK_GIT}"'
-    return _run(hook, f"engram_route=config {find}") + f" || {_otherwise(hook)}; :"
+    return _run(hook, f"engram_route=config {find}") + f" || {_on_failure(hook)}; :"
 
 
 def _run(hook: str, find_scripts: str) -> str:
+    """Return shell code that sources engram's script for `hook`, if it exists, in a subshell.
+
+    `find_scripts` is the shell code that sets `$engram_hooks` to the folder of scripts.
+    """
     script = f'"$engram_hooks/{hook}"'
     return f"(set +e; {find_scripts}; [ ! -f {script} ] || . {script})"
 
 
-def _otherwise(hook: str) -> str:
+def _on_failure(hook: str) -> str:
+    """Return the shell code to run when engram's script for `hook` exits with a non-zero status."""
     # Only status 10 means bad memories. A damaged script must not stop git.
     return "[ $? -ne 10 ] || exit 1" if hook in CHECKS else ":"
 
 
 def block(lines: list[str], *, whole_file: bool = False) -> str:
+    """Return `lines` as one text between engram's begin and end markers.
+
+    With `whole_file`, the block's comment says that engram made the file, which lets uninstalling
+    delete it.
+    """
     return "\n".join([BEGIN, MADE_BY_US if whole_file else _ADDED_BY_US, *lines, END, ""])
 
 
 def original_of(text: str) -> str | None:
-    """The name of the hook that a wrapper runs, or None if `text` is no wrapper."""
+    """Return the name of the original hook that a wrapper script runs, or None for other text."""
     found = _ORIGINAL.search(text)
     return found[1] if found else None
 
 
 def is_shell(text: str) -> bool:
-    """Whether lines of sh can go in at the top. Git runs a file with no shebang through sh."""
+    """Tell whether a hook's text is a shell script at whose top engram's block can safely go.
+
+    A text file with no shebang counts, since git runs such a file through sh.
+    """
     has_shell = _SHELL.match(text) if text.startswith("#!") else "\0" not in text
     return bool(has_shell) and not _POLYGLOT.search(without_block(text))
 
 
 def with_block(text: str, lines: list[str]) -> str:
-    """Just below the first line, where no `exit` or `exec` can come before it."""
+    """Return `text` with engram's block, holding `lines`, at the top and any older block removed.
+
+    The block goes just below the shebang, so that no `exit` or `exec` can come before it.
+    """
     rest = without_block(text)
     top = rest.index("\n") + 1 if rest.startswith("#!") else 0
     return rest[:top] + block(lines, whole_file=MADE_BY_US in text) + rest[top:]
 
 
 def with_block_in_place(text: str, lines: list[str]) -> str:
+    """Return `text` with the content of engram's block replaced by `lines`, without moving it."""
     return _BLOCK.sub(lambda _: block(lines, whole_file=MADE_BY_US in text), text)
 
 
 def without_block(text: str) -> str:
+    """Return `text` with engram's block removed. Raise an error if a marker line has no partner."""
     rest = _BLOCK.sub("", text)
     if re.search(rf"^(?:{BEGIN}|{END})\s*$", rest, re.MULTILINE):
         raise EngramError(f"it has only one of the lines `{BEGIN}` and `{END}`; delete that line")

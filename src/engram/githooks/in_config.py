@@ -1,4 +1,4 @@
-"""Hooks named in git's config, which 2.54 and later run whoever owns the hooks folder."""
+"""Manages engram's hooks in git's config, which git 2.54+ runs whoever owns the hooks folder."""
 
 from __future__ import annotations
 
@@ -9,33 +9,44 @@ from engram.git.sharing import write_file
 from engram.githooks import blocks
 
 FIRST_GIT = (2, 54)
+"""The first version of git that runs hooks defined in its config."""
 _ADDED_NEWLINE = "addednewline"
 
 
 class ConfigHooks:
+    """Reads, adds and removes the `hook.engram-<hook>` sections of a clone's git config."""
+
     def __init__(self, git: Git) -> None:
         self._git, self._file = git, os.path.join(git.repo.common_dir, "config")
         self._settings = git.settings(r"^hook\.")
 
     def events(self) -> list[str]:
+        """Return the names of the git hooks for which the config has an engram command."""
         return [hook for hook in blocks.HOOKS if f"{_section(hook)}.command" in self._settings]
 
     def is_current(self, hook: str) -> bool:
+        """Tell whether the config's engram command for `hook` is the one this version writes."""
         return self._settings.get(f"{_section(hook)}.command") == blocks.for_config(hook)
 
     def commands_run_for(self, hook: str) -> list[str]:
-        """Anyone's, and none under a git that is too old."""
+        """Return the commands in git's config that git would run for `hook`, whoever added them.
+
+        A git older than 2.54 runs none.
+        """
         names = self._git.configured_hooks(hook) if self._settings else []
         return [self._settings.get(f"hook.{name}.command", "") for name in names]
 
     def add(self, hook: str) -> None:
-        ends_open = not self._read().endswith(b"\n")
+        """Add engram's command for `hook` to the clone's git config, or bring it up to date."""
+        lacked_final_newline = not self._read().endswith(b"\n")
         self._set(hook, "command", blocks.for_config(hook))
         self._set(hook, "event", hook)
-        if ends_open:  # Git has closed the last line, and `remove` must know to undo that.
+        if lacked_final_newline:
+            # Git has added a newline to the file's last line, and `remove` must know to undo that.
             self._set(hook, _ADDED_NEWLINE, "true")
 
     def remove(self, hooks: list[str]) -> None:
+        """Remove engram's sections for `hooks` from git's config, and any newline `add` caused."""
         present = [hook for hook in hooks if hook in self.events()]
         for hook in present:
             self._git.remove_section(_section(hook))
@@ -44,14 +55,17 @@ class ConfigHooks:
             write_file(self._file, self._read().removesuffix(b"\n"))
 
     def _set(self, hook: str, key: str, value: str) -> None:
+        """Set one key in engram's config section for `hook`, unless it already has that value."""
         if self._settings.get(name := f"{_section(hook)}.{key}") != value:
             self._git.configure(name, value)
             self._settings[name] = value
 
     def _read(self) -> bytes:
+        """Return the bytes of the clone's git config file."""
         with open(self._file, "rb") as file:
             return file.read()
 
 
 def _section(hook: str) -> str:
+    """Return the name of the section in git's config that holds engram's command for `hook`."""
     return f"hook.engram-{hook}"

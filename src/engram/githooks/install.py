@@ -1,10 +1,11 @@
-"""Putting engram's call into each hook, and taking it out without a trace."""
+"""Installs engram's call in each git hook, and uninstalls it without leaving a trace."""
 
 from __future__ import annotations
 
 import os
 import shutil
 from contextlib import suppress
+from itertools import product
 
 from engram.base.errors import EngramError
 from engram.base.files import remove_drafts, remove_file
@@ -16,12 +17,16 @@ from engram.githooks.places import Places, read_script, write_script
 from engram.githooks.scripts_folder import ScriptsFolder
 from engram.githooks.status import hook_states
 
-# Managers rename a hook that is in their way, with our block in it.
+# A hook manager renames a hook that is in its way, so engram's block may be under these suffixes.
 _SUFFIXES = ("", ".legacy", ".old")
 
 
 def install(repo: Repo) -> list[str]:
-    """Install all that can be, each by one route. The result is what is left for the user to do."""
+    """Install every git hook that can be installed, and return the steps left for the user to take.
+
+    Each hook is installed by one route: a block in a hook script, git's config, or lefthook's
+    config.
+    """
     places = Places(repo)
     config, is_recent = ConfigHooks(places.git), places.git.runner.version() >= FIRST_GIT
     by_hand, in_folder, for_lefthook = {}, [], []
@@ -44,7 +49,8 @@ def install(repo: Repo) -> list[str]:
     config.remove(in_folder + for_lefthook)
     ScriptsFolder(repo).write(config.events())
     _set_in_lefthook(repo, for_lefthook)
-    steps = [by_hand[s.name] for s in hook_states(repo) if not s.active and s.name in by_hand]
+    inactive = [state.name for state in hook_states(repo) if not state.active]
+    steps = [by_hand[hook] for hook in inactive if hook in by_hand]
     if for_lefthook:
         steps.append("lefthook keeps its local config in each worktree; install again in new ones.")
     elif in_folder and places.is_in_worktree(places.folder):
@@ -59,6 +65,7 @@ def install(repo: Repo) -> list[str]:
 
 
 def uninstall(repo: Repo) -> None:
+    """Remove engram from all of a clone's git hooks, with its scripts and the files they left."""
     places = Places(repo)
     _remove_from_folders(places, list(blocks.HOOKS), also_tracked=True)
     ConfigHooks(places.git).remove(list(blocks.HOOKS))
@@ -74,21 +81,31 @@ def uninstall(repo: Repo) -> None:
 
 
 def _remove_from_folders(places: Places, hooks: list[str], *, also_tracked: bool) -> None:
+    """Remove engram's block for each of `hooks` from the default and the configured hooks folder.
+
+    A folder inside the worktree, whose files may be tracked, is edited only if `also_tracked` is
+    set.
+    """
     folders = {places.default} if not is_link(places.default) else set()
     if not places.off_limits:
         folders.add(os.path.dirname(places.folder) if places.is_husky else places.folder)
     for folder in folders:
         # A branch could forge a wrapper in the worktree, where engram never makes one.
         is_private = not places.is_in_worktree(folder)
-        names = [hook + suffix for hook in hooks for suffix in _SUFFIXES]
-        for name in names if is_private or also_tracked else ():
-            _remove_block(os.path.join(folder, name), may_be_wrapper=is_private)
+        if is_private or also_tracked:
+            for hook, suffix in product(hooks, _SUFFIXES):
+                _remove_block(os.path.join(folder, hook + suffix), may_be_wrapper=is_private)
         scripts = (read_script(os.path.join(folder, name)) for name in list_folder(folder))
         if is_private and not any(map(blocks.original_of, scripts)):
-            wrappers.remove_twin(folder)
+            wrappers.remove_originals_folder(folder)
 
 
 def _install_in_script(places: Places, hook: str) -> None:
+    """Put engram's call into the script for `hook`, by creating, editing or wrapping that script.
+
+    Raise an error if the script can't be edited and is in the worktree, where engram makes no
+    wrapper.
+    """
     path = places.file_for(hook)
     remove_drafts(os.path.dirname(path))
     call = blocks.call(hook, nearby=places.folder == places.default)
@@ -96,7 +113,7 @@ def _install_in_script(places: Places, hook: str) -> None:
     is_run = os.access(path, os.X_OK | os.R_OK) or places.is_husky
     is_ours = blocks.MADE_BY_US in text or not os.path.lexists(path)
     text = text.replace("\r\n", "\n") if is_ours else text
-    own_lines = [call, *blocks.stand_in_for_lfs(hook)] if is_ours else [call]
+    own_lines = [call, *blocks.lfs_call(hook)] if is_ours else [call]
     if not os.path.lexists(path):
         write_script(path, blocks.SHEBANG + blocks.block(own_lines, whole_file=True), 0o755)
     elif not is_link(path) and (original := blocks.original_of(text)):
@@ -105,7 +122,8 @@ def _install_in_script(places: Places, hook: str) -> None:
     elif os.path.isfile(path) and not is_link(path) and is_run and blocks.is_shell(text):
         write_script(path, blocks.with_block(text, own_lines))
     elif is_ours and not is_link(path):
-        write_script(path, blocks.with_block(text, own_lines), 0o755)  # Ours, with its mode lost.
+        # Engram made this file, and it has since lost its executable bit.
+        write_script(path, blocks.with_block(text, own_lines), 0o755)
     elif places.is_in_worktree(path):
         raise EngramError("it is no plain, executable shell script, and may be tracked")
     else:
@@ -113,6 +131,10 @@ def _install_in_script(places: Places, hook: str) -> None:
 
 
 def _remove_block(path: str, *, may_be_wrapper: bool = False) -> None:
+    """Remove engram's block from the file at `path`, and delete the file if engram alone wrote it.
+
+    If `may_be_wrapper` is set and the file wraps another hook, that original hook is put back.
+    """
     text = "" if is_link(path) else read_script(path)
     if blocks.BEGIN not in text:
         return
@@ -129,6 +151,11 @@ def _remove_block(path: str, *, may_be_wrapper: bool = False) -> None:
 
 
 def _set_in_lefthook(repo: Repo, hooks: list[str]) -> None:
+    """Make lefthook's local config in every worktree run engram for exactly `hooks`.
+
+    The config file is also listed in git's `info/exclude`. With no hooks, engram's blocks are
+    removed from both files.
+    """
     for worktree in repo.worktrees():
         path = os.path.join(worktree.root, lefthook.LOCAL_CONFIG)
         if addable := [hook for hook in hooks if lefthook.can_add(worktree, hook)]:
@@ -145,6 +172,7 @@ def _set_in_lefthook(repo: Repo, hooks: list[str]) -> None:
 
 
 def _instructions(places: Places, hook: str, why: str) -> str:
+    """Return the message that tells the user why `hook` was not installed, and how to add it."""
     if places.is_lefthook(hook):
         return f"{hook}: {why}. Add to lefthook.yml:\n" + "\n".join(lefthook.entry_for(hook))
     path, call = places.file_for(hook), blocks.call(hook, nearby=False)

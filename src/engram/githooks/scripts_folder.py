@@ -1,6 +1,6 @@
-"""A clone's copy of the hook scripts, with the record of which engram they start.
+"""Manages a clone's copy of the hook scripts, and the file that says which engram they start.
 
-Every command looks at it, so this imports next to nothing.
+Every command loads this module, so it imports as little as it can, and some of that late.
 """
 
 from __future__ import annotations
@@ -16,53 +16,75 @@ from engram.base.system import slashed, to_bytes, to_text
 from engram.git.layout import Repo, list_folder
 from engram.git.sharing import write_file
 
-_RECORD = "installed.sh"
+_INSTALLED_SH = "installed.sh"
+# The pre-push hook that engram made before 0.4 called git-lfs even where it was not installed.
 _LFS_CALL_BEFORE_0_4 = b'lfs/objects" ] || git lfs pre-push'
 _LFS_CALL = b'lfs/objects" ] || ! git lfs version >/dev/null 2>&1 ||\n\tgit lfs pre-push'
 _OWN_PATH = os.path.dirname(os.path.dirname(engram.__file__))
 
 
 class ScriptsFolder:
+    """The folder `engram/hooks` in a clone's git directory, which holds engram's hook scripts.
+
+    The attributes come from `installed.sh` in that folder, and are empty if it is missing. They
+    name the version, Python and package path of the engram that the scripts start, and the hooks
+    that run through git's config.
+    """
+
     def __init__(self, repo: Repo) -> None:
         self.path = os.path.join(repo.state_dir, "hooks")
-        lines = to_text(_read(os.path.join(self.path, _RECORD))).split("\n")
+        lines = to_text(_read(os.path.join(self.path, _INSTALLED_SH))).split("\n")
         pairs = (line.removeprefix("engram_").partition("=") for line in lines)
+        # This undoes the quoting of `shlex.quote`, without the cost of importing shlex.
         recorded = {name: value.strip("'").replace("'\"'\"'", "'") for name, _, value in pairs}
         self.version, self.python = recorded.get("version", ""), recorded.get("python", "")
         self.package_path, self._yaml_path = recorded.get("path", ""), recorded.get("yaml_path", "")
         self.in_config = recorded.get("in_config", "").split()
 
     def starts_this_engram(self) -> bool:
-        """Then it is known to work, since it is running."""
-        return _read(os.path.join(self.path, _RECORD)) == self._record(self.in_config)
+        """Tell whether the hook scripts start the same installation of engram that is running now.
+
+        If they do, that installation is known to work.
+        """
+        return _read(os.path.join(self.path, _INSTALLED_SH)) == self._installed_sh(self.in_config)
 
     def is_left_behind(self) -> bool:
-        """Whether its engram is gone, or older than this one."""
+        """Tell whether the engram that the hook scripts start is gone, or older than this one."""
         needed = (f"{self.package_path}/engram/hook_entry.py", f"{self._yaml_path}/yaml")
         is_there = os.access(self.python, os.X_OK) and all(map(os.path.exists, needed))
-        return not is_there or _numbers(self.version) < _numbers(engram.__version__)
+        return not is_there or _version_numbers(self.version) < _version_numbers(engram.__version__)
 
     def is_as_shipped(self) -> bool:
-        """Whether the scripts are those of the engram that they start, to the byte."""
+        """Tell whether the clone's hook scripts are identical to those of the engram they start."""
         shipped = _shipped(self.package_path)
         return bool(shipped) and all(
             _read(f"{self.path}/{name}") == shipped[name] for name in shipped
         )
 
     def write(self, in_config: list[str]) -> None:
-        """Copy this engram's scripts into the clone, each after the files that it reads."""
+        """Copy this engram's hook scripts into the clone, with an `installed.sh` that points to it.
+
+        `in_config` lists the hooks that run through git's config. Each script is written after the
+        files that it sources, in case a hook runs meanwhile.
+        """
         scripts = _shipped(_OWN_PATH)
-        files = {_RECORD: self._record(in_config), "common.sh": scripts["common.sh"], **scripts}
+        files = {
+            _INSTALLED_SH: self._installed_sh(in_config),
+            "common.sh": scripts["common.sh"],
+            **scripts,
+        }
         remove_drafts(self.path)
         for name, content in files.items():
             write_file(os.path.join(self.path, name), content)
 
-    def _record(self, in_config: list[str]) -> bytes:
+    def _installed_sh(self, in_config: list[str]) -> bytes:
+        """Return the content of `installed.sh`: shell variables that locate the running engram."""
         from importlib.util import find_spec
         from shlex import quote
 
         yaml = find_spec("yaml")
-        assert yaml and yaml.origin, "it is a dependency"
+        assert yaml, "it is a dependency"
+        assert yaml.origin, "it is a dependency"
         values = {
             "version": engram.__version__,
             "python": slashed(sys.executable),
@@ -74,14 +96,18 @@ class ScriptsFolder:
 
 
 def mend_scripts(repo: Repo, *, only_after_upgrade: bool = False) -> None:
-    """Bring installed hooks up to date. Those of another engram that works are left to it."""
+    """Rewrite a clone's hook scripts if they are damaged, or start an older or missing engram.
+
+    Intact scripts that start another engram, which is no older, are left as they are. With
+    `only_after_upgrade`, damage alone is no reason to rewrite them.
+    """
     scripts = ScriptsFolder(repo)
     if not os.path.isdir(scripts.path):
         return
     is_upgrade = bool(scripts.python) and scripts.is_left_behind()
     if not is_upgrade and (only_after_upgrade or scripts.is_as_shipped()):
         return
-    # Where it can't be done, `hook status` says what is amiss.
+    # A failure is silent here, because `engram hook status` reports what is wrong.
     with suppress(OSError, EngramError):
         repo.require_trust()
         scripts.write(scripts.in_config)
@@ -99,11 +125,13 @@ def _shipped(package_path: str) -> dict[str, bytes]:
     return {name: _read(f"{folder}/{name}").replace(b"\r\n", b"\n") for name in list_folder(folder)}
 
 
-def _numbers(version: str) -> list[int]:
+def _version_numbers(version: str) -> list[int]:
+    """Return the numeric parts of a version such as "0.4.1", for comparing versions."""
     return [int(part) for part in version.split(".") if part.isdecimal()]
 
 
 def _read(path: str) -> bytes:
+    """Return a file's bytes, or empty bytes if it can't be read."""
     with suppress(OSError), open(path, "rb", buffering=0) as file:
         return file.read()
     return b""

@@ -1,7 +1,7 @@
-"""Whether git will reach a working engram from each hook.
+"""Checks, for each git hook, whether git will reach a working engram.
 
-A hook is active only if every step can be shown: by its text being known, or by running our own
-scripts. The user's hooks are never run.
+A hook counts as active only if every step from git to engram can be shown to work, either because
+its text is known or by running engram's own scripts. The user's hooks are never run.
 """
 
 from __future__ import annotations
@@ -20,34 +20,48 @@ from engram.githooks.places import Places, read_config, read_script
 from engram.githooks.scripts_folder import ScriptsFolder
 
 _REINSTALL = "run `engram hook install`"
+# For each git hook, this is the id of engram's hook in a pre-commit or prek config.
 _FRAMEWORK_IDS = {
     **dict.fromkeys(blocks.CHECKS, "engram-check"),
     **dict.fromkeys(("post-checkout", "post-merge", "post-rewrite"), "engram-sync"),
 }
 _SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-S +)?)?(\S+)(?: -[eux]+)? *\n")
+# Blank lines, comments and `set` options can't end a script before it reaches engram's call.
 _HARMLESS = re.compile(r"(?:[ \t]*(?:#.*|set -[eux]*(?:o pipefail)?)?\n)*")
 _HUSKY_ENTRY = re.compile(r'#!/usr/bin/env sh\n\. "(?:\$\(dirname "\$0"\)|\$\{0%/\*\})/h"\s*')
 _PROVE = 'engram_hooks=$1 engram_hook=prove; . "$1/common.sh"; run_engram prove'
 
 
 class HookState(Record):
+    """Whether one git hook is known to run engram, as `engram hook status` reports it."""
+
     name: str
     active: bool
     detail: str
-    """Where the call stands, or why it can't be shown to run and what to do."""
+    """Where engram's call is or, for an inactive hook, why it may not run and what to do."""
 
 
 class _UnprovenError(Exception):
-    """With no message, this route is not in use at all."""
+    """One route from git to engram can't be shown to work, for the reason in the message.
+
+    An empty message means that the route is not in use at all.
+    """
 
 
 def hook_states(repo: Repo) -> list[HookState]:
+    """Return, for each git hook that engram uses, whether it is active, and where or why not."""
     places = Places(repo)
-    config, broken = ConfigHooks(places.git), _why_scripts_fail(repo)
-    return [_state(places, config, hook, broken) for hook in blocks.HOOKS]
+    config, scripts_failure = ConfigHooks(places.git), _why_scripts_fail(repo)
+    return [_state(places, config, hook, scripts_failure) for hook in blocks.HOOKS]
 
 
-def _state(places: Places, config: ConfigHooks, hook: str, broken: str | None) -> HookState:
+def _state(
+    places: Places, config: ConfigHooks, hook: str, scripts_failure: str | None
+) -> HookState:
+    """Try each route by which `hook` could reach engram, and return the hook's state.
+
+    `scripts_failure` is the reason why the clone's hook scripts don't work, or None if they do.
+    """
     doubts = []
     for route in (_through_config, _through_folder, _through_framework):
         try:
@@ -55,19 +69,25 @@ def _state(places: Places, config: ConfigHooks, hook: str, broken: str | None) -
         except _UnprovenError as doubt:
             doubts.append(str(doubt))
             continue
-        if not broken or route is _through_framework:  # That one brings an engram of its own.
+        # pre-commit and prek bring their own engram, so they don't need the clone's scripts.
+        if not scripts_failure or route is _through_framework:
             return HookState(name=hook, active=True, detail=where)
-        doubts.append(broken)
+        doubts.append(scripts_failure)
     reason = next(filter(None, doubts), None) or _why_unreached(places, hook)
     return HookState(name=hook, active=False, detail=reason)
 
 
 def _require(condition: object, otherwise: str = "") -> None:
+    """Raise `_UnprovenError` with the message `otherwise` unless `condition` is true."""
     if not condition:
         raise _UnprovenError(otherwise)
 
 
 def _through_config(places: Places, config: ConfigHooks, hook: str) -> str:
+    """Check that git's config runs engram for `hook`, and return that place's name for display.
+
+    Raise `_UnprovenError` if this can't be shown.
+    """
     _require(hook in config.events())
     _require(config.is_current(hook), f"its command in git's config is outdated; {_REINSTALL}")
     if blocks.for_config(hook) not in config.commands_run_for(hook):
@@ -80,11 +100,18 @@ def _through_config(places: Places, config: ConfigHooks, hook: str) -> str:
 
 
 def _through_folder(places: Places, config: ConfigHooks, hook: str) -> str:
+    """Check that the file in the hooks folder leads to engram, and return where the call is.
+
+    The call may be in that file, in a script that a hook manager runs from it, or in lefthook's
+    config. Raise `_UnprovenError` if this can't be shown.
+    """
     _require(os.access(places.entry(hook), os.X_OK))
     if places.is_lefthook(hook):
+        # That module imports YAML, which `engram status` seldom needs.
         from engram.githooks.lefthook import why_unproven
 
-        _require((doubt := why_unproven(places, hook)) is None, doubt or "")
+        if (doubt := why_unproven(places, hook)) is not None:
+            raise _UnprovenError(doubt)
         _require_generated(places, hook, "\ncall_lefthook run")
         return "lefthook's config"
     path = places.file_for(hook)
@@ -101,6 +128,11 @@ def _through_folder(places: Places, config: ConfigHooks, hook: str) -> str:
 
 
 def _require_our_call_first(text: str, hook: str, shown: str, places: Places) -> None:
+    """Raise `_UnprovenError` unless a hook's text has engram's current call and must reach it.
+
+    The script must run in a plain shell, and only comments and `set` options may come before the
+    call. `shown` is the script's path, for messages.
+    """
     _require("engram_hooks" in text)
     may_be_nearby = os.path.realpath(places.folder) == os.path.realpath(places.default)
     calls = (blocks.call(hook, nearby=nearby) for nearby in {False, may_be_nearby})
@@ -118,13 +150,18 @@ def _require_our_call_first(text: str, hook: str, shown: str, places: Places) ->
 
 
 def _require_generated(places: Places, hook: str, work_begins: str) -> None:
-    """A manager's script, with no `exit` or `exec` put in at its top level before its work."""
+    """Raise `_UnprovenError` if a hook manager's script was edited so that it may end early.
+
+    The signs are a carriage return, or an unindented `exit` or `exec`, before the text
+    `work_begins`.
+    """
     top = read_script(places.entry(hook)).partition(work_begins)[0]
     is_edited = "\r" in top or re.search(r"(?m)^(?!#|\s).*\b(?:exit|exec)\b", top)
     _require(not is_edited, f"can't be sure: {places.entry(hook)} was edited, and may end early")
 
 
 def _require_husky(places: Places, hook: str) -> None:
+    """Raise `_UnprovenError` unless husky's own scripts are unedited and husky is turned on."""
     is_known = _HUSKY_ENTRY.fullmatch(read_script(places.entry(hook)))
     runs_ours = 'sh -e "$s"' in read_script(f"{places.folder}/h")
     _require(is_known and runs_ours, "can't be sure: husky's scripts are not as it writes them")
@@ -134,7 +171,11 @@ def _require_husky(places: Places, hook: str) -> None:
 
 
 def _through_framework(places: Places, config: ConfigHooks, hook: str) -> str:
-    """As a hook of pre-commit's or prek's own, from their script or from git's config."""
+    """Check that pre-commit or prek runs engram as one of its hooks, and return its config's name.
+
+    The manager may be started by its script in the hooks folder, or from git's config. Raise
+    `_UnprovenError` if this can't be shown.
+    """
     _require(wanted := _FRAMEWORK_IDS.get(hook))
     if not any("hook-impl" in command for command in config.commands_run_for(hook)):
         _require(places.is_framework(hook) and os.access(places.entry(hook), os.X_OK))
@@ -144,9 +185,13 @@ def _through_framework(places: Places, config: ConfigHooks, hook: str) -> str:
         if not (settings := read_config(os.path.join(places.repo.root, name))):
             continue
         try:
-            listed = [(each, repo["repo"]) for repo in settings["repos"] for each in repo["hooks"]]
+            listed = [
+                (entry, repo["repo"]) for repo in settings["repos"] for entry in repo["hooks"]
+            ]
             is_run = any(
-                _runs(each, url, hook, settings) for each, url in listed if each["id"] == wanted
+                _always_runs_engram(entry, url, hook, settings)
+                for entry, url in listed
+                if entry["id"] == wanted
             )
         except (KeyError, TypeError):
             is_run = False
@@ -155,18 +200,27 @@ def _through_framework(places: Places, config: ConfigHooks, hook: str) -> str:
     raise _UnprovenError
 
 
-def _runs(entry: dict[str, object], url: str, hook: str, settings: dict[str, object]) -> bool:
-    is_local = url == "local"  # Then nothing comes from our own definition of the hook.
-    stages = entry.get("stages") or (is_local and settings.get("default_stages")) or [hook]
+def _always_runs_engram(
+    entry: dict[str, object], url: str, hook: str, settings: dict[str, object]
+) -> bool:
+    """Tell whether an entry in pre-commit's or prek's config runs engram each time `hook` fires.
+
+    `url` is the `repo` that the entry is listed under, and `settings` is the whole config.
+    """
+    # A local entry inherits no defaults from engram's own definition of the hook.
+    is_local = url == "local"
+    default_stages = settings.get("default_stages") if is_local else None
+    stages = entry.get("stages") or default_stages or [hook]
     always = str(entry.get("always_run", not is_local)).lower() == "true"
     command = str(entry.get("entry", "" if is_local else "git-engram hook run check"))
-    works = r"\S*engram hook run \w+" + (
-        "" if hook == "pre-push" else r"|\S*engram check --staged.*"
-    )
-    return always and hook in str(stages) and re.fullmatch(works, command) is not None
+    accepted = r"\S*engram hook run \w+"
+    if hook != "pre-push":
+        accepted += r"|\S*engram check --staged.*"
+    return always and hook in str(stages) and re.fullmatch(accepted, command) is not None
 
 
 def _why_unreached(places: Places, hook: str) -> str:
+    """Return the reason to report, with its remedy, for a hook that has no route to engram."""
     if places.off_limits:
         return f"{places.off_limits}; `engram hook install` says what to add"
     if places.is_husky and not os.path.exists(places.entry(hook)):
@@ -177,6 +231,11 @@ def _why_unreached(places: Places, hook: str) -> str:
 
 
 def _why_scripts_fail(repo: Repo) -> str | None:
+    """Return the reason why the clone's hook scripts can't start engram, or None if they can.
+
+    If the scripts start another installation than this one, they are run once to see whether it
+    refuses a known bad input.
+    """
     scripts = ScriptsFolder(repo)
     if not scripts.python:
         return f"its scripts are not in this clone; {_REINSTALL}"

@@ -1,7 +1,9 @@
-"""Running ours before a hook that can't be edited: a symlink, or one in another language.
+"""Wraps a hook that can't be edited, such as a symlink or a Python script, to run engram first.
 
-The original moves to a twin of the hooks folder. There it keeps its name and its depth, and links
-stand in for its neighbours, so paths built from `$0` and relative symlinks lead where they did.
+The original hook moves to the "originals folder", which is beside the hooks folder and has
+`.engram` added to its name. There the hook keeps its name and its depth, and the wrapper makes
+symlinks to its former neighbours. So paths built from `$0`, and relative symlinks, lead where they
+did.
 """
 
 from __future__ import annotations
@@ -17,7 +19,8 @@ from engram.git.layout import list_folder
 from engram.githooks import blocks
 from engram.githooks.places import write_script
 
-_TWIN_SUFFIX = ".engram"
+_ORIGINALS_SUFFIX = ".engram"
+# In this script, `$twin` is the originals folder.
 _RUN_ORIGINAL = """\
 original={original} twin="${{0%/*}}/../"{twin}
 for file in "${{0%/*}}"/* "${{0%/*}}"/.[!.]*; do
@@ -34,18 +37,22 @@ fi
 
 
 def lines_for(path: str, call: str, original: str) -> list[str]:
+    """Return the shell code for the wrapper at `path`: `call`, and then the hook `original`."""
     folder = os.path.basename(os.path.dirname(path))
-    names = {"folder": shlex.quote(folder), "twin": shlex.quote(folder + _TWIN_SUFFIX)}
+    names = {"folder": shlex.quote(folder), "twin": shlex.quote(folder + _ORIGINALS_SUFFIX)}
     return [call, _RUN_ORIGINAL.format(original=original, **names)]
 
 
 def wrap(path: str, call: str) -> None:
-    """Put a wrapper in place of a hook. The hook is copied first, so that git never lacks it."""
+    """Replace the hook at `path` with a wrapper that runs `call` and then the original hook.
+
+    The hook is copied to the originals folder before it is replaced, so git is never without one.
+    """
     folder, name = os.path.split(path)
-    kept = os.path.join(folder + _TWIN_SUFFIX, name)
+    kept = os.path.join(folder + _ORIGINALS_SUFFIX, name)
     os.makedirs(os.path.dirname(kept), exist_ok=True)
     remove_drafts(os.path.dirname(kept))
-    if os.path.lexists(kept) and not _is_stand_in(folder, name) and not _is_copy(kept, path):
+    if os.path.lexists(kept) and not _is_wrappers_link(folder, name) and not _is_copy(kept, path):
         # Another tool replaced our wrapper; the hook that it ran must not be lost.
         _set_aside(kept)
     os.replace(shutil.copy2(path, draft_path(kept), follow_symlinks=False), kept)
@@ -54,37 +61,49 @@ def wrap(path: str, call: str) -> None:
 
 
 def _is_copy(kept: str, path: str) -> bool:
-    """Tell whether an install that was killed has copied this very hook already."""
+    """Tell whether `kept` is already a copy of the hook at `path`, left by a killed install."""
     if is_link(kept) or is_link(path):
         return is_link(kept) and is_link(path) and os.readlink(kept) == os.readlink(path)
     return filecmp.cmp(kept, path, shallow=False)
 
 
 def unwrap(path: str, text: str) -> bool:
-    """Put the original back, if `text` is a wrapper that has one."""
+    """Replace the wrapper at `path` with the hook that it wraps, and tell whether that was done.
+
+    Nothing is done if `text`, the file's content, is no wrapper, or if the original is missing.
+    """
     name = blocks.original_of(text)
-    kept = os.path.join(os.path.dirname(path) + _TWIN_SUFFIX, name or "")
+    kept = os.path.join(os.path.dirname(path) + _ORIGINALS_SUFFIX, name or "")
     if not name or not os.path.lexists(kept):
         return False
     if blocks.without_block(text) != blocks.SHEBANG:
-        _set_aside(path)  # Someone added lines of their own.
+        _set_aside(path)  # Someone added lines to the wrapper, which must not be lost.
     os.replace(kept, path)
     return True
 
 
-def remove_twin(folder: str) -> None:
-    twin = folder + _TWIN_SUFFIX
-    for name in list_folder(twin):
-        if _is_stand_in(folder, name):
-            os.unlink(os.path.join(twin, name))
-        elif not os.path.lexists(os.path.join(folder, name)):  # A hook wrote it beside itself.
-            os.rename(os.path.join(twin, name), os.path.join(folder, name))
-    if os.path.isdir(twin) and not list_folder(twin):
-        os.rmdir(twin)
+def remove_originals_folder(folder: str) -> None:
+    """Remove the folder that held the wrapped hooks of the hooks folder `folder`.
+
+    The symlinks that wrappers made are deleted, and other files move to `folder`. A file whose name
+    is taken there stays, and so does its folder.
+    """
+    originals = folder + _ORIGINALS_SUFFIX
+    for name in list_folder(originals):
+        if _is_wrappers_link(folder, name):
+            os.unlink(os.path.join(originals, name))
+        elif not os.path.lexists(os.path.join(folder, name)):  # A wrapped hook wrote this file.
+            os.rename(os.path.join(originals, name), os.path.join(folder, name))
+    if os.path.isdir(originals) and not list_folder(originals):
+        os.rmdir(originals)
 
 
-def _is_stand_in(folder: str, name: str) -> bool:
-    link = os.path.join(folder + _TWIN_SUFFIX, name)
+def _is_wrappers_link(folder: str, name: str) -> bool:
+    """Tell whether `name` in the originals folder is a symlink that a running wrapper made.
+
+    Such a link leads to a file in the hooks folder `folder`, or mirrors a symlink that is there.
+    """
+    link = os.path.join(folder + _ORIGINALS_SUFFIX, name)
     return is_link(link) and (
         os.readlink(link) == f"../{os.path.basename(folder)}/{name}"
         or is_link(os.path.join(folder, name))
@@ -92,4 +111,5 @@ def _is_stand_in(folder: str, name: str) -> bool:
 
 
 def _set_aside(path: str) -> None:
+    """Rename a file to a unique `.replaced-*` name, so that it is not overwritten."""
     os.rename(path, f"{path}.replaced-{os.urandom(3).hex()}")

@@ -1,1 +1,1 @@
-"""The sync daemon."""
+"""The watcher: a daemon that syncs each worktree's cache whenever its memory files change."""

@@ -1,7 +1,11 @@
-"""Running the watcher detached from its caller. It is spawned, since a fork is unsafe on macOS."""
+"""Starts the watcher and its children in the background, and writes the watcher's log.
+
+Each process is spawned afresh, since forking is unsafe on macOS.
+"""
 
 from __future__ import annotations
 
+import logging.handlers
 import os
 import subprocess
 import sys
@@ -17,21 +21,30 @@ _LOG_BYTES = 256 * 1024
 
 
 def log_path(repo: Repo) -> str:
+    """Return the path of the log file that the clone's background watcher writes."""
     return os.path.join(repo.state_dir, "watch.log")
 
 
 def start_engram(*arguments: str) -> subprocess.Popen[bytes]:
-    """With none of our pipes, for whose end a caller would wait, and nothing imported from here."""
+    """Start an engram command as a detached background process, and return the process.
+
+    It inherits none of this process's pipes, since a caller would wait for them to close. Python's
+    `-P` keeps it from importing anything from the current folder.
+    """
     command, nowhere = [sys.executable, "-P", "-m", "engram", *arguments], subprocess.DEVNULL
     return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, **DETACHED)
 
 
 def run_logged(repo: Repo, work: Callable[[Callable[[str], None]], None]) -> None:
-    """Call `work` with a function that logs a line."""
-    import logging.handlers
+    """Call `work`, passing it a function that appends a line to the watcher's log file.
+
+    An exception from `work` is logged instead of raised. The process first leaves its current
+    folder for the root of the file system.
+    """
 
     def log(line: str, *, with_traceback: bool = False) -> None:
-        # Opened for each line, since on Windows an open file keeps its clone from being deleted.
+        # The file is opened anew for each line, since on Windows an open file keeps its clone from
+        # being deleted.
         make_file(log_path(repo))
         handler = logging.handlers.RotatingFileHandler(
             log_path(repo), maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8", errors="replace"
@@ -48,13 +61,19 @@ def run_logged(repo: Repo, work: Callable[[Callable[[str], None]], None]) -> Non
 
 
 class VectorFiller:
+    """Keeps embedding vectors current by running `engram sync` in one child process at a time."""
+
     def __init__(self) -> None:
         self._filled_at: dict[str, int] = {}
-        """By worktree, when its cache had last been written as a child was started for it."""
+        """By worktree root, the mtime that its cache had when a child was last started for it."""
         self._child: subprocess.Popen[bytes] | None = None
 
-    def tend(self, worktrees: list[Repo]) -> None:
-        """Start a child for a cache that has changed, whether the watcher or a hook changed it."""
+    def start_if_needed(self, worktrees: list[Repo]) -> None:
+        """Start `engram sync` for one worktree whose cache has changed since the last such run.
+
+        It does not matter whether the watcher or a hook changed the cache. Nothing starts while a
+        child is still running, or if embeddings are not set up.
+        """
         if self._child and self._child.poll() is None:
             return
         self._child = None
@@ -69,6 +88,7 @@ class VectorFiller:
                     return
 
     def close(self) -> None:
+        """Stop the child process, if there is one, and wait for it to end."""
         if self._child:
             self._child.terminate()
             self._child.wait()

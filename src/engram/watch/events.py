@@ -1,4 +1,4 @@
-"""File events from the OS, through watchdog."""
+"""Receives file events from the OS through watchdog, and gathers them into batches of changes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from engram.base.system import USES_FSEVENTS, is_link, slashed
 from engram.git.layout import Repo
 from engram.memory.names import is_ignored
 
-# Opening and reading are left out, or each sync would cause the next.
+# Events for opening and reading are left out, or each sync would cause the next.
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
@@ -32,10 +32,13 @@ _WANTED: list[type[events.FileSystemEvent]] = [
 
 
 def reporting_losses(emitter: type[Any]) -> type[Any]:
-    """For the emitter on FSEvents, which passes over the flag that says that events were lost."""
+    """Return a subclass of watchdog's FSEvents emitter that reports when events were lost.
+
+    macOS sets a flag when it has dropped events, and watchdog's own emitter ignores that flag.
+    """
 
     def queue_events(self: Any, timeout: float, native: list[Any]) -> None:
-        if any(each.must_scan_subdirs for each in native):
+        if any(event.must_scan_subdirs for event in native):
             self.queue_event(events.EventsLostEvent(self.watch.path))
         emitter.queue_events(self, timeout, native)
 
@@ -43,6 +46,7 @@ def reporting_losses(emitter: type[Any]) -> type[Any]:
 
 
 def _observer() -> BaseObserver:
+    """Create the watchdog observer for this platform."""
     if not USES_FSEVENTS:
         return Observer()
     from watchdog.observers.fsevents import FSEventsEmitter
@@ -51,6 +55,8 @@ def _observer() -> BaseObserver:
 
 
 class FileEvents:
+    """Watches the memories folders of worktrees, and puts each change on a queue."""
+
     def __init__(self, changes: SimpleQueue[ChangedName | None]) -> None:
         self._changes = changes
         self._watches: dict[str, list[ObservedWatch]] = {}
@@ -58,30 +64,38 @@ class FileEvents:
         self._observer.start()
 
     def arm(self, repo: Repo) -> None:
-        """Watch afresh, since a watch on a folder that was removed is silent for good.
+        """Start watching a worktree's memories folder, replacing any earlier watches for it.
 
-        Raises OSError if the OS has no watches left.
+        The watches are made anew because one on a folder that was removed never reports again. If
+        the folder is missing, its nearest existing parent is watched. Raise `OSError` if the OS has
+        no watches left.
         """
         self.disarm(repo.root)
         handler, watches = Handler(repo, self._changes), self._watches.setdefault(repo.root, [])
         parent = os.path.dirname(repo.memories_dir)
-        # From the top down, so that a folder made meanwhile is either seen or reported.
+        # Watches are added from the top down, so that a folder made meanwhile is either seen by
+        # this loop or reported by its parent's watch.
         for folder in (repo.root, parent, repo.memories_dir):
             if os.path.isdir(folder) and not is_link(folder):
                 with suppress(FileNotFoundError, NotADirectoryError):
                     watches.append(self._watch(handler, folder))
             else:
                 break
-        if len(watches) > 1:  # The root is busy, and on macOS reports all that is under it.
+        if len(watches) > 1:
+            # The root's watch is no longer needed. It is busy, and on macOS it would report
+            # everything in the worktree.
             self._observer.unschedule(watches.pop(0))
 
     def _watch(self, handler: Handler, folder: str) -> ObservedWatch:
-        # FSEvents reports all that is under a folder. Watchdog's filter drops new subfolders.
+        """Send the events in one folder to `handler`, and return the new watch."""
+        # FSEvents reports everything under a folder in any case. If the watch were not recursive,
+        # watchdog would filter out the events for new subfolders.
         return self._observer.schedule(
             handler, folder, recursive=USES_FSEVENTS, event_filter=_WANTED
         )
 
     def disarm(self, root: str) -> None:
+        """Stop watching the worktree at `root`."""
         for watch in self._watches.pop(root, []):
             self._observer.unschedule(watch)
 
@@ -90,13 +104,18 @@ class FileEvents:
 
 
 class Handler(events.FileSystemEventHandler):
-    """Turns the events around a worktree's memories folder into changes."""
+    """Turns the file events in and above a worktree's memories folder into `ChangedName`s."""
 
     def __init__(self, repo: Repo, changes: SimpleQueue[ChangedName | None]) -> None:
         self._root, self._changes = repo.root, changes
         self._folder = _folded(repo.memories_dir)
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
+        """Queue the name of each memory file that an event touches.
+
+        Queue None instead, which asks for a full scan, if events were lost, or if the event is
+        about the memories folder itself, one of its parents or a subfolder.
+        """
         if isinstance(event, events.EventsLostEvent):
             self._changes.put((self._root, None))
             return
@@ -110,22 +129,36 @@ class Handler(events.FileSystemEventHandler):
 
 
 def _folded(folder: str) -> str:
-    """macOS may report a folder in another case or Unicode form than it was asked for."""
+    """Normalize a folder's path for comparison: NFC, case-folded, and with a final slash.
+
+    macOS may report a folder in another case or Unicode form than the one that was asked for.
+    """
     return normalize("NFC", slashed(folder)).casefold().rstrip("/") + "/"
 
 
 ChangedName = tuple[str, bytes | None]
-"""A worktree's root, and a changed name in its memories folder. None: anything may have changed."""
+"""A worktree's root, and the name of a changed file in its memories folder.
+
+The name is None if any file may have changed.
+"""
 
 Batch = dict[str, set[bytes] | None]
+"""The changed file names by worktree root, or None where any file may have changed."""
 
-_QUIET_AFTER_A_SAVE, _QUIET_AFTER_A_BURST, _CEILING = 0.003, 0.05, 0.5
-# A rename touches two names.
+# A batch ends after this many seconds without a change. One saved file is synced almost at once,
+# while a burst of changes, such as a checkout, is given time to finish.
+_QUIET_AFTER_A_SAVE, _QUIET_AFTER_A_BURST = 0.003, 0.05
+_LONGEST_BATCH_SECONDS = 0.5
+# A batch with no more names than this counts as one save, since a rename touches two names.
 _NAMES_IN_A_SAVE = 2
 
 
 def next_batch(changes: SimpleQueue[ChangedName | None], seconds: float) -> Batch:
-    """Wait `seconds` for a change, then gather until it is quiet or the ceiling is reached."""
+    """Wait up to `seconds` for a change, then collect changes until they pause, and return them.
+
+    Collecting also ends after `_LONGEST_BATCH_SECONDS`, or when None on the queue says that the
+    watcher is stopping. The batch is empty if nothing changed.
+    """
     batch: Batch = {}
     deadline, wait = None, max(0.0, seconds)
     while wait >= 0:
@@ -141,9 +174,10 @@ def next_batch(changes: SimpleQueue[ChangedName | None], seconds: float) -> Batc
             batch[root] = None
         else:
             names.add(name)
-        deadline = deadline or time.monotonic() + _CEILING
-        is_save = all(each is not None and len(each) <= _NAMES_IN_A_SAVE for each in batch.values())
-        wait = min(
-            _QUIET_AFTER_A_SAVE if is_save else _QUIET_AFTER_A_BURST, deadline - time.monotonic()
+        deadline = deadline or time.monotonic() + _LONGEST_BATCH_SECONDS
+        is_save = all(
+            changed is not None and len(changed) <= _NAMES_IN_A_SAVE for changed in batch.values()
         )
+        quiet = _QUIET_AFTER_A_SAVE if is_save else _QUIET_AFTER_A_BURST
+        wait = min(quiet, deadline - time.monotonic())
     return batch

@@ -1,7 +1,8 @@
-"""What a scan of a memories folder would give, kept up from inotify's events instead.
+"""Keeps a memories folder's fingerprint current from inotify's events, so readers need not scan.
 
-The kernel queues an event before the call that caused it returns. So emptying the queue brings
-every earlier change, and no marker file is needed. Watchdog can't do that, as it reads on a thread.
+The kernel queues an event before the call that caused it returns. So emptying the queue reveals
+every earlier change, and no marker file is needed. Watchdog can't be used for this, because it
+reads the queue on a thread of its own.
 """
 
 from __future__ import annotations
@@ -20,69 +21,94 @@ from engram.cache.watcher_client import PATIENCE_SECONDS, address_of, identity_o
 from engram.cache.worktree import WorkingTree, may_be_sparse
 from engram.git.layout import Repo
 
-# Those on which the trial has run. Network mounts and overlays can change with no event.
+# Events are trusted only on the file systems where tests/trials/write_then_read.py has been run.
+# On network mounts and overlays, a file can change with no event.
 _PROVEN = ("ext4", "tmpfs")
 _LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
-# Of the user's watches, which editors and build tools need too. There may be many readers.
+# A journal may use only a fraction of the user's inotify watches, since editors and build tools
+# need them too. A reader gets less than the watcher, because there may be many readers.
 SHARE_OF_THE_WATCHER, SHARE_OF_A_READER = 1 / 2, 1 / 8
-_OF_CONTENT = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
-_OF_NAMES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.MOVE_SELF
-_WANTED = _OF_CONTENT | _OF_NAMES | flags.DONT_FOLLOW
+_CONTENT_EVENTS = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
+_NAME_EVENTS = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.MOVE_SELF
+_WANTED = _CONTENT_EVENTS | _NAME_EVENTS | flags.DONT_FOLLOW
+# A file that was moved away keeps its watch, so unused watches pile up. The journal starts afresh
+# when it holds more than this many for each file, plus the spare ones.
+_MOST_WATCHES_PER_FILE, _SPARE_WATCHES = 1.5, 100
 
 
 class Journal:
-    """Each file has a watch too, since its folder hears nothing of a write through a hard link."""
+    """Keeps the listing and fingerprint of one worktree's memories folder current, using inotify.
+
+    Each file has a watch of its own, since the folder's watch reports nothing when a file is
+    written through a hard link elsewhere. `share` is the fraction of the user's inotify watches
+    that the journal may use.
+    """
 
     def __init__(self, repo: Repo, share: float = SHARE_OF_THE_WATCHER) -> None:
         self._share = share
         self._repo, self._tree, self._lock = repo, WorkingTree(repo.memories_dir), Lock()
         self._events: INotify | None = None
         self._folder: tuple[int, int] | None = None
-        self._folder_watch, self._most, self._total = 0, 0, 0
+        """The device and inode of the memories folder, when it was last looked at."""
+        self._folder_watch, self._most_watches, self._fingerprint = 0, 0, 0
         self._names: dict[int, tuple[bytes, ...]] = {}
-        """By watch. A hard-linked file has several."""
+        """The file names for each watch descriptor. A hard-linked file has several names."""
         self._listing: Listing = {}
 
     @property
     def watches(self) -> int:
+        """Return the number of inotify watches that the journal holds on files."""
         return len(self._names)
 
     def fingerprint(self, taken: int = 0) -> int | None:
-        """None if events can't be relied on. Others have `taken` some watches of its share."""
+        """Return the fingerprint that a scan of the memories folder would give now.
+
+        The result is None if events can't be relied on, and the caller must then scan. `taken` is
+        the number of watches from this journal's share that other journals already use.
+        """
         with self._lock:
             try:
                 return self._catch_up(taken)
             except OSError as error:
+                # Forgetting a missing folder makes the next call start afresh. After any other
+                # error, such as having no watches left, the journal stays closed.
                 if isinstance(error, FileNotFoundError):
                     self._folder = None
-                self.close()  # For another cause, such as no watches left, it stays closed.
+                self.close()
                 return None
 
     def close(self) -> None:
+        """Release all the inotify watches, and forget the listing."""
         if self._events:
             self._events.close()
-        self._events, self._names, self._listing, self._total = None, {}, {}, 0
+        self._events, self._names, self._listing, self._fingerprint = None, {}, {}, 0
 
     __del__ = close
 
     def _catch_up(self, taken: int) -> int | None:
+        """Apply pending events to the listing, and return its fingerprint, or None if unsure."""
         folder = self._repo.memories_dir
         if is_link(os.path.dirname(folder)) or is_link(folder) or may_be_sparse(self._repo):
             return None
         status, known = os.lstat(folder), self._folder
         self._folder = (status.st_dev, status.st_ino)
-        changed = self._changed() if self._folder == known else None
-        # A file that was moved away keeps its watch.
-        if changed is None or self.watches > len(self._listing) * 1.5 + 100:
+        changed = self._read_changed_names() if self._folder == known else None
+        tolerated = len(self._listing) * _MOST_WATCHES_PER_FILE + _SPARE_WATCHES
+        if changed is None or self.watches > tolerated:
             changed = self._start_afresh(status.st_dev)
         if self._events and changed:
-            self._look_at(changed, self._events, self._most - taken)
-        return self._total if self._events else None
+            self._refresh_files(changed, self._events, self._most_watches - taken)
+        return self._fingerprint if self._events else None
 
-    def _changed(self) -> set[bytes] | None:
-        """None if events were lost, or the folder itself changed."""
+    def _read_changed_names(self) -> set[bytes] | None:
+        """Empty inotify's queue, and return the names of the files that its events are about.
+
+        The result is None if events were lost, or if the folder itself changed.
+        """
         changed: set[bytes] = set()
-        for watch, mask, _, name in self._events.read(timeout=0) if self._events else ():
+        if not self._events:
+            return changed
+        for watch, mask, _, name in self._events.read(timeout=0):
             if mask & flags.Q_OVERFLOW or (watch == self._folder_watch and not name):
                 return None
             changed.update(self._names.get(watch) or [os.fsencode(name)])
@@ -91,32 +117,45 @@ class Journal:
         return changed
 
     def _start_afresh(self, device: int) -> set[bytes]:
+        """Drop all watches, watch the memories folder anew, and return the names in it.
+
+        On a file system whose events are not known to be reliable, the journal stays closed and no
+        names are returned.
+        """
         self.close()
-        self._most = int(int(_LIMIT.read_text()) * self._share)
+        self._most_watches = int(int(_LIMIT.read_text()) * self._share)
         if _file_system(device) not in _PROVEN:
             return set()
         self._events = INotify()
         self._folder_watch = self._events.add_watch(self._repo.memories_dir, _WANTED)
         return set(os.listdir(os.fsencode(self._repo.memories_dir)))
 
-    def _look_at(self, changed: set[bytes], events: INotify, most: int) -> None:
+    def _refresh_files(self, changed: set[bytes], events: INotify, most_watches: int) -> None:
+        """Watch and stat each changed file, and update the listing and its fingerprint.
+
+        Raise `OSError` if that would need more than `most_watches` in all, or if the folder can't
+        be read.
+        """
         names = [name for name in changed if name and not name.startswith(b".")]
-        if self.watches + sum(name not in self._listing for name in names) > most:
+        if self.watches + sum(name not in self._listing for name in names) > most_watches:
             raise OSError("it would take too many watches")
         folder = os.fsencode(self._repo.memories_dir)
-        for name in names:  # Watched first, so that a change is either in the stat or reported.
+        # Each file is watched before its stat is read, so any change shows in one or the other.
+        for name in names:
             with suppress(FileNotFoundError):
                 watch = events.add_watch(folder + b"/" + name, _WANTED)
                 self._names[watch] = tuple({*self._names.get(watch, ()), name})
+        # A listing holds a subfolder under its name with a slash added.
         listed = (name + end for name in names for end in (b"", b"/"))
         before = {name: self._listing.pop(name) for name in listed if name in self._listing}
         if FOLDER_ITSELF in (now := self._tree.signatures(names)):
             raise OSError("the folder can't be read")
         self._listing.update(now)
-        self._total += fingerprint(now) - fingerprint(before)
+        self._fingerprint += fingerprint(now) - fingerprint(before)
 
 
 def _file_system(device: int) -> str | None:
+    """Return the type of the file system on a device, such as "ext4", or None if it is unknown."""
     number = f"{os.major(device)}:{os.minor(device)}"
     mounts = Path("/proc/self/mountinfo").read_text(errors="replace").splitlines()
     kinds = (line.partition(" - ")[2].split()[0] for line in mounts if line.split()[2] == number)
@@ -124,7 +163,11 @@ def _file_system(device: int) -> str | None:
 
 
 def answer_readers(repo: Repo) -> None:
-    """On a thread, so that no reader waits for a sync. Without an address, readers scan."""
+    """Start answering other engram processes that ask the watcher for a worktree's fingerprint.
+
+    The answers come from a thread of their own, so that no reader waits for a sync. If the socket
+    can't be opened, nothing is started, and readers scan instead.
+    """
     with suppress(OSError):
         listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         listener.bind(address_of(repo))
@@ -133,15 +176,21 @@ def answer_readers(repo: Repo) -> None:
 
 
 def _serve(repo: Repo, listener: socket.socket) -> None:
+    """Accept connections for ever, and send each the fingerprint of the worktree that it names.
+
+    Only processes of the same user are answered.
+    """
     journals: dict[str, Journal] = {}
     while True:
-        with suppress(OSError), listener.accept()[0] as line:
-            line.settimeout(PATIENCE_SECONDS)
-            if not is_own_user(line):
+        with suppress(OSError), listener.accept()[0] as connection:
+            connection.settimeout(PATIENCE_SECONDS)
+            if not is_own_user(connection):
                 continue
-            asked, worktrees = line.recv(100), repo.worktrees()
-            # A journal costs nothing until it is asked.
-            journals = {each.root: journals.get(each.root) or Journal(each) for each in worktrees}
-            for root in (each for each in journals if identity_of(each) == asked):
+            asked, worktrees = connection.recv(100), repo.worktrees()
+            # Every worktree gets a journal, which costs nothing until its fingerprint is asked for.
+            journals = {tree.root: journals.get(tree.root) or Journal(tree) for tree in worktrees}
+            for root, journal in journals.items():
+                if identity_of(root) != asked:
+                    continue
                 taken = sum(journals[other].watches for other in journals if other != root)
-                line.send(str(journals[root].fingerprint(taken)).encode())
+                connection.send(str(journal.fingerprint(taken)).encode())

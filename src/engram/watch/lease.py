@@ -1,7 +1,8 @@
-"""The lock that makes a process the clone's one watcher.
+"""The lease: a locked file that makes one process the only watcher of a clone.
 
-The OS holds it, so a crash leaves nothing in the way. A watcher runs only while its lock file is
-in place: deleting the file stops it, and no process is ever signalled on the word of a pid.
+The OS holds the lock, so a crash leaves nothing in the way. A watcher runs only while its lock file
+is in place, and deleting the file stops it. So engram never has to signal a pid, which might by
+then belong to another process.
 """
 
 from __future__ import annotations
@@ -19,16 +20,19 @@ from engram.git.layout import Repo
 from engram.git.sharing import make_file, make_folder
 
 _PATIENCE_SECONDS = 30
+# The state is padded to this size, so that each write covers the whole of the one before.
 _STATE_BYTES = 256
 
 
 class Lease:
+    """The running watcher's exclusive lock on the lease file, where it also reports its state."""
+
     def __init__(self, path: str, descriptor: int) -> None:
         self._path, self.descriptor = path, descriptor
 
     @classmethod
     def acquire(cls, repo: Repo) -> Lease | None:
-        """None if another watcher has it."""
+        """Take the lock that makes this process the clone's watcher. Return None if it is taken."""
         make_folder(repo.state_dir)
         while True:
             make_file(lease_path(repo))
@@ -36,26 +40,32 @@ class Lease:
             if try_lock(lease.descriptor) and lease.is_valid():
                 os.ftruncate(lease.descriptor, 0)
                 return lease
-            # Someone who only asks for the status holds the lock too, shared and for a moment.
+            # A process that only asks for the status also holds the lock, briefly and shared. If a
+            # shared lock can be had, no watcher holds the file, so try again.
             is_taken = not try_lock(lease.descriptor, shared=True)
             os.close(lease.descriptor)
             if is_taken:
                 return None
 
     def is_valid(self) -> bool:
+        """Tell whether the locked file is still in place. Once it is not, the watcher must stop."""
         try:
             return os.path.samestat(os.stat(self._path), os.fstat(self.descriptor))
         except OSError:
             return False
 
     def announce(self, **state: object) -> None:
+        """Write the watcher's pid and `state` to the lease file as JSON, for others to read."""
         text = json.dumps({"pid": os.getpid(), **state})
         os.lseek(self.descriptor, 0, os.SEEK_SET)
         os.write(self.descriptor, text.encode().ljust(_STATE_BYTES))
 
 
 def running_watcher(repo: Repo) -> dict[str, object] | None:
-    """What the watcher has announced: empty while it starts, and None if there is none."""
+    """Return the state that the clone's watcher has announced, or None if no watcher is running.
+
+    The state is empty while the watcher is still starting.
+    """
     try:
         with open(open_unfollowed(lease_path(repo)), "rb", buffering=0) as file:
             if try_lock(file.fileno(), shared=True):
@@ -68,19 +78,23 @@ def running_watcher(repo: Repo) -> dict[str, object] | None:
 
 
 def await_watcher(repo: Repo, is_starting: Callable[[], bool]) -> dict[str, object] | None:
-    """`is_starting` is about our own child, which ends if another's takes the lease first."""
+    """Wait for a watcher to start and announce its state, and return that, or None if none runs.
+
+    `is_starting` tells whether the child process that the caller spawned is still alive. That child
+    ends if another process takes the lease first, and then the other is waited for.
+    """
     wait_for(lambda: running_watcher(repo) or not is_starting(), _PATIENCE_SECONDS)
     wait_for(lambda: running_watcher(repo) != {}, _PATIENCE_SECONDS)
     return running_watcher(repo)
 
 
 def stop_watcher(repo: Repo) -> None:
-    """Return once it is gone."""
+    """Stop the clone's watcher, if any, by deleting its lease file, and wait for it to end."""
     with (
         suppress(FileNotFoundError),
         open(open_unfollowed(lease_path(repo)), "rb", buffering=0) as file,
     ):
-        # On Windows, a file that is open may keep its name after it is deleted.
+        # The file is renamed first, since on Windows an open file may keep its name when deleted.
         move_over(lease_path(repo), stopped := f"{lease_path(repo)}-{os.getpid()}")
         remove_file(stopped)
         if not wait_for(lambda: try_lock(file.fileno(), shared=True), _PATIENCE_SECONDS):
@@ -88,6 +102,7 @@ def stop_watcher(repo: Repo) -> None:
 
 
 def describe_watcher(state: dict[str, object] | None) -> str:
+    """Describe a result of `running_watcher` for the user: not running, starting or running."""
     if not state:
         return "not running" if state is None else "starting"
     return f"running (pid {state['pid']}, {state['mode']}, worktrees: {state['worktrees']})"

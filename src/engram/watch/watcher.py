@@ -1,4 +1,4 @@
-"""Keeping the caches of all a clone's worktrees current."""
+"""The watcher's main loop, which keeps the caches of all a clone's worktrees current."""
 
 from __future__ import annotations
 
@@ -20,31 +20,48 @@ from engram.watch.events import ChangedName, FileEvents, next_batch
 from engram.watch.lease import Lease
 
 Report = Callable[[str, SyncResult | str], None]
-"""Takes a worktree's root, and a sync's result or a message."""
+"""A function that the watcher calls with a worktree's root, and a sync's result or a message."""
 
-_TICK_SECONDS, _SETTLING_SECONDS, _RESCAN_SECONDS = 0.5, 0.05, 60.0
-# The timers stretch so that each takes no more than this share of a core.
+_TICK_SECONDS, _LONGEST_TICK_SECONDS = 0.5, 2.0
+_RESCAN_SECONDS, _LONGEST_RESCAN_SECONDS = 60.0, 900.0
+# A changed file is looked at again after this long, when its stat can be trusted.
+_SETTLING_SECONDS = 0.05
+# The pauses between ticks and between rescans grow, up to the limits above, so that each kind of
+# work takes no more than this share of a core.
 _IDLE_SHARE = 0.0004
-# Other worktrees wait while one is locked, and a sync that fails is tried again at the next tick.
+# A sync waits only briefly for a locked cache, since the other worktrees wait meanwhile. If it
+# fails, it is tried again at the next tick.
 _PATIENCE_SECONDS = 0.02
 
 
 class _Worktree:
+    """What the watcher remembers about one worktree between syncs. Times are `time.monotonic()`."""
+
     def __init__(self, repo: Repo) -> None:
         self.repo, self.cache = repo, Cache.of_worktree(repo)
         self.folders: object = None
+        """The inodes that the watched folders had when the watches were made."""
         self.is_polled = False
         self.is_behind = False
+        """Whether a sync failed or was put off, so that the next tick must do a full one."""
         self.missing_since: float | None = float("-inf")
+        """When the cache was first found missing. The start value lets the first sync create it."""
         self.rescan_at = 0.0
         self.problems: list[Finding] | None = None
         self.failure = ""
+        """The last sync's error message, kept so that the same error is reported only once."""
         self.unsettled: set[bytes] = set()
-        """Names that were read too soon after a change for their stat to be trusted."""
+        """The names of files read too soon after a change for their stat to be trusted."""
         self.settles_at = 0.0
 
 
 class Watcher:
+    """Syncs the cache of each worktree in a clone when its memory files change.
+
+    Changes are found through file events, or by polling if `poll` is set or events are unavailable.
+    A regular tick catches whatever sends no event.
+    """
+
     def __init__(self, repo: Repo, lease: Lease, report: Report, *, poll: bool = False) -> None:
         self._repo, self._lease, self._report = repo, lease, report
         self._changes: SimpleQueue[ChangedName | None] = SimpleQueue()
@@ -55,10 +72,11 @@ class Watcher:
         self._is_running = True
 
     def run(self) -> None:
-        """Until a signal, a `--stop`, or the end of the repository."""
+        """Watch and sync until a signal arrives, `--stop` is run, or the repository is deleted."""
         for ending in ENDING_SIGNALS:
             signal.signal(signal.Signals[ending], self._stop)
         if self._events and HAS_INOTIFY:
+            # The journal needs inotify, which only Linux has.
             from engram.watch.journal import answer_readers
 
             answer_readers(self._repo)
@@ -79,25 +97,31 @@ class Watcher:
                 self._events.close()
 
     def _stop(self, *_: object) -> None:
+        """Make the main loop end, waking it if need be. This is also the signal handler."""
         self._is_running = False
         self._changes.put(None)
 
     def _tick(self) -> float:
-        """See to all that sends no event. The result is the time until the next tick."""
+        """Do the watcher's periodic work, and return the seconds until the next tick.
+
+        This checks the lease, notices added and removed worktrees, runs the syncs that are due,
+        updates vectors, and announces the watcher's state.
+        """
         started = time.thread_time()
         if not self._lease.is_valid() or not os.path.isdir(f"{self._repo.common_dir}/objects"):
             self._stop()
             return 0
         self._follow_worktrees()
-        due = [worktree for worktree in self._worktrees.values() if self._is_due(worktree)]
-        pause = max(_TICK_SECONDS, min(2.0, (time.thread_time() - started) / _IDLE_SHARE))
+        due = [worktree for worktree in self._worktrees.values() if self._needs_rescan(worktree)]
+        cost = time.thread_time() - started
+        pause = max(_TICK_SECONDS, min(_LONGEST_TICK_SECONDS, cost / _IDLE_SHARE))
         for worktree in self._worktrees.values():
             if worktree in due or worktree.is_polled:
                 self._sync(worktree, None, rearm=worktree in due)
             elif worktree.unsettled and time.monotonic() > worktree.settles_at:
                 self._sync(worktree, worktree.unsettled, rearm=False)
                 worktree.unsettled = set()
-        self._vectors.tend([worktree.repo for worktree in self._worktrees.values()])
+        self._vectors.start_if_needed([worktree.repo for worktree in self._worktrees.values()])
         polling = any(worktree.is_polled for worktree in self._worktrees.values())
         state = {"mode": "polling" if polling else "events", "worktrees": len(self._worktrees)}
         if state != self._announced:
@@ -106,6 +130,7 @@ class Watcher:
         return _TICK_SECONDS if polling else pause
 
     def _follow_worktrees(self) -> None:
+        """Add the clone's new worktrees to the watcher, and drop any removed or replaced ones."""
         found = {repo.root: repo for repo in self._repo.worktrees()}
         for root, worktree in list(self._worktrees.items()):
             if root not in found or found[root].git_dir != worktree.repo.git_dir:
@@ -116,7 +141,12 @@ class Watcher:
         for root in found.keys() - self._worktrees.keys():
             self._worktrees[root] = _Worktree(found[root])
 
-    def _is_due(self, worktree: _Worktree) -> bool:
+    def _needs_rescan(self, worktree: _Worktree) -> bool:
+        """Tell whether a worktree needs new watches and a full sync.
+
+        It does if a sync failed or was put off, its regular rescan is due, its watched folders were
+        replaced, or its cache's seal is broken.
+        """
         return (
             worktree.is_behind
             or time.monotonic() > worktree.rescan_at
@@ -125,6 +155,11 @@ class Watcher:
         )
 
     def _sync(self, worktree: _Worktree, names: set[bytes] | None, *, rearm: bool) -> None:
+        """Sync one worktree's cache, and report any change, new problem or new failure.
+
+        Only the files in `names` are looked at, or all of them if it is None. With `rearm`, the
+        watches are renewed first, and the next full rescan is scheduled afterwards.
+        """
         repo = worktree.repo
         if not self._may_write(worktree):
             worktree.is_behind = True
@@ -141,8 +176,9 @@ class Watcher:
             return
         if rearm:
             cost = (time.thread_time() - started) * len(self._worktrees)
-            pause = max(_RESCAN_SECONDS, min(900, cost / _IDLE_SHARE))
-            # What the first scan finds changed may be unsettled too, and no event will name it.
+            pause = max(_RESCAN_SECONDS, min(_LONGEST_RESCAN_SECONDS, cost / _IDLE_SHARE))
+            # Files that the first scan finds changed may be unsettled too. No event will name them,
+            # so the whole folder is scanned again soon.
             is_unsettled = result.changed and not worktree.rescan_at
             worktree.rescan_at = time.monotonic() + (_SETTLING_SECONDS if is_unsettled else pause)
             worktree.failure, worktree.is_behind = "", False
@@ -151,7 +187,11 @@ class Watcher:
         worktree.problems = result.problems
 
     def _may_write(self, worktree: _Worktree) -> bool:
-        """A cache that has just gone may be part of a deletion, which a new file would spoil."""
+        """Tell whether it is safe to write a worktree's cache now.
+
+        It is not if the worktree or the lease is gone. Nor is it just after the cache has vanished:
+        someone may be deleting the repository, and a new file would make that fail.
+        """
         repo = worktree.repo
         if not (repo.named_by_environment or Repo.at(repo.root)) or not self._lease.is_valid():
             return False
@@ -162,6 +202,7 @@ class Watcher:
         return time.monotonic() - worktree.missing_since > _TICK_SECONDS
 
     def _arm(self, worktree: _Worktree) -> None:
+        """Renew the file watches for a worktree, and fall back to polling it if there are none."""
         worktree.folders = _identify_folders(worktree.repo)
         was_polled, worktree.is_polled = worktree.is_polled, self._events is None
         try:
@@ -178,7 +219,10 @@ class Watcher:
 
 
 def _identify_folders(repo: Repo) -> list[int]:
-    """The inodes of the watched folders. Renaming one sends no event."""
+    """Return the inode numbers of `.agents` and its memories folder, as far as they exist.
+
+    The watcher compares these to notice that a folder was renamed, which sends no event.
+    """
     inodes = []
     for folder in (os.path.dirname(repo.memories_dir), repo.memories_dir):
         try:
