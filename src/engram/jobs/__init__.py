@@ -1,1 +1,1 @@
-"""The whole work of each command, free of any interface."""
+"""The logic of each command, with no argument parsing or printing."""

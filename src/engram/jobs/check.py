@@ -1,4 +1,4 @@
-"""Every finding about the memories in the working tree, the index or a commit."""
+"""The `check` command: reporting on the memories in the working tree, the index or a commit."""
 
 from __future__ import annotations
 
@@ -31,26 +31,33 @@ def check(
     offline: bool = False,
     track: Track = untracked,
 ) -> list[Finding]:
+    """Return every finding about the memories, sorted by level, file and line.
+
+    The working tree is checked, unless `staged` picks git's index or `ref` picks a commit. With
+    `against`, the findings that a merge with that branch would cause are included.
+    """
     git = Git(repo, offline=offline)
     source: Source
     if staged or ref is not None:
         source = Snapshot.of_index(git) if staged else Snapshot.of_commit(git, str(ref))
     else:
         source = files_of(repo)
-    findings_of = _with_outdated if source.origins() else Store.findings
+    findings_of = _findings_with_outdated if source.origins() else Store.findings
 
     def survey(store: Store) -> tuple[list[Finding], set[StatedLink]]:
         return findings_of(store), set() if against is None else store.tables.stated_links.rows()
 
     findings, stated_links = _cache_for(repo, source, track).read(survey)
     if against is not None:
-        from engram.jobs.merging import faults_of_merging
+        # Imported late, so that the pre-commit hook and a plain `check` don't pay for it.
+        from engram.jobs.merging import findings_of_merging
 
-        findings += faults_of_merging(git, source, stated_links, ref or "HEAD", against)
+        findings += findings_of_merging(git, source, stated_links, ref or "HEAD", against)
     return sorted(findings, key=lambda found: (found.level, found.file_path, found.line or 0))
 
 
-def _with_outdated(store: Store) -> list[Finding]:
+def _findings_with_outdated(store: Store) -> list[Finding]:
+    """Return a store's findings, plus one for each memory whose record has changed or is gone."""
     remedy = (
         "run `engram import`; if the record was deleted, delete this memory too, or drop its"
         " `source` line to keep it"
@@ -63,25 +70,39 @@ def _with_outdated(store: Store) -> list[Finding]:
 
 
 def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:
+    """Return the findings about the memories in a snapshot of a commit or of git's index."""
     return _cache_for(repo, snapshot, untracked).read(Store.findings)
 
 
 def _cache_for(repo: Repo, source: Source, track: Track) -> Cache:
-    """Its findings are kept, so that a check, a commit or a push pays only for what has changed."""
+    """Return the on-disk cache that holds the findings from the last check of this kind of source.
+
+    Findings are kept so that a check, a commit or a push pays only for what has changed.
+    """
     name = "staged" if source.signs_by_content else "checked"
     return Cache.kept_as(repo, name, source, for_check=True, track=track)
 
 
 def newcomers_first(repo: Repo, findings: list[Finding]) -> list[Finding]:
-    """Of twins only the first is shown, with the advice to renumber it."""
+    """Sort findings so that those about newly added files come first.
+
+    Files that are not on the default branch come first, and among equals those that are not in
+    HEAD. Only the first of two twins is shown, with the advice to renumber it, so that should be
+    the newer one.
+    """
     git = Git(repo, offline=True)
     commits = filter(None, map(git.find_commit, (git.default_branch() or "HEAD", "HEAD")))
-    trees = [{os.fsdecode(entry.path) for entry in git.tree(each, MEMORIES)} for each in commits]
+    trees = [
+        {os.fsdecode(entry.path) for entry in git.tree(commit, MEMORIES)} for commit in commits
+    ]
     return sorted(findings, key=lambda found: [found.file_path in tree for tree in trees])
 
 
 def sees_a_duplicate() -> bool:
-    """A trial of the check, for a hook to prove that the engram which it reaches works."""
+    """Tell whether the check reports a duplicate id in two made-up files that share one.
+
+    A hook runs this self-test to prove that the engram which it reaches works.
+    """
 
     class Twins(Source):
         def signatures(self, names: object = None) -> Listing:

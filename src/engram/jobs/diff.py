@@ -1,4 +1,4 @@
-"""What a branch does to the decisions, counted from where it left its base."""
+"""The `diff` command: what a branch has done to the memories since it left its base."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ _GROUPS = ("added", "changed", "removed", "superseded", "revived", "touched")
 
 
 class Diff(Record, Answer):
+    """The memories that a branch affects, grouped by how it affects them."""
+
     added: list[Memory]
     changed: list[Memory]
     removed: list[Memory]
@@ -40,20 +42,26 @@ class Diff(Record, Answer):
     files: dict[int, list[str]]
     """For each touched memory, the changed files that it covers."""
     lifted: list[Link]
-    """The links whose end revived a memory."""
+    """The `supersedes` links that pointed at the revived memories before the branch."""
 
     def groups(self) -> dict[str, list[Memory]]:
+        """Return each list of affected memories by its name, such as "added", in display order."""
         return {kind: getattr(self, kind) for kind in _GROUPS}
 
     def to_json(self) -> dict[str, object]:
-        groups = {kind: [m.summary() for m in group] for kind, group in self.groups().items()}
+        groups = {
+            kind: [memory.summary() for memory in group] for kind, group in self.groups().items()
+        }
         for summary, memory in zip(groups["touched"], self.touched, strict=True):
             summary["files"] = self.files[memory.id]
         return dict(groups)
 
 
 def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Finding]]:
-    """The difference, and the problems at `head`, which is the working tree by default."""
+    """Return how the memories at `head` differ from the merge base, and the problems at `head`.
+
+    By default `base` is the default branch and `head` is the working tree.
+    """
     git = Git(repo)
     base = git.default_branch() if base is None else base
     if base is None:
@@ -63,7 +71,7 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
     new = files_of(repo) if head is None else Snapshot.of_commit(git, head)
     paths = git.changed_paths(start, head)
     names = {to_bytes(os.path.basename(p)) for p in paths if os.path.dirname(p) == MEMORIES}
-    # The diff is what a sync from the one to the other would do.
+    # The diff is what a sync from the merge base's memories to the head's would do.
     with Store(IN_MEMORY, indexed=False) as store:
         Cache.kept_as(repo, "base", old).read(lambda kept: kept.database.copy_into(store.database))
         before = _get_all(store, {found for found in map(id_in_name, names) if found is not None})
@@ -91,7 +99,11 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
 def _moved_matches(
     repo: Repo, store: Store, code: Files, but_for: Container[int]
 ) -> tuple[list[MovedMatch], str | None]:
-    """Return the memories that govern the code since their files moved, and any notice."""
+    """Return the memories that govern files in `code` only because their own files moved there.
+
+    The ids in `but_for` are left out. The second value is a notice for the user if there was no
+    time to index all commits.
+    """
     if not code.paths or not store.has_paths():
         return [], None
 
@@ -102,4 +114,5 @@ def _moved_matches(
 
 
 def _get_all(store: Store, ids: Iterable[int]) -> list[Memory]:
+    """Return the memories that have these ids, sorted by id, skipping ids that the store lacks."""
     return list(filter(None, map(store.get, sorted(ids))))

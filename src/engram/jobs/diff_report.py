@@ -1,4 +1,4 @@
-"""A diff, written for a person: as plain text, or as markdown for a pull request."""
+"""Formatting a diff of memories as plain text, or as markdown for a pull request."""
 
 from __future__ import annotations
 
@@ -14,9 +14,11 @@ from engram.memory.status import ACCEPTED, describe_status
 NOTHING = "No decisions change, and none covers the code that does."
 _MAX_ROWS, _MAX_FILES = 100, 5
 _MAX_ARROWS = 20
+_MAX_NODE_TITLE = 50
 
 
 def as_text(diff: Diff) -> str:
+    """Format a diff as plain text, with a line for each memory and its details indented below."""
     lines = []
     for kind, group in diff.groups().items():
         for memory in group:
@@ -28,12 +30,15 @@ def as_text(diff: Diff) -> str:
 
 
 def as_markdown(diff: Diff, files_url: str = "") -> str:
-    """Links are from the repository's root, which `files_url` may give."""
+    """Format a diff as a markdown table, followed by a graph of the changed `supersedes` links.
+
+    Each link to a memory file is its path from the repository's root, prefixed with `files_url`.
+    """
 
     def row(kind: str, memory: Memory) -> str:
-        link = f"[{_cell(memory.title)}]({files_url}{quote(memory.file_path)})"
-        notes = filter(None, map(_cell, [_remark(memory), *_details(diff, kind, memory)]))
-        cell = link if kind != "removed" else _cell(memory.title)
+        link = f"[{_escape_cell(memory.title)}]({files_url}{quote(memory.file_path)})"
+        notes = filter(None, map(_escape_cell, [_remark(memory), *_details(diff, kind, memory)]))
+        cell = link if kind != "removed" else _escape_cell(memory.title)
         return f"| {kind} | {format_id(memory.id)} | {cell} | {'<br>'.join(notes)} |"
 
     rows = [row(kind, memory) for kind, group in diff.groups().items() for memory in group]
@@ -48,31 +53,44 @@ def as_markdown(diff: Diff, files_url: str = "") -> str:
 
 
 def _remark(memory: Memory) -> str:
-    remarks = [
-        memory.status != ACCEPTED and f"({describe_status(memory.status)})",
-        memory.outdated and f"(outdated: {one_line(memory.outdated)})",
-        memory.superseded_by and f"(superseded by {format_id(memory.superseded_by)})",
-        memory.contested_with and f"(contested by {format_ids(memory.contested_with)})",
-    ]
-    return " ".join(str(remark) for remark in remarks if remark)
+    """Return notes in parentheses on a memory that is outdated, superseded or contested.
+
+    A status other than accepted is noted too.
+    """
+    remarks = []
+    if memory.status != ACCEPTED:
+        remarks.append(f"({describe_status(memory.status)})")
+    if memory.outdated:
+        remarks.append(f"(outdated: {one_line(memory.outdated)})")
+    if memory.superseded_by:
+        remarks.append(f"(superseded by {format_id(memory.superseded_by)})")
+    if memory.contested_with:
+        remarks.append(f"(contested by {format_ids(memory.contested_with)})")
+    return " ".join(remarks)
 
 
 def _details(diff: Diff, kind: str, memory: Memory) -> list[str]:
+    """Return the lines shown under a memory in a diff: its gist, and the files that touch it."""
     details = [memory.gist] if memory.gist and kind in ("added", "changed", "touched") else []
     if kind == "touched":
         files = diff.files[memory.id]
-        more = f" and {len(files) - _MAX_FILES} more" * (len(files) > _MAX_FILES)
+        more = f" and {len(files) - _MAX_FILES} more" if len(files) > _MAX_FILES else ""
         details.append(f"Touched by {', '.join(files[:_MAX_FILES])}{more}")
     return details
 
 
 def _graph(diff: Diff) -> str:
+    """Return a Mermaid graph of the `supersedes` links that a diff adds and removes, or ""."""
     titles = {memory.id: memory.title for group in diff.groups().values() for memory in group}
-    arrows = [(newer, "-- supersedes -->", m.id) for m in diff.superseded for newer in m.successors]
+    arrows = [
+        (newer, "-- supersedes -->", memory.id)
+        for memory in diff.superseded
+        for newer in memory.successors
+    ]
     arrows += [(link.newer, "-. no longer .->", link.older) for link in diff.lifted]
 
     def node(memory_id: int) -> str:
-        title = printable(shorten(titles.get(memory_id, format_id(memory_id)), 50))
+        title = printable(shorten(titles.get(memory_id, format_id(memory_id)), _MAX_NODE_TITLE))
         label = re.sub(r"[^\w ]", lambda found: f"#{ord(found[0])};", title)
         return f'm{memory_id}["{label}"]'
 
@@ -80,7 +98,11 @@ def _graph(diff: Diff) -> str:
     return "\n".join(["```mermaid", "graph LR", *lines[:_MAX_ARROWS], "```"]) if lines else ""
 
 
-def _cell(text: str) -> str:
-    """Character references, which no renderer reads as markup, a link or the end of a cell."""
+def _escape_cell(text: str) -> str:
+    """Return text as one line that is safe to put in a markdown table's cell.
+
+    Special characters become character references, which no renderer reads as markup, a link or the
+    end of a cell.
+    """
     markup = r"[\\`*_\[\]<>|&~$@#!]|:(?=\S)|(?<=www)\."
     return re.sub(markup, lambda found: f"&#{ord(found[0])};", printable(one_line(text)))

@@ -1,4 +1,4 @@
-"""Checking each thing that engram depends on, and naming the repair for what fails."""
+"""The `doctor` command: checking what engram depends on, and naming the repair for failures."""
 
 from __future__ import annotations
 
@@ -25,18 +25,25 @@ from engram.jobs.check import check
 from engram.jobs.status import embedder_state
 from engram.jobs.tracking import tracking_warnings
 from engram.search.embeddings import settings_path
+from engram.search.embeddings.opt_in import index_for
 from engram.watch.lease import describe_watcher, running_watcher
 
 Health = Literal["ok", "warning", "bad memories", "broken"]
 
 
 class Diagnosis(Record):
+    """One line of the doctor's report: what was examined, how healthy it is, and the details."""
+
     subject: str
     health: Health
     detail: str
 
 
 def diagnose(repo: Repo) -> Iterator[Diagnosis]:
+    """Examine each thing that engram depends on, and yield one or more diagnoses for each.
+
+    An examination that raises an error is reported as "broken", and the others still run.
+    """
     examinations = {
         "git": _git,
         "fts5": _fts5,
@@ -56,25 +63,28 @@ def diagnose(repo: Repo) -> Iterator[Diagnosis]:
 
 
 def _git(repo: Repo) -> Iterator[tuple[Health, str]]:
+    """Check that git is recent enough, and warn of settings that hide memories from it."""
     yield "ok", Git(repo).runner.require_recent()
     for warning in tracking_warnings(repo):
         yield "warning", warning
 
 
 def _fts5(repo: Repo) -> Iterator[tuple[Health, str]]:
+    """Check that SQLite has the FTS5 full-text extension, by opening a store in memory."""
     with Store(IN_MEMORY):
         yield "ok", "available"
 
 
 def _cache(repo: Repo) -> Iterator[tuple[Health, str]]:
+    """Check that the cache is intact and agrees with the memory files, and rebuild it if not."""
     cache, files = Cache.of_worktree(repo), files_of(repo)
     cache.sync()
 
     def is_sound(store: Store) -> bool:
-        with Store(IN_MEMORY, indexed=False) as afresh:
-            Sync(files, afresh).apply()
-            afresh.origins = store.origins
-            rows = zip_longest(store.newest(), afresh.newest())
+        with Store(IN_MEMORY, indexed=False) as rebuilt:
+            Sync(files, rebuilt).apply()
+            rebuilt.origins = store.origins
+            rows = zip_longest(store.newest(), rebuilt.newest())
             return store.is_intact() and all(str(kept) == str(read) for kept, read in rows)
 
     if cache.read(is_sound):
@@ -85,6 +95,7 @@ def _cache(repo: Repo) -> Iterator[tuple[Health, str]]:
 
 
 def _memories(repo: Repo) -> Iterator[tuple[Health, str]]:
+    """Yield a diagnosis for each finding about the memory files in the working tree."""
     findings = check(repo)
     for finding in findings:
         yield "bad memories" if finding.level == "error" else "warning", str(finding)
@@ -93,51 +104,53 @@ def _memories(repo: Repo) -> Iterator[tuple[Health, str]]:
 
 
 def _hooks(repo: Repo) -> Iterator[tuple[Health, str]]:
-    idle: dict[str, list[str]] = {}
+    """Check that each git hook reaches a working engram, and group the failures by cause."""
+    inactive: dict[str, list[str]] = {}
     for state in hook_states(repo):
         if not state.active:
-            idle.setdefault(state.detail, []).append(state.name)
-    for detail, names in idle.items():
+            inactive.setdefault(state.detail, []).append(state.name)
+    for detail, names in inactive.items():
         yield "warning", f"{', '.join(names)}: not active: {detail}"
-    if not idle:
+    if not inactive:
         yield "ok", "git reaches a working engram through each"
 
 
 def _agents(repo: Repo) -> Iterator[tuple[Health, str]]:
+    """Check that each configured coding agent can start engram and has up-to-date settings."""
     if not (agents := configured_agents(repo)):
         yield "ok", "none is set up; see `engram setup --help`"
     elif not find_program(COMMAND):
         yield "warning", f"they start `{COMMAND}`, which is not on PATH; add its folder"
     for agent in agents:
         try:
-            full, start_only = (
-                edits_to_set_up(repo, agent, start_only=only) for only in (False, True)
-            )
+            full_edits = edits_to_set_up(repo, agent, start_only=False)
+            start_only_edits = edits_to_set_up(repo, agent, start_only=True)
         except (EngramError, UnsafeEditError) as error:
             yield "warning", f"{agent}: can't be checked: {error}"
             continue
-        if full and start_only:
-            yield (
-                "warning",
-                f"{agent}: {', '.join(full)} not as it should be; run `engram setup {agent}`",
-            )
+        if not full_edits:
+            yield "ok", f"{agent}: set up"
+        elif not start_only_edits:
+            yield "ok", f"{agent}: set up, with the index at the start only"
         else:
-            yield "ok", f"{agent}: set up" + ", with the index at the start only" * bool(full)
+            files = ", ".join(full_edits)
+            yield "warning", f"{agent}: {files} not as it should be; run `engram setup {agent}`"
 
 
 def _watcher(repo: Repo) -> Iterator[tuple[Health, str]]:
+    """Report whether the watcher is running, which is healthy either way."""
     yield "ok", describe_watcher(running_watcher(repo))
 
 
 def _embedder(repo: Repo) -> Iterator[tuple[Health, str]]:
+    """Check that semantic search, if it is on, works and has a vector for every text."""
     enabled, description = embedder_state(repo)
     if not enabled:
         yield "warning" if os.path.exists(settings_path(repo)) else "ok", description
         return
-    from engram.search.embeddings.opt_in import index_for
 
     if index := index_for(repo):
-        index.comparer("probe")
+        index.comparer("probe")  # This embeds a query, so it fails if the embedder doesn't work.
         if pending := len(Cache.of_worktree(repo).read(index.pending)):
             yield "warning", f"{description}; {pending} texts have no vector, so run `engram sync`"
         else:

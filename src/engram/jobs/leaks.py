@@ -21,9 +21,10 @@ _LARGEST_SCANNED = 32 * 1024 * 1024
 
 
 def secrets_added(git: Git, written: dict[TreeEntry, str]) -> tuple[list[Finding], bool]:
-    """Return the secrets that these file versions add, and whether every one could be read.
+    """Return a finding for each secret that commits add, and whether every file could be read.
 
-    `written` gives the commit that wrote each version.
+    `written` maps each version of a file to the commit that wrote it. A version is passed over if
+    it inherits all its secrets from that commit's parents.
     """
     remedy = (
         "rewrite that commit, since a later one that removes it leaves it in the history;"
@@ -43,7 +44,10 @@ def secrets_added(git: Git, written: dict[TreeEntry, str]) -> tuple[list[Finding
 
 
 def without_inherited_secrets(repo: Repo, findings: list[Finding]) -> list[Finding]:
-    """Drop the staged secrets that HEAD, or a commit that is being merged, has already."""
+    """Return the findings without those about staged secrets that are already committed.
+
+    A secret counts as committed if HEAD, or a commit that is being merged, has it.
+    """
     leaking = {finding.file_path for finding in findings if finding.code == "secret"}
     if not leaking:
         return findings
@@ -55,19 +59,23 @@ def without_inherited_secrets(repo: Repo, findings: list[Finding]) -> list[Findi
         for file, content in zip(files, texts_of(git, files, _LARGEST_SCANNED), strict=True)
         if isinstance(content, bytes) and _inherits_its_secrets(git, file, content, parents)
     }
-    return [each for each in findings if each.code != "secret" or each.file_path not in inherited]
+    return [
+        finding
+        for finding in findings
+        if finding.code != "secret" or finding.file_path not in inherited
+    ]
 
 
 def _inherits_its_secrets(git: Git, file: TreeEntry, content: bytes, parents: list[str]) -> bool:
-    """Tell whether each line that holds a secret is in a parent's version of the memory too."""
-    earlier = [
+    """Tell whether every line of a memory file that holds a secret is in a parent commit too."""
+    parent_versions = [
         entry
         for parent in parents
         for entry in git.tree(parent, MEMORIES)
         if entry.is_regular and is_one_memory(to_text(entry.path), to_text(file.path))
     ]
     added = lines_with_secrets(content)
-    for text in texts_of(git, earlier, _LARGEST_SCANNED):
+    for text in texts_of(git, parent_versions, _LARGEST_SCANNED):
         if isinstance(text, bytes):
             added -= lines_with_secrets(text)
     return not added

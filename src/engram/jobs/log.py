@@ -1,7 +1,8 @@
-"""The whole chain of decisions that one belongs to, with the commit that added each."""
+"""The `log` command: the chain of memories that supersede each other, with their commits."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
@@ -24,12 +25,14 @@ _SHALLOW = "this clone is shallow, so the commits may be too late; run `git fetc
 
 
 class LogEntry(Record):
+    """One memory in a chain of decisions, with the commit that added it."""
+
     id: int
     title: str
     status: str
     gist: str
     commit: str | None
-    """The one that added it. This and the next three are None if none has."""
+    """The commit that added the memory. It and the next three are None if there is none yet."""
     author: str | None
     date: str | None
     subject: str | None
@@ -42,9 +45,12 @@ class LogEntry(Record):
 
 
 def log(repo: Repo, cache: Cache, given: int | str) -> Results[LogEntry]:
-    chain, git = cache.read(lambda store: _chain(store, look_up(repo, store, given).id)), Git(repo)
+    """Return the chain of decisions that a memory belongs to, with the commit that added each."""
+    chain = cache.read(lambda store: _chain(store, look_up(repo, store, given).id))
+    git = Git(repo)
     added: dict[str, Commit] = {}
     if git.find_commit("HEAD"):
+        # Imported late, since GitPython is slow to load and `engram --help` loads this module.
         from engram.git.history import History
 
         added = History(git).first_commits(MEMORIES, is_same=is_one_memory)
@@ -54,18 +60,14 @@ def log(repo: Repo, cache: Cache, given: int | str) -> Results[LogEntry]:
 
 
 def _chain(store: Store, start: int) -> list[Memory]:
-    """Oldest first, and never one before a memory that it replaces."""
-    neighbours: dict[int, set[int]] = {start: set()}
+    """Return the memory `start` and all those joined to it by `supersedes` links, oldest first.
+
+    A memory never comes before one that it supersedes, whatever their ids.
+    """
     links = store.tables.links.rows(
-        older={c.older for c in stated_links_around(store.tables, {start})}
+        older={stated.older for stated in stated_links_around(store.tables, {start})}
     )
-    for older, newer in links:
-        neighbours.setdefault(older, set()).add(newer)
-        neighbours.setdefault(newer, set()).add(older)
-    members, pending = {start}, [start]
-    while pending:
-        pending += (found := neighbours[pending.pop()] - members)
-        members |= found
+    members = _connected_to(start, links)
     order = TopologicalSorter[int]({start: ()})
     for older, newer in links:
         if older in members:
@@ -80,7 +82,22 @@ def _chain(store: Store, start: int) -> list[Memory]:
     return list(filter(None, map(store.get, ordered)))
 
 
+def _connected_to(start: int, links: Iterable[tuple[int, int]]) -> set[int]:
+    """Return `start` and every id that can be reached from it along links, in either direction."""
+    neighbours: dict[int, set[int]] = {start: set()}
+    for older, newer in links:
+        neighbours.setdefault(older, set()).add(newer)
+        neighbours.setdefault(newer, set()).add(older)
+    members, pending = {start}, [start]
+    while pending:
+        found = neighbours[pending.pop()] - members
+        pending += found
+        members |= found
+    return members
+
+
 def _entry(memory: Memory, commit: Commit | None) -> LogEntry:
+    """Build the log entry for a memory and the commit that added it, masking any secret there."""
     return LogEntry(
         id=memory.id,
         title=memory.title,

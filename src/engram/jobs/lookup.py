@@ -1,4 +1,4 @@
-"""Finding the memory that a person means: by its id, its file, or the record it came from."""
+"""Finding the memory that a user means by an id, a file, or the record it was imported from."""
 
 from __future__ import annotations
 
@@ -14,33 +14,52 @@ from engram.memory.citing import KINDS, NUMBER
 from engram.memory.findings import LEFT_OUT
 from engram.memory.names import ID_DIGITS, format_id, format_ids, id_in_path, parse_id
 
+_MOST_IDS_NAMED = 20
+_MOST_NUMBER_DIGITS = 5
+
 
 def id_meant_by(repo: Repo, store: Store, given: int | str) -> int:
+    """Return the memory id that a user means by an id, a file, or a record's path or number.
+
+    The id need not belong to an existing memory. A record that was imported as several memories is
+    refused.
+    """
     text = storable(str(given).strip())
-    if numbered := _by_its_number(store, text):
+    if numbered := _id_of_record_number(store, text):
         return numbered
-    places = (os.path.join(start, text.replace("\0", "")) for start in (repo.root, "."))
-    for source in (relative(place, repo.root) for place in places if not text.isdigit()):
-        if len(ids := [memory.id for memory in store.imported_from(source)]) > 1:
-            raise EngramError(
-                f"{source} became several memories; name one of {format_ids(ids[:20])}"
-            )
+    if text.isdigit():
+        return parse_id(given)
+    for start in (repo.root, "."):
+        source = relative(os.path.join(start, text.replace("\0", "")), repo.root)
+        ids = [memory.id for memory in store.imported_from(source)]
+        if len(ids) > 1:
+            choices = format_ids(ids[:_MOST_IDS_NAMED])
+            raise EngramError(f"{source} became several memories; name one of {choices}")
         if ids:
             return ids[0]
     return parse_id(given)
 
 
-def _by_its_number(store: Store, text: str) -> int | None:
-    """An imported record, as people cite it: `32` or `ADR-32`."""
+def _id_of_record_number(store: Store, text: str) -> int | None:
+    """Return the id of the memory imported from the record that is cited as `32` or `ADR-32`.
+
+    Return None unless exactly one record has that number and no memory has it as its id.
+    """
     kind = text.rstrip("0123456789")
     number = text[len(kind) :].lstrip("0")
-    if not 0 < len(number) < 6 or kind.lower().rstrip("-_ #") not in ("", *KINDS):
+    is_known_kind = kind.lower().rstrip("-_ #") in ("", *KINDS)
+    if not is_known_kind or not 0 < len(number) <= _MOST_NUMBER_DIGITS:
         return None
     found = store.filed_under([NUMBER + number])
     return found[0][1] if len(found) == 1 and not store.get(int(number)) else None
 
 
 def look_up(repo: Repo, store: Store, given: int | str, ref: str | None = None) -> Memory:
+    """Return the memory that a user means, with its current successors and related titles set.
+
+    If there is none, raise MemoryNotFoundError, which says so if the file exists but was left out
+    for a problem. `ref` only names the commit in that message.
+    """
     is_number = str(given).isdecimal()  # JSON drops leading zeros.
     memory_id = id_meant_by(repo, store, str(given).zfill(ID_DIGITS) if is_number else given)
     if memory := store.get(memory_id):

@@ -1,4 +1,4 @@
-"""The faults that a merge would make, though neither side has them."""
+"""Predicting the findings that a merge would cause, although neither branch has them yet."""
 
 from __future__ import annotations
 
@@ -14,48 +14,63 @@ from engram.memory.lineage import Graph, Lineage
 from engram.memory.names import id_in_name, path_of
 
 
-def faults_of_merging(
+def findings_of_merging(
     git: Git, ours: Source, our_stated_links: set[StatedLink], head: str, against: str
 ) -> list[Finding]:
+    """Return the duplicate ids and lineage findings that merging with `against` would cause.
+
+    `ours` holds our memory files, and `head` is the commit that the merge base is found from.
+    """
     theirs = Snapshot.of_commit(git, against)
     base = Snapshot.of_commit(git, git.merge_base(head, against))
-    caches = (Cache.kept_as(git.repo, "base", each) for each in (base, theirs))
-    sides = [
-        *(each.read(lambda store: store.tables.stated_links.rows()) for each in caches),
-        our_stated_links,
-    ]
+    base_links, their_links = _stated_links(git, base), _stated_links(git, theirs)
     collisions = _collisions(ours, theirs, set(base.signatures()), against)
-    return collisions + _lineage(sides, against)
+    return collisions + _lineage_findings([base_links, their_links, our_stated_links], against)
 
 
-def _lineage(sides: list[set[StatedLink]], against: str) -> list[Finding]:
-    """The cycles and rivals, with each `supersedes` entry merged three ways."""
+def _stated_links(git: Git, snapshot: Snapshot) -> set[StatedLink]:
+    cache = Cache.kept_as(git.repo, "base", snapshot)
+    return cache.read(lambda store: store.tables.stated_links.rows())
+
+
+def _lineage_findings(sides: list[set[StatedLink]], against: str) -> list[Finding]:
+    """Return the `supersedes` cycles and rival successors that would appear only after a merge.
+
+    `sides` holds the stated links of the merge base, of their branch and of ours, in that order.
+    The links are merged three ways, as git merges lines.
+    """
     paths = {stated.newer: path_of(stated.name) for side in sides for stated in sorted(side)}
-    old, their_links, our_links = ({(each.newer, each.older) for each in side} for side in sides)
-    merged = (our_links & their_links) | ((our_links | their_links) - old)
+    base_links, their_links, our_links = (
+        {(stated.newer, stated.older) for stated in side} for side in sides
+    )
+    merged = (our_links & their_links) | ((our_links | their_links) - base_links)
 
-    def faults(links: set[tuple[int, int]]) -> dict[tuple[int, str], str]:
+    def messages(links: set[tuple[int, int]]) -> dict[tuple[int, str], str]:
+        """Return the message of each finding that a set of links causes, by memory id and code."""
         graph: Graph = {}
         for newer, older in sorted(links):
             graph.setdefault(newer, []).append(older)
-        found = Lineage(graph, {older for _, older in links}).findings
-        return {(fault.id, fault.code): fault.message for fault in found}
+        findings = Lineage(graph, {older for _, older in links}).findings
+        return {(finding.id, finding.code): finding.message for finding in findings}
 
-    known = faults(our_links).keys() | faults(their_links).keys()
+    known = messages(our_links).keys() | messages(their_links).keys()
     return [
         Finding(
             code=code,
-            file_path=paths[each],
+            file_path=paths[memory_id],
             line=None,
             message=f"once merged with {against}, {why}",
         )
-        for (each, code), why in faults(merged).items()
-        if (each, code) not in known
+        for (memory_id, code), why in messages(merged).items()
+        if (memory_id, code) not in known
     ]
 
 
 def _collisions(ours: Source, theirs: Source, base: set[bytes], against: str) -> list[Finding]:
-    """The ids that the two sides would both hold once merged."""
+    """Return a finding for each of our files whose id a file of theirs would share after a merge.
+
+    `base` holds the names of the memory files at the merge base.
+    """
     our_names, their_names = set(ours.signatures()), set(theirs.signatures())
     # A file from the base stays only if neither side removed it.
     ours_kept = our_names - (base - their_names)
@@ -73,12 +88,13 @@ def _collisions(ours: Source, theirs: Source, base: set[bytes], against: str) ->
 
 
 def _differing(ours: Source, theirs: Source, names: list[bytes]) -> set[bytes]:
-    """Those of the files that both sides added which say different things."""
+    """Return the file names, among `names`, that hold a different memory on each branch."""
     sides = [map(parse_file, side.read(names)) for side in (ours, theirs)]
     return {one.name for one, other in zip(*sides, strict=True) if one.memory != other.memory}
 
 
 def _collision(name: bytes, twins: list[bytes], against: str) -> Finding:
+    """Build the `duplicate-id` finding for one of our files and its twins on the other branch."""
     path = path_of(name)
     others = [f"{path_of(twin)} on {against}" for twin in twins]
     message = describe_duplicate(id_in_name(name) or 0, path, others)

@@ -1,8 +1,8 @@
-"""What a push would share that it should not: errors at a branch's tip, and secrets on the way.
+"""The pre-push check, which looks for errors at each branch's tip and secrets in its history.
 
-Only the place being pushed to can say what is new to it. Remote-tracking branches can't, since
-they may be outdated or describe another URL. Asking costs a connection, so all the history that
-the push could send is searched first, and the remote is asked only before a refusal.
+Only the place being pushed to can say what is new to it. Remote-tracking branches can't, since they
+may be outdated or describe another URL. Asking costs a connection, so all the history that the push
+could send is searched first, and the remote is asked only before a refusal.
 """
 
 from __future__ import annotations
@@ -27,10 +27,12 @@ _MEMORIES_OR_A_LINK = (MEMORIES, ":(glob).agent[s]")
 
 
 class _Update(Row):
-    """One ref of a push."""
+    """One ref that a push would create or move on the remote."""
 
     ref: str
+    """The full name of the ref on the remote."""
     ours: str
+    """The commit that is being pushed."""
     theirs: str | None
     """The commit that the remote's ref holds now, if this clone has it."""
 
@@ -40,9 +42,10 @@ class _Update(Row):
 
 
 def check_push(repo: Repo, url: str, lines: str) -> list[Finding]:
-    """Return the errors that refuse a push to `url`.
+    """Return the errors for which a push to `url` must be refused.
 
-    Each of `lines` has what is pushed, the name of the remote's ref, and what that holds now.
+    Each of `lines` gives the id being pushed, the name of the remote's ref, and the id that the ref
+    holds now.
     """
     git = Git(repo, offline=True)
     updates = _read_updates(git, lines)
@@ -52,6 +55,7 @@ def check_push(repo: Repo, url: str, lines: str) -> list[Finding]:
     errors = {update: _errors_at_tip(git, update) for update in updates}
 
     def secrets() -> tuple[list[Finding], bool]:
+        """Search the pushed commits for secrets, except those known to be remote or clean."""
         return secrets_added(git, git.files_written(tips, [*on_remote, *clean], MEMORIES))
 
     # A partial clone may lack what is needed to search the history that the remote has already.
@@ -59,7 +63,7 @@ def check_push(repo: Repo, url: str, lines: str) -> list[Finding]:
         found, all_were_read = secrets()
         if not found and not any(errors.values()):
             if all_were_read and not on_remote and not git.is_shallow():
-                checked = [each.ours for each in updates if not each.is_tag]
+                checked = [update.ours for update in updates if not update.is_tag]
                 _write_clean_tips(repo, [*checked, *clean])
             return []
     on_remote += _commits_on(git, url)
@@ -73,7 +77,10 @@ def check_push(repo: Repo, url: str, lines: str) -> list[Finding]:
 
 
 def _read_updates(git: Git, lines: str) -> list[_Update]:
-    """Parse the lines, and leave out those that push no commit, such as a tag of a file."""
+    """Parse the lines that describe a push into one update for each ref.
+
+    Lines that push no commit, such as a tag of a file, are left out.
+    """
     fields = [line.rsplit(maxsplit=2) for line in lines.splitlines()]
     commits = git.find_commits({each for ours, _, theirs in fields for each in (ours, theirs)})
     return [
@@ -84,20 +91,23 @@ def _read_updates(git: Git, lines: str) -> list[_Update]:
 
 
 def _errors_at_tip(git: Git, update: _Update) -> list[Finding]:
-    """Return the errors in a branch's memories, apart from secrets, unless they are unchanged."""
+    """Return the errors, other than secrets, in the memories at the tip of a pushed branch.
+
+    A tag has none, and neither has a branch whose memories are the same as on the remote.
+    """
     if update.is_tag:
         return []
     tip = Snapshot.of_commit(git, update.ours)
     if update.theirs and Snapshot.of_commit(git, update.theirs).entries == tip.entries:
         return []
-    errors = [each for each in errors_among(findings_in(git.repo, tip)) if each.code != "secret"]
+    errors = [error for error in errors_among(findings_in(git.repo, tip)) if error.code != "secret"]
     for error in errors:
         error.message += f" (on {update.ref.removeprefix('refs/heads/')})"
     return errors
 
 
 def _commits_on(git: Git, url: str) -> list[str]:
-    """Ask the remote for its tips, and return those that this clone has."""
+    """Ask a remote for the commits that its refs point at, and return those that this clone has."""
     tips = git.refs_on(url)
     known = git.find_commits(set(tips.values()))
     # A branch that has moved since the last fetch may or may not still hold what it held then.
@@ -108,11 +118,16 @@ def _commits_on(git: Git, url: str) -> list[str]:
     return list(known.values())
 
 
-# A clean tip has no errors, and no secret in its ancestors. A new branch is searched back to there.
-# The pre-push script reads the same file. Another version may know more kinds of secret.
+# A clean tip is a commit that has no errors, and no secret in its ancestors, so the search of a new
+# branch can stop there. The pre-push script reads the same file.
 
 
 def _read_clean_tips(repo: Repo) -> list[str]:
+    """Return the commits that earlier pushes found to be free of errors and secrets.
+
+    A list that another version of engram wrote is ignored, since this one may know more kinds of
+    secret.
+    """
     with suppress(OSError, ValueError), open(_clean_tips_file(repo), encoding="ascii") as file:
         version, *tips = file.read().split()
         if version == __version__:
@@ -121,6 +136,7 @@ def _read_clean_tips(repo: Repo) -> list[str]:
 
 
 def _write_clean_tips(repo: Repo, tips: list[str]) -> None:
+    """Save the first few of these commits as free of errors and secrets, ignoring any failure."""
     line = " ".join([__version__, *list(dict.fromkeys(tips))[:_MOST_CLEAN_TIPS]])
     with suppress(OSError):
         write_file(_clean_tips_file(repo), f"{line}\n".encode())

@@ -1,4 +1,4 @@
-"""Writing a new memory."""
+"""Drafting and saving a new memory, including one that retires another."""
 
 from __future__ import annotations
 
@@ -32,22 +32,31 @@ if TYPE_CHECKING:
     from engram.git.layout import Repo
     from engram.memory.applied import Memory
 
-_SIMILAR_OVERLAP = 0.5
+# An overlap is the share of their words that two texts have in common.
+_MODERATE_OVERLAP, _HIGH_OVERLAP = 0.5, 0.7
+_STEM_LENGTH = 5
+_SEARCHED_CHARACTERS = 100
+_MOST_SIMILAR = 5
+_MOST_TITLE_WARNINGS = 3
 _COMPARED_CHARACTERS = 2000
 _FILLER = STOP_WORDS | {"decision", "rejected"}
 
 
 class Remembered(Record, Answer):
+    """The result of saving a memory: where it is, and what its writer should know."""
+
     id: int
     file_path: str
     created: bool
-    """False if the same memory was there already."""
+    """Whether a file was written. It is False if an identical memory already existed."""
     superseded_by: int | None
+    """The id of the memory that supersedes the existing identical one, if there is one."""
     similar: list[Hit]
+    """Active memories that resemble this one, and that it may be meant to supersede."""
     unknown: list[int]
     """The ids in `supersedes` that no memory here has."""
     warnings: list[str]
-    """What may not be as its writer thinks, each with the remedy."""
+    """Messages about what the writer may have overlooked, each with its remedy."""
 
 
 def draft(
@@ -59,8 +68,11 @@ def draft(
     paths: Iterable[str],
     status: str,
 ) -> MemoryFile:
-    """A memory that has no id yet, and is known to be fit for saving."""
-    topics = list(topics)  # Scanned for secrets as given, before they are lowercased.
+    """Build a memory that has no id yet, and raise an error if it is not fit to be saved.
+
+    It is refused if, for example, it holds a secret or its status is unknown.
+    """
+    topics = list(topics)  # They are scanned for secrets as given, before they are lowercased.
     author = os.environ.get("GIT_AUTHOR_NAME") or Git(repo).config("user.name") or ""
     memory = MemoryFile(
         0,
@@ -75,42 +87,51 @@ def draft(
     refuse_secrets("\n".join([title, *topics, *memory.paths, memory.body]))
     if has_too_many_alternatives(memory.paths):
         raise EngramError(f"the memory was not saved: {TOO_MANY}")
-    memory.serialize()
+    memory.serialize()  # This raises an error if the memory can't be written as a valid file.
     return memory
 
 
 def _known_status(word: str) -> str:
+    """Return the status that a word stands for, or raise an error that lists the valid ones."""
     if status := read_status(word):
         return status
     raise EngramError(f"that is not a status; give one of {', '.join(STATUSES)}")
 
 
 def retirement(repo: Repo, store: Store, given: int | str, why: str) -> MemoryFile:
-    """The draft of a memory that ends another."""
+    """Return the draft of a memory that retires the memory `given`, with `why` as its body.
+
+    A memory that is already retired or superseded is refused, unless this very retirement was saved
+    before, so that a retry succeeds.
+    """
     if not why.strip():
         raise EngramError("say why it is retired, for whoever searches for it later")
     old = look_up(repo, store, given)
     title = shorten(f"Retired: {old.title}", MAX_TITLE)
-    ending = draft(repo, title, why, (), [old.id], (), RETIRED)
+    retiring = draft(repo, title, why, (), [old.id], (), RETIRED)
     if old.status == RETIRED:
         raise EngramError(f"{format_id(old.id)} is retired already")
-    if old.current and all(each.content != ending.content for each in store.titled(title)):
+    if old.current and all(each.content != retiring.content for each in store.titled(title)):
         current = format_ids(old.current)
         raise EngramError(f"{format_id(old.id)} is superseded already, in the end by {current}")
-    return ending
+    return retiring
 
 
 def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Remembered:
-    """With `reuse`, a memory that says exactly the same is returned instead."""
+    """Give a drafted memory an id, write its file, and return the result with any warnings.
+
+    With `reuse`, if an existing memory says exactly the same, that one is returned and nothing is
+    written.
+    """
 
     def survey(store: Store) -> tuple[list[Memory], list[Hit], list[int]]:
         unknown = [older for older in memory.supersedes if not store.get(older)]
         return store.titled(memory.title), _similar(store, memory), unknown
 
     with IdAllocator(repo.memories_dir) as allocator:
-        # Under the lock, so that a retry can't slip past the call that it repeats.
-        namesakes, similar, unknown = cache.read(survey)
-        same = next((old for old in namesakes if reuse and old.content == memory.content), None)
+        # The cache is read under the lock, so that a retry sees what the first call wrote.
+        same_titled, similar, unknown = cache.read(survey)
+        same = next((old for old in same_titled if reuse and old.content == memory.content), None)
         allocator.taken.update(memory.supersedes)
         saved = same or memory.with_id(allocator.claim())
         if not same:
@@ -128,7 +149,7 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
             *(
                 f"{format_id(old.id)} has the same title. To correct it, edit {old.file_path}"
                 " and delete this one; to replace it, add its id to this one's `supersedes`"
-                for old in namesakes[-3:]
+                for old in same_titled[-_MOST_TITLE_WARNINGS:]
                 if not same and not old.superseded_by and old.id not in memory.supersedes
             ),
             *(
@@ -144,22 +165,31 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
 
 
 def _from_root(repo: Repo, glob: str) -> str:
-    """An absolute path names one place, so it must not become a name that matches anywhere."""
+    """Make an absolute glob inside the repository relative to its root, and leave others as is.
+
+    An absolute path names one place, so a top-level name gets a leading `/`. Without that it would
+    match in any folder.
+    """
     negation, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
     if not is_within(path, repo.root):
         return glob
     inside = slashed(path)[len(repo.root) + 1 :] or "**"
-    return negation + (inside if "/" in inside.rstrip("/") or inside == "**" else f"/{inside}")
+    is_anchored = "/" in inside.rstrip("/") or inside == "**"
+    return negation + (inside if is_anchored else f"/{inside}")
 
 
 def _unmatched(repo: Repo, globs: list[str]) -> list[str]:
+    """Return the globs that match no file in the repository, leaving out `!` globs."""
     files = Files.of(repo, Git(repo).files() if globs else [])
     return [glob for glob in globs if not glob.startswith("!") and not files.matching(glob)]
 
 
 def _similar(store: Store, new: MemoryFile) -> list[Hit]:
+    """Return search hits for active memories that resemble `new`, except those it supersedes."""
     similar = []
-    for hit in search(store, Query(f"{new.title} {new.body[:100]}"), Selection(None, 5, False)):
+    query = Query(f"{new.title} {new.body[:_SEARCHED_CHARACTERS]}")
+    selection = Selection(topic=None, limit=_MOST_SIMILAR, include_superseded=False)
+    for hit in search(store, query, selection):
         found = store.get(hit.id)
         if found and found.id not in new.supersedes and _resembles(found, new):
             similar.append(hit)
@@ -167,17 +197,25 @@ def _similar(store: Store, new: MemoryFile) -> list[Hit]:
 
 
 def _resembles(one: MemoryFile, other: MemoryFile) -> bool:
+    """Tell whether two memories share enough words to be about the same decision."""
     titles = _overlap(one.title, other.title)
     texts = _overlap(f"{one.title} {one.body}", f"{other.title} {other.body}")
-    return titles > 0.7 or (texts >= _SIMILAR_OVERLAP and (titles > 0 or texts > 0.7))
+    if titles > _HIGH_OVERLAP or texts > _HIGH_OVERLAP:
+        return True
+    return titles > 0 and texts >= _MODERATE_OVERLAP
 
 
 def _overlap(one: str, other: str) -> float:
+    """Return the share of their distinct words that two texts have in common, from 0 to 1."""
     first, second = _vocabulary(one), _vocabulary(other)
     return len(first & second) / (len(first | second) or 1)
 
 
 def _vocabulary(text: str) -> set[str]:
+    """Return the word stems at the start of a text, without filler words.
+
+    Scripts that are written without spaces give pairs of characters instead.
+    """
     folded = fold(text[:_COMPARED_CHARACTERS])
-    words = {word[:5] for word in spaced_words(folded) if word not in _FILLER}
+    words = {word[:_STEM_LENGTH] for word in spaced_words(folded) if word not in _FILLER}
     return words.union(*map(pairs, unspaced_runs(folded)))

@@ -1,4 +1,4 @@
-"""Giving a memory a new id, and following it with the `supersedes` entries that meant it."""
+"""The `renumber` command: giving a memory a new id, and updating the links that meant it."""
 
 from __future__ import annotations
 
@@ -22,14 +22,19 @@ from engram.memory.frontmatter import replace_item
 from engram.memory.id_allocator import IdAllocator
 from engram.memory.names import ID_DIGITS, format_id, id_after, id_in_name, path_of
 
-_INCOMING = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
+_HEADS = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
+"""HEAD, and the refs to the commits that a merge, rebase or cherry-pick is bringing in."""
+_MOST_FILES_NAMED = 20
 
 
 class Renumbered(Record):
+    """The result of a renumbering: the file's new name, and the other files that it concerns."""
+
     old_path: str
     new_path: str
     new_id: int
     rewritten: list[str]
+    """Memories whose `supersedes` was changed to the new id."""
     undecided: list[str]
     """Memories that supersede the old id, where history can't tell which file they meant."""
     mentioning: list[str]
@@ -37,11 +42,12 @@ class Renumbered(Record):
 
 
 class _Plan(Row):
-    """What one renumbering does. It is saved first, so that a killed run can be finished."""
+    """The changes that one renumbering makes, saved first so that a killed run can be finished."""
 
     given: str
     """The file as the user named it."""
     name: bytes
+    """The file's name before the renumbering."""
     new_id: int
     meant: dict[bytes, bytes | None]
     """For each memory that supersedes the old id, the file that it meant, if that can be told."""
@@ -56,11 +62,15 @@ class _Plan(Row):
 
     @property
     def followers(self) -> list[bytes]:
+        """Return the names of the files whose `supersedes` must change to the new id."""
         return [other for other, twin in self.meant.items() if twin == self.name]
 
 
 def renumber(repo: Repo, file: str) -> Renumbered:
-    """Give a memory the next free id. A run that was killed is finished first."""
+    """Give a memory the next free id, and update the `supersedes` entries that meant it.
+
+    If an earlier run was killed partway, its renumbering is finished first.
+    """
     git, tree = Git(repo), WorkingTree(refuse_symlinks(repo.root, MEMORIES))
     with IdAllocator(repo.memories_dir) as allocator:
         remove_drafts(repo.memories_dir)
@@ -71,18 +81,19 @@ def renumber(repo: Repo, file: str) -> Renumbered:
             write_file(_plan_file(repo), repr(tuple(plan)).encode())
             _carry_out(git, tree, allocator, plan)
     twins = [name for name in tree.signatures() if id_in_name(name) == plan.old_id]
-    judged = {*map(path_of, [*plan.meant, *twins, plan.name, plan.new_name])}
+    handled = {*map(path_of, [*plan.meant, *twins, plan.name, plan.new_name])}
     return Renumbered(
         old_path=path_of(plan.name),
         new_path=path_of(plan.new_name),
         new_id=plan.new_id,
         rewritten=list(map(path_of, plan.followers)),
         undecided=[path_of(other) for other, twin in plan.meant.items() if twin is None],
-        mentioning=sorted(_mentioning(git, Snapshot.of_index(git), plan.old_id, judged)),
+        mentioning=sorted(_mentioning(git, Snapshot.of_index(git), plan.old_id, handled)),
     )
 
 
 def _make_plan(git: Git, tree: WorkingTree, allocator: IdAllocator, given: str) -> _Plan:
+    """Choose the new id for the file `given`, and work out which `supersedes` entries meant it."""
     repo, file = git.repo, _file_meant_by(git.repo, tree, given)
     name = os.fsencode(os.path.basename(file))
     old_id, names = id_in_name(name), sorted(tree.signatures())
@@ -93,31 +104,33 @@ def _make_plan(git: Git, tree: WorkingTree, allocator: IdAllocator, given: str) 
     content = next(tree.read([name])).content
     if not isinstance(content, bytes):
         raise EngramError(f"{path_of(name)}: {content}")
-    MemoryFile.parse(content, path_of(name))
+    MemoryFile.parse(content, path_of(name))  # This refuses a file that can't be parsed.
 
-    tips = list(filter(None, map(git.find_commit, _INCOMING)))
+    tips = list(filter(None, map(git.find_commit, _HEADS)))
     twins = {other for other in names if id_in_name(other) == old_id}
     referrers = _referrers(tree, [other for other in names if other not in twins], old_id)
-    meant = {other: _meant_by(git, tips, other, twins) for other in referrers}
+    meant = {other: _twin_meant_by(git, tips, other, twins) for other in referrers}
 
-    # The default branch too, or the new id could collide in the merge that is yet to come.
-    commits = (Snapshot.of_commit(git, each) for each in (*tips, git.default_branch()) if each)
+    # The default branch's ids are avoided too, or the new id could collide in a later merge.
+    commits = (Snapshot.of_commit(git, ref) for ref in (*tips, git.default_branch()) if ref)
     for snapshot in (Snapshot.of_index(git), *commits):
         allocator.taken.update(filter(None, map(id_in_name, snapshot.signatures())))
     return _Plan(given, name, allocator.claim(id_after(old_id)), meant)
 
 
 def _carry_out(git: Git, tree: WorkingTree, allocator: IdAllocator, plan: _Plan) -> None:
-    """Take the steps that are not done yet. If one fails, undo those that this call took."""
+    """Rename the memory file, edit the files that supersede it, and do the same in git's index.
+
+    Steps that a killed run has already taken are skipped. If a step fails, those that this call
+    took are undone.
+    """
     repo, new_id, old_id = git.repo, plan.new_id, plan.old_id
     old_file, new_file = _on_disk(repo, plan.name), _on_disk(repo, plan.new_name)
-    old, new = (entry.content for entry in tree.read([plan.name, plan.new_name]))
+    old, new = (file.content for file in tree.read([plan.name, plan.new_name]))
     with ExitStack() as undo:
         if isinstance(old, bytes):
-            mode, renumbered = (
-                os.stat(old_file).st_mode,
-                _edit(old, plan.name, "id", new_id, old_id),
-            )
+            mode = os.stat(old_file).st_mode
+            renumbered = _replace_id(old, plan.name, "id", new_id, old_id)
             if new is None:
                 undo.callback(remove_file, _plan_file(repo))
                 allocator.publish(plan.new_name.decode(), renumbered)
@@ -130,21 +143,24 @@ def _carry_out(git: Git, tree: WorkingTree, allocator: IdAllocator, plan: _Plan)
             os.chmod(new_file, mode)
         for follower, before in _referrers(tree, plan.followers, old_id).items():
             path = _on_disk(repo, follower)
-            replace_file(path, _edit(before, follower, "supersedes", new_id, old_id))
+            replace_file(path, _replace_id(before, follower, "supersedes", new_id, old_id))
             undo.callback(replace_file, path, before)
         if isinstance(old, bytes):
             os.unlink(old_file)
             undo.callback(replace_file, old_file, old, mode)
         moves = {other: (other, "supersedes") for other in plan.followers}
         moves[plan.name] = (plan.new_name, "id")
-        # Last, since git does it all or not at all.
+        # This comes last because git updates the index atomically, so it needs no undoing.
         _restage(git, Snapshot.of_index(git), moves, new_id, old_id)
         undo.pop_all()
     remove_file(_plan_file(repo))
 
 
 def _unfinished_plan(repo: Repo) -> _Plan | None:
-    """Return the plan of a run that was killed after its first step, which writes the new file."""
+    """Return the saved plan of a renumbering that was killed partway, or None.
+
+    A plan counts only if its first step, which writes the new file, was taken.
+    """
     with (
         suppress(OSError, ValueError, SyntaxError, TypeError),
         open(_plan_file(repo), "rb") as file,
@@ -160,24 +176,32 @@ def _plan_file(repo: Repo) -> str:
 
 
 def _file_meant_by(repo: Repo, tree: WorkingTree, given: str) -> str:
-    """An id or a source will do, if only one file has it."""
+    """Return the memory file that a user means by a file name, an id or an imported record's path.
+
+    An id or a record is refused if several files have it. If none has, `given` is returned.
+    """
     if id_in_name(os.fsencode(os.path.basename(given))) is not None:
         return given
     sources = {relative(os.path.join(start, given), repo.root) for start in (repo.root, ".")}
     memories = filter(None, map(SourceFile.memory, tree.read(sorted(tree.signatures()))))
     meant = [
-        each.file_path for each in memories if format_id(each.id) == given or each.source in sources
+        memory.file_path
+        for memory in memories
+        if format_id(memory.id) == given or memory.source in sources
     ]
     if len(meant) > 1:
-        raise EngramError(f"{given} could mean several files; name one of {', '.join(meant[:20])}")
+        choices = ", ".join(meant[:_MOST_FILES_NAMED])
+        raise EngramError(f"{given} could mean several files; name one of {choices}")
     return meant[0] if meant else given
 
 
 def _on_disk(repo: Repo, name: bytes) -> str:
+    """Return the absolute path of the memory file that has this name."""
     return os.path.join(repo.memories_dir, os.fsdecode(name))
 
 
 def _referrers(tree: WorkingTree, names: list[bytes], old_id: int) -> dict[bytes, bytes]:
+    """Return, by name, the content of each file among `names` that supersedes `old_id`."""
     found = {}
     for name, _, content in tree.read(names):
         if isinstance(content, bytes) and format_id(old_id).encode() in content:
@@ -187,24 +211,32 @@ def _referrers(tree: WorkingTree, names: list[bytes], old_id: int) -> dict[bytes
     return found
 
 
-def _mentioning(git: Git, index: Snapshot, old_id: int, judged: set[str]) -> set[str]:
-    """The other files that still hold the id, in the index or on disk."""
+def _mentioning(git: Git, index: Snapshot, old_id: int, handled: set[str]) -> set[str]:
+    """Return the paths of the files that still hold the old id, in git's index or on disk.
+
+    The paths in `handled` are left out.
+    """
     digits, found = format_id(old_id).encode(), set(git.files_holding(format_id(old_id)))
     for source in (index, files_of(git.repo)):
         for name, _, content in source.read(sorted(source.signatures())):
             if isinstance(content, bytes) and digits in content.replace(b"\0", b""):
                 found.add(path_of(name))
-    return found - judged
+    return found - handled
 
 
-def _meant_by(git: Git, tips: list[str], referrer: bytes, twins: set[bytes]) -> bytes | None:
-    """The twin that was there, alone, in the commits that wrote the reference."""
+def _twin_meant_by(git: Git, tips: list[str], referrer: bytes, twins: set[bytes]) -> bytes | None:
+    """Return which of the files that share an id the memory `referrer` meant to supersede.
+
+    It is the only twin that existed in the commits which wrote the reference. Return None if
+    history can't tell.
+    """
     if len(twins) == 1:
         return next(iter(twins))
+    # Imported late, since GitPython is slow to load and `engram --help` loads this module.
     from engram.git.history import History
 
     digits, path = next(iter(twins))[:ID_DIGITS].decode(), f"{MEMORIES}/{os.fsdecode(referrer)}"
-    # A rebase writes its commits anew on top of the other twin; the old ones still tell.
+    # A rebase rewrites its commits on top of the other twin, but the originals have only one.
     before_rebase = list(filter(None, [git.find_commit("ORIG_HEAD")]))
     for starts in filter(None, (tips, before_rebase)):
         present = {
@@ -218,8 +250,11 @@ def _meant_by(git: Git, tips: list[str], referrer: bytes, twins: set[bytes]) -> 
     return None
 
 
-def _edit(content: bytes, name: bytes, key: str, new_id: int, old_id: int) -> bytes:
-    """Change the id within one field, and leave every other byte as it is."""
+def _replace_id(content: bytes, name: bytes, key: str, new_id: int, old_id: int) -> bytes:
+    """Return a memory file's content with an id replaced in the frontmatter field `key`.
+
+    Every other byte is left as it is.
+    """
     memory = SourceFile(name, UNTRUSTED, content).memory()
     if memory is None or key not in memory.fields:
         return content
@@ -229,12 +264,15 @@ def _edit(content: bytes, name: bytes, key: str, new_id: int, old_id: int) -> by
 def _restage(
     git: Git, index: Snapshot, moves: dict[bytes, tuple[bytes, str]], new_id: int, old_id: int
 ) -> None:
-    """Make the same edits to the staged copies, so that unstaged work stays unstaged."""
+    """Apply a renumbering to the staged copies of the files, so that unstaged work stays unstaged.
+
+    `moves` maps each file's name to its new name and the field in which the id changes.
+    """
     replacements = {}
     for name, _, staged in index.read(list(moves)):
         if isinstance(staged, bytes):
             (new_name, key), old = moves[name], index.entries[name]
             path = old.path.removesuffix(name) + new_name
-            blob = git.write_blob(_edit(staged, name, key, new_id, old_id), path)
+            blob = git.write_blob(_replace_id(staged, name, key, new_id, old_id), path)
             replacements[old] = TreeEntry(path, old.mode, blob)
     git.restage(replacements)

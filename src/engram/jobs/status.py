@@ -1,4 +1,4 @@
-"""The state of a worktree's memories and of everything that serves them."""
+"""The `status` command: the state of a worktree's memories, hooks, watcher and embedder."""
 
 from __future__ import annotations
 
@@ -15,11 +15,13 @@ from engram.git.plumbing import Git
 from engram.githooks.status import hook_states
 from engram.memory.findings import Answer, Finding
 from engram.memory.names import id_in_path
-from engram.search.embeddings import COMMITTED_EMBEDDER, has_embedder
+from engram.search.embeddings import COMMITTED_EMBEDDER, has_embedder, settings
 from engram.watch.lease import running_watcher
 
 
 class Counts(Record, Answer):
+    """The numbers of active and superseded memories, and the time of the last change."""
+
     active: int
     superseded: int
     last_sync_at: str | None
@@ -31,15 +33,19 @@ class Counts(Record, Answer):
 
 
 class Status(Record, Answer):
+    """Everything that `engram status` reports about a worktree."""
+
     root: str
     branch: str | None
     active: int
     superseded: int
     topics: dict[str, int]
+    """How many active memories have each topic, the most common first."""
     problems: list[Finding]
     uncommitted: list[str]
     """Memory files that differ from HEAD. They follow a checkout onto other branches."""
     hooks: dict[str, bool]
+    """Whether each git hook is active, by its name."""
     watcher: dict[str, object] | None
     embedder_enabled: bool
     embedder: str
@@ -48,6 +54,8 @@ class Status(Record, Answer):
 
 
 def status(repo: Repo, cache: Cache) -> Status:
+    """Gather the counts, topics and findings of the memories, and the state of what serves them."""
+
     def survey(store: Store) -> tuple[Counts, Counter[str], list[Finding]]:
         return (
             Counts.of(store),
@@ -76,12 +84,11 @@ def status(repo: Repo, cache: Cache) -> Status:
 
 
 def embedder_state(repo: Repo) -> tuple[bool, str]:
-    """Whether semantic search is on, and a few words on it."""
+    """Return whether semantic search is on, and a short description of the embedder or "off"."""
     if not has_embedder(repo):
         if os.path.lexists(os.path.join(repo.root, COMMITTED_EMBEDDER)):
             return False, f"off; {COMMITTED_EMBEDDER} is inert until `engram embed trust`"
         return False, "off"
-    from engram.search.embeddings import settings
 
     try:
         chosen = settings.load(repo)

@@ -1,4 +1,4 @@
-"""Git settings under which work on the memories goes other than one would think."""
+"""Warnings about git settings that keep memories out of commits or off the disk."""
 
 from engram.cache.worktree import may_be_sparse
 from engram.git.layout import MEMORIES, Repo
@@ -6,6 +6,7 @@ from engram.git.plumbing import Git
 
 
 def tracking_warnings(repo: Repo) -> list[str]:
+    """Return warnings if git ignores the memories folder, or a sparse checkout leaves any out."""
     warnings = sparse_warnings(repo)
     if Git(repo).ignores(f"{MEMORIES}/20000101000000_memory.md"):
         warnings.append(f"git ignores {MEMORIES}/, so no new memory gets committed; un-ignore it")
@@ -13,6 +14,7 @@ def tracking_warnings(repo: Repo) -> list[str]:
 
 
 def sparse_warnings(repo: Repo) -> list[str]:
+    """Return a warning if a sparse checkout leaves memory files off the disk."""
     if may_be_sparse(repo) and Git(repo).tracked(MEMORIES, only_off_disk=True):
         return [
             "this sparse checkout leaves memories off the disk, so they are read from git's index;"

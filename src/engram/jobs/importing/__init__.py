@@ -1,1 +1,1 @@
-"""A team's existing records, turned into memories."""
+"""The `import` command, which turns a team's decision records and agents' rules into memories."""

@@ -1,4 +1,4 @@
-"""Settling on one day for each record."""
+"""Choosing the date of each imported record, from which its memory's id is made."""
 
 from __future__ import annotations
 
@@ -14,11 +14,15 @@ from engram.git.plumbing import Git
 from engram.jobs.importing import written_dates as dates
 from engram.jobs.importing.documents import Document
 
+_MOST_PATHSPECS = 99
+
 
 def days_of(documents: list[Document], among: list[Document], notes: list[str]) -> dict[str, date]:
-    """By name: its labelled date, else the one in its name, a loose one, its first commit or mtime.
+    """Return the date of each document, by its name, and add any doubts to `notes`.
 
-    `among` are all the records, whose dates may show whether the day or the month comes first.
+    The first of these is used: the date labelled as the record's, one in the file's name, an
+    unlabelled one in the text, the file's first commit, and its modification time. `among` holds
+    all the documents, whose dates may show whether the day or the month comes first.
     """
     day_first = dates.day_comes_first(
         [each.record.date or each.record.loose_date for each in among]
@@ -29,7 +33,7 @@ def days_of(documents: list[Document], among: list[Document], notes: list[str]) 
         written = record.date or record.loose_date
         stated, named = dates.readings(written), dates.readings(os.path.basename(document.path))
         if len(stated) == 2 and day_first is not None:
-            stated = [stated[not day_first]]
+            stated = [stated[0] if day_first else stated[1]]
         if len(named) == 1 and not (record.date and len(stated) == 1):
             days[name] = named[0]
             if stated and named[0] not in stated:
@@ -53,16 +57,20 @@ def days_of(documents: list[Document], among: list[Document], notes: list[str]) 
 
 
 def _first_commits(folders: set[str]) -> dict[str, int]:
-    """When each file in the folders was first committed, followed through renames."""
+    """Return, by path, when each file in the folders was first committed, following renames."""
     by_root: dict[str, tuple[Repo, list[str]]] = {}
     for folder in folders:
         if repo := Repo.find(folder):
             by_root.setdefault(repo.root, (repo, []))[1].append(relative(folder, repo.root))
     times = {}
     for repo, inside in by_root.values():
+        # Imported late, since GitPython is slow to load and only undated records need it.
         from engram.git.history import History
 
-        with suppress(SurroundingsError):  # It has no commit, or is a stranger's.
-            first = History(Git(repo)).first_commits(*(inside if len(inside) < 100 else ["."]))
-            times.update({repo.native(path): each.time for path, each in first.items()})
+        # The repository may have no commit yet, or belong to another user.
+        with suppress(SurroundingsError):
+            first = History(Git(repo)).first_commits(
+                *(inside if len(inside) <= _MOST_PATHSPECS else ["."])
+            )
+            times.update({repo.native(path): commit.time for path, commit in first.items()})
     return times

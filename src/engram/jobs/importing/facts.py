@@ -1,4 +1,4 @@
-"""Labelled values in a record, wherever they stand: frontmatter, bullet, table or section."""
+"""Reading labelled values from a record's frontmatter, bullets, tables and sections."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from engram.memory import frontmatter, values
 from engram.memory.content import prose_lines
 
 Facts = defaultdict[str, list[str]]
+"""The values that a record gives for each label, such as "status" or "date", in order."""
 
 LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+|(?=\d+\. )|(?=[A-Z]\w* ))(.*)")
@@ -23,16 +24,21 @@ _TABLE_RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 _NOTICE = re.compile(r"\W*(?:(?:note|this \w+|is|was|has been)\W+){0,4}super[sc]ede", re.IGNORECASE)
 _LISTS = ("tags", "supersedes", "superseded by", "paths")
 _LONGEST_LINE = 1000
+_LONGEST_BYLINE = 59
 
 
 def read_facts(text: str, sidecar: str = "") -> Facts:
-    """A status is taken from the first place that gives one; later ones are about other things."""
+    """Return the values that a record and its sidecar metadata file give, by label.
+
+    The status is taken from the first place that gives one. Later ones are about other things, and
+    are kept under "later status".
+    """
     facts: Facts = defaultdict(list)
     body = text
     if sidecar:
         _add_keys(facts, _sidecar_keys(sidecar))
     if text.lstrip().startswith("---"):
-        with suppress(ParseError):  # Then it is a rule above the text, and no frontmatter.
+        with suppress(ParseError):  # Then the dashes are a horizontal rule, not frontmatter.
             fields, body = frontmatter.split(text)
             _add_keys(facts, {key: _values_of(field) for key, field in fields.items()})
     elif text.startswith("+++"):
@@ -52,14 +58,19 @@ def read_facts(text: str, sidecar: str = "") -> Facts:
 
 
 def _label(text: str) -> str | None:
+    """Return the standard label for the text of a heading or key, or None if it is not known."""
     return LABELS.get(" ".join(re.sub(r"[-_*:]|^\d+\.", " ", text).lower().split()))
 
 
 def _label_of_key(key: str) -> str | None:
-    return "paths" if key in GLOB_KEYS else key if key in ALWAYS else _label(key)
+    """Return the standard label for a frontmatter key, including the keys that scope a rule."""
+    if key in GLOB_KEYS:
+        return "paths"
+    return key if key in ALWAYS else _label(key)
 
 
 def _add_keys(facts: Facts, keys: dict[str, object]) -> None:
+    """Add to `facts` the values of the frontmatter or sidecar keys that have a known label."""
     for key, value in keys.items():
         if label := _label_of_key(str(key).lower()):
             items = value if isinstance(value, list) else [value]
@@ -67,14 +78,16 @@ def _add_keys(facts: Facts, keys: dict[str, object]) -> None:
 
 
 def _values_of(field: frontmatter.Field) -> object:
+    """Read a frontmatter field as a list if its label takes several values, or else as text."""
     if _label_of_key(field.key) in _LISTS:
-        with suppress(ParseError):  # Such as a markdown link, which is read as text.
+        with suppress(ParseError):  # What is not a list, such as a markdown link, is read as text.
             field.key = "paths" if field.key in GLOB_KEYS else field.key
             return values.read_list(field)
     return values.read_text(field, comment="  #")
 
 
 def _sidecar_keys(text: str) -> dict[str, object]:
+    """Parse the JSON or YAML metadata file that lies beside a record into its keys and values."""
     try:
         if text.lstrip().startswith("{"):
             return dict(json.loads(text))
@@ -85,6 +98,13 @@ def _sidecar_keys(text: str) -> dict[str, object]:
 
 
 def _facts_in(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield a label and a value for each fact in the lines of a record's markdown body.
+
+    Besides the standard labels there are "heading" or "subheading" for the title, "byline" for a
+    short line near the title, "notice" for a line there about superseding, and "end of section" at
+    every heading.
+    """
+    # This is "top" near the title, a label in that label's section, and None in any other.
     section: str | None = "top"
     has_title = False
     for index, line in enumerate(lines):
@@ -99,18 +119,19 @@ def _facts_in(lines: list[str]) -> Iterator[tuple[str, str]]:
             has_title, section = True, "top"
             yield "heading" if level == 1 else "subheading", heading.removeprefix("Title:")
         elif heading and not label:
-            is_about_it = "metadata" in heading.lower() or (
+            is_metadata = "metadata" in heading.lower() or (
                 level == 1 and "record" in heading.lower()
             )
-            section = _label(heading) or ("top" if is_about_it else None)
+            section = _label(heading) or ("top" if is_metadata else None)
         elif (
             line[:1] == "|"
             and _TABLE_RULE.fullmatch(below[0])
             and (row := _columns(line, below[1]))
         ):
-            yield from row if section else ()
+            if section:
+                yield from row
         elif labelled and label and (value := labelled[2].strip("|*_` \t")):
-            # Further down, a status or a date is more likely part of the story.
+            # In an ordinary section, a status or a date is more likely part of the prose.
             if (
                 section
                 or heading
@@ -120,7 +141,7 @@ def _facts_in(lines: list[str]) -> Iterator[tuple[str, str]]:
                 yield label, value
         elif (label and (section or heading)) or _label(line):
             section = label or _label(line)
-        elif section == "top" and len(line) < 60 and not LINK.search(line):
+        elif section == "top" and len(line) <= _LONGEST_BYLINE and not LINK.search(line):
             yield "byline", line
         elif section and section != "top" and section != "description":
             yield section, line
@@ -129,6 +150,10 @@ def _facts_in(lines: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _heading(line: str, below: str) -> tuple[int, str]:
+    """Return the level and text of a markdown heading, or `(0, "")` if the line is not one.
+
+    `below` is the next line, which may underline the heading.
+    """
     if found := _HEADING.match(line):
         return len(found[1]), re.sub(r"\s#+$", "", found[2]).strip()
     if line[:1].isalnum() and re.fullmatch(r"={3,}|-{3,}", below):
@@ -137,7 +162,10 @@ def _heading(line: str, below: str) -> tuple[int, str]:
 
 
 def _columns(header: str, row: str) -> list[tuple[str, str]]:
-    """The facts in a table whose labels run along the top."""
+    """Return the labels and values in a markdown table whose labels run along the top.
+
+    A table whose labels run down its first column gives nothing.
+    """
     labels = list(map(_label, header.strip("|").split("|")))
     cells = row.strip("|").split("|")
     is_sideways = len(labels) == 2 and labels[0] and not labels[1] and _label(cells[0])

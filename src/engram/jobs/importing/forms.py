@@ -1,4 +1,4 @@
-"""The forms that teams' records and agents' rules take, as tables."""
+"""The names, labels and locations by which teams' records and agents' rules are recognised."""
 
 from __future__ import annotations
 
@@ -18,11 +18,12 @@ _LABELS = {
     "superseded by": "superseded by, superceded by, replaced by",
 }
 LABELS = {word.strip(): fact for fact, words in _LABELS.items() for word in words.split(",")}
-"""What a key, a bullet, a column or a section is called, and the fact that it gives."""
+"""The standard label for each name that a key, a bullet, a column or a section may have."""
 
 GLOB_KEYS = ("paths", "globs", "applyto", "filematchpattern")
+"""The frontmatter keys in which a rule lists the files that it applies to."""
 ALWAYS = {"alwaysapply": "true", "inclusion": "always", "trigger": "always_on"}
-"""The keys by which a rule says that it holds for every file, and the value that does."""
+"""Each frontmatter key and value by which a rule says that it applies to every file."""
 
 RULE_PLACES = {
     ".claude/rules": True,
@@ -33,7 +34,7 @@ RULE_PLACES = {
     ".kiro/steering": True,
     ".serena/memories": False,
 }
-"""Where agents keep rules, and whether one that names no scope always applies."""
+"""The places where agents keep rules, and whether a rule there with no scope always applies."""
 
 RECORD_FOLDER = re.compile(
     r"\.?(?:adrs?|madrs?|(?:architectur(?:e|al)[-_ ])?decision(?:s|[-_ ]?(?:records?|log)))",
@@ -41,6 +42,7 @@ RECORD_FOLDER = re.compile(
 )
 LOG_NAME = re.compile(r"(?:architecture[-_])?decisions|(?:decision|adr)[-_]?log", re.IGNORECASE)
 FOREIGN_FOLDERS = {"node_modules", "vendor", "third_party", "testdata", "fixtures", "site-packages"}
+"""Folders of dependencies and test data, whose records are not the team's own."""
 
 MARKDOWN = (".md", ".markdown", ".mdx", ".mdc", ".cursorrules")
 _CONVERT, _DATA = (
@@ -52,11 +54,12 @@ OTHER_DOCUMENTS = {
     **dict.fromkeys((".docx", ".doc", ".odt", ".rtf", ".pdf"), _CONVERT),
     **dict.fromkeys((".jsonl", ".json", ".yaml", ".yml", ".toml", ".csv"), _DATA),
 }
-"""Files that may hold decisions and can't be read, with the remedy."""
+"""The endings of files that may hold decisions but can't be imported, each with its remedy."""
 
 INDEX = re.compile(
     r"(?:readme|_?index|toc|summary|memory|contributing|changelog|licen[cs]e)(?:\.\w\w)?"
 )
+"""Matches the name, without its ending, of a file that describes a folder and is no record."""
 _TEMPLATE = (
     "templates?|tmpl|tpl|skeleton|boilerplate|mod[eè]le|gabarit|vorlage|plantilla|テンプレート"
 )
@@ -68,6 +71,7 @@ TEMPLATE = re.compile(
     rf"(?:{_FILLER})*(?:{_TEMPLATE})(?:{_FILLER})*"
     r"|(?:m?adr\W?)?(?:x{3,}|n{3,}|yyyy)(?![a-ln-z]).*"
 )
+"""Matches the name, without its ending, of a blank template or of a folder of templates."""
 
 BOILERPLATE = re.compile(
     r"context( and problem statement)?|decision( outcome| drivers)?|consequences|summary|status"
@@ -77,6 +81,9 @@ BOILERPLATE = re.compile(
     re.IGNORECASE,
 )
 
+"""Matches a stock heading or placeholder, which can't be a record's own title."""
+
 
 def rule_place(path: str) -> str | None:
+    """Return the place for agents' rules, such as `.cursor/rules`, that holds a path, or None."""
     return next((place for place in RULE_PLACES if f"/{place}/" in f"/{path}/"), None)

@@ -1,4 +1,4 @@
-"""Knowing a record that was imported before, and whether its memory has been edited since."""
+"""Recognising records that were imported before, and memories that were edited since."""
 
 from __future__ import annotations
 
@@ -14,30 +14,40 @@ from engram.memory.file import MemoryFile
 from engram.memory.names import path_of
 from engram.memory.origin import OUTSIDE, Origins, digest_of_text, is_as_imported
 
-_KEYS = {
+_IMPORTED_KEYS = {
     "id", "title", "topics", "supersedes", "status", "paths",
     "source", "source-part", "split-into", "imported",
 }  # fmt: skip
+"""The frontmatter keys that an import writes. Any other key shows that a memory was edited."""
 
 
 class PreviousImports:
+    """The memories in a worktree, indexed so as to find the one that a record was imported as."""
+
     def __init__(self, repo: Repo) -> None:
-        self._repo, self._origins, tree = repo, Origins(repo, may_be_sparse=False), files_of(repo)
+        self._repo, self._origins = repo, Origins(repo, may_be_sparse=False)
         self.by_source: dict[str, list[MemoryFile]] = {}
+        """The memories that were imported from each file."""
         self.unreadable: dict[str, str] = {}
-        """By source, the memory file that names it and is broken."""
+        """For each imported file whose memory can't be parsed, the path of that memory."""
         self._by_body: dict[str, list[MemoryFile]] = {}
         self._by_file_name: dict[str, list[MemoryFile]] = {}
         self._commented: set[int] = set()
-        for entry in tree.read(sorted(tree.signatures())):
-            if isinstance(entry.content, bytes):
-                self._take(entry, entry.content)
+        """The ids of the imported memories that have a comment in their frontmatter."""
+        tree = files_of(repo)
+        for file in tree.read(sorted(tree.signatures())):
+            if isinstance(file.content, bytes):
+                self._add(file, file.content)
 
     def match(self, documents: list[Document]) -> dict[str, MemoryFile]:
-        """By name, the memory of each that has one. The surest signs are tried first, for all."""
+        """Return, by document name, the existing memory of each document that has one.
+
+        Each way of matching is tried on all documents before the next, the surest first. No memory
+        is matched twice.
+        """
         matched: dict[str, MemoryFile] = {}
         taken: set[int] = set()
-        for candidates in (self._in_place, self._with_its_text, self._moved_or_retitled):
+        for candidates in (self._at_same_source, self._with_same_text, self._moved_or_retitled):
             for document in (each for each in documents if each.name not in matched):
                 if memory := next((m for m in candidates(document) if m.id not in taken), None):
                     matched[document.name] = memory
@@ -45,38 +55,49 @@ class PreviousImports:
         return matched
 
     def is_here(self, memory: MemoryFile) -> bool:
+        """Tell whether the file that a memory was imported from is still in this worktree."""
         path = memory.source and self._origins.path_of(memory.source)
-        return bool(path and os.path.isfile(path)) and not (memory.imported or "").startswith(
-            OUTSIDE
-        )
+        is_from_outside = (memory.imported or "").startswith(OUTSIDE)
+        return bool(path and os.path.isfile(path)) and not is_from_outside
 
     def is_edited(self, memory: MemoryFile) -> bool:
-        """Tell whether a memory differs from what `import` wrote, or has no digest to tell by."""
-        has_more = memory.id in self._commented or bool(memory.fields.keys() - _KEYS)
+        """Tell whether a memory has been edited since `engram import` wrote it.
+
+        A memory that has no digest to tell by counts as edited.
+        """
+        has_more = memory.id in self._commented or bool(memory.fields.keys() - _IMPORTED_KEYS)
         return has_more or not is_as_imported(memory)
 
     def has_changed(self, memory: MemoryFile, document: Document) -> bool:
+        """Tell whether a memory's record has changed or moved since the memory was imported."""
         if document.digest == OUTSIDE:
             return memory.body.split() != document.text.split()
         return self._origins.why_outdated(memory) is not None
 
-    def _take(self, entry: SourceFile, content: bytes) -> None:
-        if not (memory := entry.memory()):
+    def _add(self, file: SourceFile, content: bytes) -> None:
+        """Add one memory file to the indexes or, if it can't be parsed, to `unreadable`."""
+        if not (memory := file.memory()):
             if named := re.search(rb'(?m)^source: "?([^"\r\n]*)', content):
-                self.unreadable[named[1].decode(errors="replace")] = path_of(entry.name)
+                self.unreadable[named[1].decode(errors="replace")] = path_of(file.name)
             return
         self._by_body.setdefault(digest_of_text(memory.body, ""), []).append(memory)
         if memory.source:
             self.by_source.setdefault(memory.source, []).append(memory)
             self._by_file_name.setdefault(os.path.basename(memory.source), []).append(memory)
             head = re.sub(r'"(?:\\.|[^"\\])*"', "", decode(content).partition("\n---")[0])
-            self._commented.update([memory.id] * ("#" in head))
+            if "#" in head:
+                self._commented.add(memory.id)
 
-    def _in_place(self, document: Document) -> list[MemoryFile]:
+    def _at_same_source(self, document: Document) -> list[MemoryFile]:
+        """Return the memories that were imported from the same file and part as a document."""
         same = self.by_source.get(document.source, []) if document.digest != OUTSIDE else []
         return [each for each in same if each.source_part == document.part and self.is_here(each)]
 
-    def _with_its_text(self, document: Document) -> list[MemoryFile]:
+    def _with_same_text(self, document: Document) -> list[MemoryFile]:
+        """Return the memories whose body is a document's text, apart from whitespace.
+
+        A memory that was imported from another file which still exists is left out.
+        """
         alike = self._by_body.get(digest_of_text(document.text, ""), [])
         return [
             each
@@ -86,17 +107,28 @@ class PreviousImports:
         ]
 
     def _moved_or_retitled(self, document: Document) -> list[MemoryFile]:
-        return [
-            each
-            for each in self._by_file_name.get(os.path.basename(document.source), [])
-            if (each.source == document.source and bool(each.source_part) and bool(document.part))
-            or (not self.is_here(each) and each.title == document.record.title)
-            if _says_the_same(each.body, document.text)
-        ]
+        """Return the memories that a document may have become before it was moved or retitled.
+
+        They come from a file of the same name and have similar prose. Either they are entries of
+        the same log, or they have the same title and their own file is gone.
+        """
+        candidates = []
+        for memory in self._by_file_name.get(os.path.basename(document.source), []):
+            is_in_same_log = (
+                memory.source == document.source and memory.source_part and document.part
+            )
+            if is_in_same_log or (
+                not self.is_here(memory) and memory.title == document.record.title
+            ):
+                candidates.append(memory)
+        return [memory for memory in candidates if _says_the_same(memory.body, document.text)]
 
 
 def _says_the_same(one: str, other: str) -> bool:
-    """Whether half their prose is shared. Headings and labels are alike in any two records."""
+    """Tell whether two texts have at least half of their distinct words in common.
+
+    Headings and labelled lines are ignored, since they are alike in any two records.
+    """
     first, second = (
         set(re.sub(r"(?m)^(?:#|\W*[\w ]{1,20}:).*", "", each).split()) for each in (one, other)
     )

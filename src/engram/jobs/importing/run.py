@@ -1,4 +1,4 @@
-"""Importing records and rules, and bringing earlier imports in line with their sources."""
+"""Importing records and rules, and updating previous imports whose records have changed."""
 
 from __future__ import annotations
 
@@ -29,49 +29,68 @@ def import_records(
     dry_run: bool = False,
     track: Track = untracked,
 ) -> ImportReport:
-    """With no places: the usual ones for records, and the sources of earlier imports."""
+    """Import the records in the files and folders `places` as memories, and report on each.
+
+    With no places, the usual places for records are read, and the files of previous imports.
+    `split` makes a memory of each section of a file, and `dry_run` writes nothing.
+    """
     report = ImportReport()
     with IdAllocator(repo.memories_dir) as allocator:
-        earlier = PreviousImports(repo)
+        previous_imports = PreviousImports(repo)
         followed = [
-            source for source, each in earlier.by_source.items() if any(map(earlier.is_here, each))
+            source
+            for source, memories in previous_imports.by_source.items()
+            if any(map(previous_imports.is_here, memories))
         ]
-        named = places or [repo.native(each) for each in usual_places(repo)[0]]
+        named = places or [repo.native(place) for place in usual_places(repo)[0]]
         files = {path: source for place in named for path, source in _files_at(repo, place, report)}
-        # Records replace each other, so those imported from the same folders are read along.
-        folders = {os.path.dirname(source) for source in files.values()}
-        along = {
+        # Records replace each other, so those imported before from the same folders are read too.
+        folders = {os.path.dirname(source) for source in files.values()} - {""}
+        also_read = {
             repo.native(source): source
             for source in followed
-            if not places or (os.path.dirname(source) in folders and os.path.dirname(source))
+            if not places or os.path.dirname(source) in folders
         }
         documents: list[Document] = []
-        everything = sorted((along | files).items(), key=lambda each: _natural_order(each[0]))
+        everything = sorted((also_read | files).items(), key=lambda item: _natural_order(item[0]))
         for path, source in track(everything, len(everything), "Reading"):
-            is_inside = is_within(path, repo.root)
-            parts = [
-                memory.source_part for memory in earlier.by_source.get(source, []) if is_inside
-            ]
             try:
-                if source in earlier.unreadable:
-                    raise EngramError(
-                        f"its memory {earlier.unreadable[source]} is broken; mend that first"
-                    )
-                documents += documents_in(
-                    path, source, is_inside=is_inside, split=split and path in files, earlier=parts
+                documents += _read_documents(
+                    repo, previous_imports, path, source, split=split and path in files
                 )
             except (EngramError, OSError) as error:
                 report.failed[source] = getattr(error, "strerror", None) or str(error)
-        known = earlier.match(documents)
-        asked = [
-            each for each in documents if each.path in files or not places or each.name in known
+        known = previous_imports.match(documents)
+        to_write = [
+            document
+            for document in documents
+            if document.path in files or not places or document.name in known
         ]
-        Writer(repo, allocator, earlier, report, dry_run=dry_run).write(asked, known, track)
+        writer = Writer(repo, allocator, previous_imports, report, dry_run=dry_run)
+        writer.write(to_write, known, track)
     return report
 
 
+def _read_documents(
+    repo: Repo, previous_imports: PreviousImports, path: str, source: str, *, split: bool
+) -> list[Document]:
+    """Read the records in one file, and refuse it if a memory imported from it is broken."""
+    if source in previous_imports.unreadable:
+        raise EngramError(
+            f"its memory {previous_imports.unreadable[source]} is broken; mend that first"
+        )
+    is_inside = is_within(path, repo.root)
+    memories = previous_imports.by_source.get(source, []) if is_inside else []
+    parts = [memory.source_part for memory in memories]
+    return documents_in(path, source, is_inside=is_inside, split=split, previous_parts=parts)
+
+
 def _files_at(repo: Repo, place: str, report: ImportReport) -> Iterator[tuple[str, str]]:
-    """Each file with its source. Outside the repository, no path of this machine goes into that."""
+    """Yield the path of each file to import at `place`, with the `source` its memory will give.
+
+    Outside the repository, the `source` starts at the name of `place`, so that no path of this
+    machine is committed. Files that are already memories are skipped.
+    """
     if is_within(typed := os.path.abspath(place), repo.root):
         refuse_symlinks(repo.root, relative(typed, repo.root))
     if not os.path.exists(place := os.path.realpath(place)):
@@ -89,4 +108,5 @@ def _files_at(repo: Repo, place: str, report: ImportReport) -> Iterator[tuple[st
 
 
 def _natural_order(path: str) -> list[str]:
+    """Return a sort key that orders the numbers in paths by value, so that 2 comes before 10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"([0-9]+)", path)]

@@ -1,4 +1,7 @@
-"""What a record's own status says. Hiding a live decision is worst, so doubt keeps it in force."""
+"""Reading a record's status from its status section.
+
+Hiding a live decision is the worst mistake, so a doubtful record stays in force.
+"""
 
 from __future__ import annotations
 
@@ -8,13 +11,14 @@ from engram.jobs.importing.facts import LINK
 from engram.jobs.importing.written_dates import WRITTEN_DATE
 from engram.memory.status import ACCEPTED, PROPOSED, REJECTED, RETIRED, read_status
 
-_LATER_FIRST = (RETIRED, REJECTED, ACCEPTED, PROPOSED)
+_MOST_LINES = 100
+_MOST_FINAL_FIRST = (RETIRED, REJECTED, ACCEPTED, PROPOSED)
 _BEGINS_AN_ENTRY = re.compile(
     r"\s*(?:[-*+] |super[sc]e|replace|amend|extend|\d{4}-)", re.IGNORECASE
 )
 _IN_PART = re.compile(r"[^.;(]*\(?\b(?:in[ -]part|partly|partial)", re.IGNORECASE)
 _LEFT_BLANK = re.compile(r"\W*\w+ by\W*(?:n/a|none|nothing|-)\W*", re.IGNORECASE)
-# All that a plain entry holds beside its word: a date, and who replaced it.
+# This matches all that a plain entry may hold beside its status word: a date, and its successor.
 _NO_PROSE = re.compile(
     rf"{WRITTEN_DATE}|{LINK.pattern}|\[[^\]]*\]|<?https?://\S+|\S+\.md|(?:m?a)?dr\W*\d+|\d+"
     r"|\b(?:on|by|in|at|as of|since|and|see|par|le)\b",
@@ -23,26 +27,34 @@ _NO_PROSE = re.compile(
 
 
 def entries_in(lines: list[str]) -> list[str]:
-    """The lines with wrapped ones joined, and without what is struck out or left unticked."""
+    """Split the lines of a record's status section into entries, joining wrapped lines.
+
+    Whatever is struck out, left unticked or left blank is dropped.
+    """
     entries: list[str] = []
-    is_open = False
-    for line in lines[:100]:
+    may_continue = False
+    for line in lines[:_MOST_LINES]:
         line = re.sub(r"~~.*?~~|^\W*\[ \].*|^\W*\[[xX]\]", "", line).strip()
         line = "" if _LEFT_BLANK.fullmatch(line) else line
-        if (
-            line
-            and is_open
-            and not (_BEGINS_AN_ENTRY.match(line) or (line[0].isupper() and read_status(line)))
-        ):
+        if line and may_continue and not _begins_an_entry(line):
             entries[-1] += f" {line}"
         elif any(map(str.isalnum, line)):
             entries.append(line)
-        is_open = bool(line and entries)
+        may_continue = bool(line and entries)
     return entries
 
 
+def _begins_an_entry(line: str) -> bool:
+    """Tell whether a line of a status section starts a new entry, and is not a wrapped line."""
+    return bool(_BEGINS_AN_ENTRY.match(line) or (line[0].isupper() and read_status(line)))
+
+
 def own_status(entries: list[str]) -> str | None:
-    """The first entry's, unless a later one is as plain as "Superseded by 12" and goes further."""
+    """Return the status that the entries of a record's status section give, or None.
+
+    The first entry decides, unless a later one is as plain as "Superseded by 12" and gives a more
+    final status. A record that is superseded only in part counts as accepted.
+    """
     if not entries or _lists_the_choices(entries[0]):
         return None
     first = read_status(entries[0])
@@ -56,9 +68,9 @@ def own_status(entries: list[str]) -> str | None:
             plain += map(read_status, words)
     if first == RETIRED and _IN_PART.match(LINK.sub("", entries[0])):
         first = ACCEPTED
-    return next((status for status in _LATER_FIRST if status in (first, *plain)), None)
+    return next((status for status in _MOST_FINAL_FIRST if status in (first, *plain)), None)
 
 
 def _lists_the_choices(entry: str) -> bool:
-    """As a template does, which nobody has filled in."""
+    """Tell whether an entry lists several statuses, as a template does that nobody filled in."""
     return len({read_status(choice) for choice in re.split(r"[|/]", entry)} - {None}) > 1

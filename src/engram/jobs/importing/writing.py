@@ -1,4 +1,4 @@
-"""From documents to memory files: their ids, their links, and which may be written."""
+"""Writing imported documents as memory files, with their ids and `supersedes` links."""
 
 from __future__ import annotations
 
@@ -25,28 +25,37 @@ from engram.memory.origin import digest_of_memory
 from engram.memory.status import ACCEPTED
 
 _ONE_DAY = 10**6
-"""In an id's digits."""
+"""Multiplying YYYYMMDD by this gives the first id of that day, as an id ends in HHMMSS."""
+_LONGEST_QUOTED_STATUS = 40
 
 
 class Writer:
+    """Writes the memory files of one import, and reports what became of each document."""
+
     def __init__(
         self,
         repo: Repo,
         allocator: IdAllocator,
-        earlier: PreviousImports,
+        previous_imports: PreviousImports,
         report: ImportReport,
         *,
         dry_run: bool,
     ) -> None:
-        self._repo, self._allocator, self._earlier = repo, allocator, earlier
+        self._repo, self._allocator = repo, allocator
+        self._previous_imports = previous_imports
         self._report, self._dry_run = report, dry_run
 
     def write(self, documents: list[Document], known: dict[str, MemoryFile], track: Track) -> None:
-        """`known` holds, by name, the memories that they have become before."""
+        """Create or update the memory file for each document.
+
+        `known` holds, by document name, the memories that previous imports made.
+        """
         ids = {name: memory.id for name, memory in known.items()}
-        ids |= self._new_ids([each for each in documents if each.name not in known], documents)
+        new = [document for document in documents if document.name not in known]
+        ids |= self._new_ids(new, documents)
         drafts = {
-            each.name: self._draft(each, ids[each.name], known.get(each.name)) for each in documents
+            document.name: self._draft(document, ids[document.name], known.get(document.name))
+            for document in documents
         }
         self._link(documents, drafts, known)
         for document in track(documents, len(documents), "Writing"):
@@ -56,9 +65,14 @@ class Writer:
                 self._report.failed[document.name] = str(error)
 
     def _new_ids(self, new: list[Document], documents: list[Document]) -> dict[str, int]:
+        """Choose an id for each document in `new`, and return the ids by document name.
+
+        An id that a note states, or that another worktree gave the same record, is used if it is
+        free. Otherwise the id comes from the record's date.
+        """
         days, ids = days_of(new, documents, self._report.notes), {}
         used = {id_in_name(os.fsencode(name)) for name in list_folder(self._repo.memories_dir)}
-        # The id that another worktree gave the same record lets the two merge as one.
+        # Reusing the id that another worktree gave the same record lets the two merge as one file.
         others = (each for each in self._repo.worktrees() if new and each.root != self._repo.root)
         elsewhere = [PreviousImports(other).match(new) for other in others]
         for document in new:
@@ -73,9 +87,13 @@ class Writer:
         return ids
 
     def _draft(self, document: Document, memory_id: int, old: MemoryFile | None) -> MemoryFile:
+        """Build the memory for a document, as yet without its `supersedes` links.
+
+        `old` is the memory that a previous import made of the document, if there is one.
+        """
         record = document.record
         if record.stated_status and not record.status and not old:
-            stated = shorten(record.stated_status, 40)
+            stated = shorten(record.stated_status, _LONGEST_QUOTED_STATUS)
             self._report.notes.append(f"{document.name}: its status {stated!r} counts as accepted")
         draft = MemoryFile(
             memory_id,
@@ -93,6 +111,10 @@ class Writer:
     def _link(
         self, documents: list[Document], drafts: dict[str, MemoryFile], known: dict[str, MemoryFile]
     ) -> None:
+        """Fill in each draft's `supersedes` and `split_into` from what the records say.
+
+        A replacement that is doubtful, mutual or unresolved only adds a note to the report.
+        """
         notes = self._report.notes
         links = Replacements(
             {d.name: d.record for d in documents}, {d.name: d.source for d in documents}
@@ -115,7 +137,7 @@ class Writer:
             notes.append(
                 f"{name}: its successor is not among the records; it is {drafts[name].status}"
             )
-        # What the records no longer say is dropped, but only where this run has read both ends.
+        # A link that the records no longer state is dropped, but only if this run read both ends.
         names = {draft.id: name for name, draft in drafts.items()}
         for name, old in known.items():
             for kept in old.supersedes:
@@ -123,6 +145,11 @@ class Writer:
                     drafts[name].supersedes.append(kept)
 
     def _save(self, document: Document, draft: MemoryFile, old: MemoryFile | None) -> None:
+        """Write a document's memory if it is new or has changed, and report what was done.
+
+        A memory that was edited since its import is never overwritten. If its record has changed
+        too, an error is raised.
+        """
         report, name = self._report, document.name
         if draft.source:
             draft.supersedes.sort()
@@ -135,21 +162,22 @@ class Writer:
                 else draft.serialize().encode()
             )
             if not self._dry_run:
-                # Records are not flushed to disk one by one: they are still there.
+                # Only a note is flushed to disk at once. A record's original stays where it is,
+                # so a crash loses nothing.
                 self._allocator.publish(draft.filename, content, durable=is_note)
                 if is_note and not document.part:
                     os.unlink(document.path)
-                    with suppress(OSError):  # A subfolder that is now empty.
+                    with suppress(OSError):  # This fails unless the subfolder is now empty.
                         os.removedirs(os.path.dirname(document.path))
             report.imported[name] = draft.file_path
         elif draft == old or not old.source:
             report.present.append(name)
-        elif not self._earlier.is_edited(old):
+        elif not self._previous_imports.is_edited(old):
             content = draft.serialize().encode()
             if not self._dry_run:
                 replace_file(self._repo.native(old.file_path), content)
             report.updated[name] = old.file_path
-        elif self._earlier.has_changed(old, document):
+        elif self._previous_imports.has_changed(old, document):
             what = "changed" if old.source == document.source else "moved"
             raise EngramError(
                 f"it has {what}, and {old.file_path} has been edited too, so that is kept; move"
@@ -163,18 +191,29 @@ class Writer:
                 )
 
     def _is_a_note(self, document: Document) -> bool:
+        """Tell whether a document is a note: a file in the memories folder that is not a memory.
+
+        A note that is imported whole is replaced by its memory, while a record stays where it is.
+        """
         return is_within(document.path, self._repo.memories_dir)
 
 
 def stated_id(note: Document) -> int | None:
-    """One that others may already cite: in its frontmatter, or at the start of its name."""
+    """Return the id in a note's frontmatter or at the start of its file name, or None.
+
+    Such an id is worth keeping, since others may already cite it.
+    """
     field = _id_field(note.text)
     stated = [values.read_text(field) if field else "", os.path.basename(note.path)[:ID_DIGITS]]
     return next(map(int, filter(is_id, stated)), None)
 
 
 def adopted(note: Document, draft: MemoryFile) -> bytes:
-    """Its own text if that is a memory in all but name, else the draft, whose body is that text."""
+    """Return the content of the memory file that replaces a note found in the memories folder.
+
+    If the note is a valid memory but for its file name, its own text is kept with the id updated.
+    Otherwise the draft is used, whose body is that text.
+    """
     content = note.text.encode()
     if field := _id_field(note.text):
         content = replace_item(content, field, values.read_text(field) or "\0", format_id(draft.id))
@@ -185,6 +224,7 @@ def adopted(note: Document, draft: MemoryFile) -> bytes:
 
 
 def _id_field(text: str) -> frontmatter.Field | None:
+    """Return the `id` field of a text's frontmatter, or None if there is none or it is invalid."""
     with suppress(ParseError):
         fields, _ = frontmatter.split(text)
         return fields.get("id")

@@ -1,4 +1,4 @@
-"""The date of a decision record, as its authors wrote it."""
+"""Parsing dates in the many forms and languages that people write them in."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ WRITTEN_DATE = (
     r"|(?:\d\d? )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
     r" (?:\d\d?\w*,? )?\d{4}"
 )
-"""The look of one, for taking it out of a text."""
+"""A pattern for anything that looks like a date, used to remove dates from a text."""
 
 _YEAR_FIRST = re.compile(r"(?<!\d)((?:19|20)\d\d)([-/._]?)(\d\d?)\2(\d\d?)(?!\d)")
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.])(\d\d?)\2((?:19|20)\d\d)(?!\d)")
@@ -45,10 +45,16 @@ december décembre dezember diciembre dezembro dicembre desember grudzień grudn
 
 @lru_cache(maxsize=1024)
 def readings(text: str) -> list[date]:
-    """What the text's date can mean: nothing, one date, or day first and then month first."""
+    """Return the dates that the date written in a text can mean, or an empty list without one.
+
+    An ambiguous date such as 03/04/2020 gives two: the day-first reading, then the month-first.
+    """
     if (found := _YEAR_FIRST.search(text)) and (found[2] or len(found[0]) == 8):
         year, second, third = int(found[1]), int(found[3]), int(found[4])
-        return _valid((year, second, third)) or _valid((year, third, second)) * bool(found[2])
+        dates = _valid((year, second, third))
+        if not dates and found[2]:  # Only a date with separators may be year, day, month.
+            return _valid((year, third, second))
+        return dates
     if found := _YEAR_LAST.search(text):
         first, second, year = int(found[1]), int(found[3]), int(found[4])
         if found[2] == ".":  # Those who write dots put the day first.
@@ -61,19 +67,28 @@ def readings(text: str) -> list[date]:
 
 
 def _month(word: str) -> int | None:
-    """By its number, its name, or the start of its name."""
+    """Return the month, from its number, its name or an unambiguous start of its name, or None."""
+    if word.isdigit():
+        return int(word)
     numbers = [number for number, names in enumerate(_MONTHS, 1) if f" {word}" in f" {names}"]
-    return int(word) if word.isdigit() else numbers[0] if len(numbers) == 1 else None
+    return numbers[0] if len(numbers) == 1 else None
 
 
 def day_comes_first(texts: list[str]) -> bool | None:
-    """The order that a set's unmistakable dates show, if they agree."""
-    found = filter(None, map(_YEAR_LAST.search, texts))
-    orders = {int(f[1]) > 12 for f in found if (int(f[1]) > 12) != (int(f[3]) > 12)}
+    """Tell whether the dates in some texts put the day before the month, as 25/03/2020 does.
+
+    Only unambiguous dates count. Return None if there are none, or if they disagree.
+    """
+    orders = set()
+    for found in filter(None, map(_YEAR_LAST.search, texts)):
+        first_is_day, second_is_day = int(found[1]) > len(_MONTHS), int(found[3]) > len(_MONTHS)
+        if first_is_day != second_is_day:
+            orders.add(first_is_day)
     return orders.pop() if len(orders) == 1 else None
 
 
 def _valid(*candidates: tuple[int, int, int]) -> list[date]:
+    """Return the distinct dates among (year, month, day) triples, dropping impossible ones."""
     dates = []
     for candidate in dict.fromkeys(candidates):
         try:

@@ -1,1 +1,1 @@
-"""Memories that may no longer fit the code which their `paths` name."""
+"""The `stale` command, which finds memories that may no longer fit the code they govern."""

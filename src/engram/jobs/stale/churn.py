@@ -1,4 +1,4 @@
-"""How much of the code that each memory governs has changed since the memory's last commit."""
+"""Measuring how much of the code that a memory governs has changed since its last commit."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ _LARGEST_COMPARED = 1024 * 1024
 MOST_FILES_COMPARED = 200
 _MEMORIES_AT_A_TIME = 250
 _MOST_LINES_SEARCHED = 50
-_LAYOUT = b" \t\r'\";,()\\"
+_FORMATTING = b" \t\r'\";,()\\"
 """The characters that formatters change, which don't count when lines are compared."""
 
 _Version = tuple[str, ...]
-"""A file's blob, then its blobs before and after each commit that only reformatted it."""
+"""A file's blob id, then its blob ids before and after each commit that only reformatted it."""
 _Files = dict[str, _Version]
-"""Some files, by path."""
+"""The version of each of some files, by path."""
 
 
 class _Text(Row):
@@ -26,38 +26,53 @@ class _Text(Row):
 
     lines: set[bytes]
     unbroken: bytes
-    """All of it, with no line breaks."""
+    """The whole content with no line breaks, in which rewrapped lines can be found."""
 
 
 class Governed(Row):
+    """A memory's id, its last commit, and the paths of the governed files to compare."""
+
     id: int
     commit: str
     paths: list[str]
 
 
 class Churn(Record):
-    """In distinct lines. One that moved to another of the files is neither gone nor new."""
+    """How much the files that one memory governs have changed since the memory's last commit.
+
+    The counts are of distinct lines. A line that moved to another of the files is neither gone nor
+    new.
+    """
 
     id: int
     then: int
+    """How many lines the files had at the memory's last commit."""
     gone: int
+    """How many of those lines they no longer have."""
     now: int
+    """How many lines the files have now."""
     new: int
+    """How many of the present lines they did not have then."""
     files: list[str]
-    """Those that differ."""
+    """The paths of the files that have changed."""
 
 
 def sample(paths: set[str]) -> list[str]:
-    askable = sorted(path for path in paths if "\n" not in path)
-    return askable[:: len(askable) // MOST_FILES_COMPARED + 1]
+    """Return an evenly spaced, sorted sample of at most MOST_FILES_COMPARED paths.
+
+    Paths with a line break are left out, since git is asked about one path on each line.
+    """
+    candidates = sorted(path for path in paths if "\n" not in path)
+    return candidates[:: len(candidates) // MOST_FILES_COMPARED + 1]
 
 
 def churn(
     git: Git, memories: list[Governed], blobs_now: dict[str, str], reformats: dict[str, list[str]]
 ) -> Iterator[Churn]:
-    """Compare each memory's files at its commit with those files now.
+    """Yield line counts for each memory whose files have changed since the memory's last commit.
 
-    `reformats` has, by path, the blobs before and after each reformatting, oldest first.
+    `blobs_now` has each file's present blob id. `reformats` has, by path, the blob ids before and
+    after each reformatting, oldest first.
     """
     # Memories with the same files come together, so that they share what has been read.
     ordered = sorted(memories, key=lambda memory: (memory.paths, memory.id))
@@ -70,10 +85,13 @@ def churn(
 def _churn_of(
     git: Git, memories: list[Governed], blobs_now: dict[str, str], reformats: dict[str, list[str]]
 ) -> Iterator[Churn]:
-    earlier = iter(git.blobs_at([(each.commit, path) for each in memories for path in each.paths]))
+    """Yield the churn of one batch of memories, reading all their files from git in one stream."""
+    blobs_then = iter(
+        git.blobs_at([(memory.commit, path) for memory in memories for path in memory.paths])
+    )
     changed: list[tuple[int, list[str], _Files, _Files]] = []
     for memory in memories:
-        then = {path: next(earlier) for path in memory.paths}
+        then = {path: next(blobs_then) for path in memory.paths}
         if files := [path for path in then if then[path] != blobs_now.get(path, "")]:
             steps = {path: reformats.get(path, []) for path in files}
             old = {path: (blob, *steps.get(path, [])) for path, blob in then.items() if blob}
@@ -95,7 +113,7 @@ def _churn_of(
 
 
 def _lines_only_in(these: _Files, those: _Files, texts: dict[_Version, _Text]) -> tuple[int, int]:
-    """Return how many lines these files have, and how many of them are in none of those."""
+    """Return how many lines the files in `these` have, and how many are in no file of `those`."""
     ours, theirs = {version: path for path, version in these.items()}, set(those.values())
     elsewhere = set[bytes]().union(*(texts[version].lines for version in theirs - ours.keys()))
     missing = {
@@ -103,11 +121,10 @@ def _lines_only_in(these: _Files, those: _Files, texts: dict[_Version, _Text]) -
         for version, path in ours.items()
         if version not in theirs
     }
-    total, count = (
-        sum(len(texts[version].lines) for version in ours),
-        sum(map(len, missing.values())),
-    )
-    if count > total / 2:  # It is slower to look for wrapped lines, and only then does it matter.
+    total = sum(len(texts[version].lines) for version in ours)
+    count = sum(map(len, missing.values()))
+    # Looking for rewrapped lines is slow, and matters only if most lines seem to be missing.
+    if count > total / 2:
         wrapped = (
             _count_within(missing[path], texts[those[path]]) for path in missing.keys() & those
         )
@@ -116,17 +133,18 @@ def _lines_only_in(these: _Files, those: _Files, texts: dict[_Version, _Text]) -
 
 
 def _count_within(lines: set[bytes], text: _Text) -> int:
-    """Estimate how many of the lines are in the text, but with their line breaks elsewhere."""
+    """Estimate from a sample how many of `lines` occur in `text` when line breaks are ignored."""
     searched = sorted(lines)[:: len(lines) // _MOST_LINES_SEARCHED + 1]
     found = sum(line in text.unbroken for line in searched)
     return round(len(lines) * found / len(searched)) if found else 0
 
 
 def _reformatted(text: _Text, *steps: _Text) -> _Text:
-    """Return the text as it reads after the reformattings, each given as before and after.
+    """Return a file's text as it would read after later reformattings.
 
-    If only some of the lines that a formatter replaced were this text's, the same share of the
-    lines that it wrote stands for them. So a rewrite just before a reformatting still shows.
+    `steps` has the file's text before and after each reformatting. If only some of the lines that a
+    formatter replaced were in `text`, the same share of the lines that it wrote stands for them. So
+    a rewrite just before a reformatting still shows.
     """
     lines = text.lines
     for before, after in zip(steps[::2], steps[1::2], strict=True):
@@ -137,5 +155,6 @@ def _reformatted(text: _Text, *steps: _Text) -> _Text:
 
 
 def _text_of(content: bytes | None) -> _Text:
-    lines = (content or b"").translate(None, _LAYOUT).split(b"\n")
+    """Split a file's content into lines, without the characters that formatters change."""
+    lines = (content or b"").translate(None, _FORMATTING).split(b"\n")
     return _Text(set(filter(None, lines)), b"".join(lines))

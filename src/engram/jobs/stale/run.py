@@ -1,4 +1,4 @@
-"""Finding the stale memories, and mending those whose files have only moved."""
+"""Finding the stale memories, and fixing the globs of those whose files have only moved."""
 
 from __future__ import annotations
 
@@ -25,99 +25,128 @@ from engram.memory.values import write_text
 from engram.recall.moves import Followed
 
 _FEWEST_NEW_LINES = 20
+"""Files count as mostly new only if they have more new lines than this."""
 _SHALLOW = "this clone is shallow, so rewrites can go unseen; run `git fetch --unshallow`"
 
 
 class Stale(Record):
+    """A memory that may no longer fit the code it governs, and the reason to think so."""
+
     id: int
     title: str
     file_path: str
     reason: str
     lines_changed: int
     commits: list[Culprit]
-    """Those that changed the most."""
+    """The commits that changed the most lines in the memory's files."""
     fixed: bool
-    """Whether its globs have just been rewritten, and nothing else is amiss."""
+    """Whether the memory's globs have just been rewritten, and nothing else is wrong with it."""
 
 
 class _Outcome(Row):
+    """One reason why a memory is stale, and whether that has just been fixed."""
+
     reason: str
     is_fixed: bool
 
 
 def stale(repo: Repo, memories: Cache, *, fix: bool) -> Results[Stale]:
-    scoped = {each.id: each for each in memories.read(Store.with_paths) if each.status != REJECTED}
+    """Return the memories whose files are gone or mostly changed, the most changed first.
+
+    With `fix`, a glob whose files have all moved to one place is rewritten in the memory's file.
+    """
+    with_paths = memories.read(Store.with_paths)
+    scoped = {memory.id: memory for memory in with_paths if memory.status != REJECTED}
     if not scoped:
         return Results()
-    holders = memories.read(lambda store: {key: _holders(store, scoped[key]) for key in scoped})
-    code = Code(Git(repo), holders)
-    lost = code.lost_globs(list(scoped.values()))
-    churns = {each.id: each for each in code.churn(list(scoped.values()))}
-    outcomes: dict[int, list[_Outcome]] = {}
-    for key, globs in lost.items():
-        for glob, followed in globs.items():
-            if (outcome := _outcome(code, holders[key], glob, followed, fix=fix)).reason:
-                outcomes.setdefault(key, []).append(outcome)
-    rewrites = {key: text for key in churns.keys() - outcomes if (text := _describe(churns[key]))}
-    away = code.moved_away([(scoped[key], churns[key].files) for key in rewrites])
-    outcomes |= {key: [_Outcome(rewrites[key] + _example(away[key]), False)] for key in rewrites}
-    found = Results(
-        Stale(
-            id=key,
-            title=memory.title,
-            file_path=memory.file_path,
-            reason="; ".join(each.reason for each in outcomes[key]),
-            lines_changed=churns[key].gone + churns[key].new if key in churns else 0,
-            commits=[],
-            fixed=all(each.is_fixed for each in outcomes[key]),
-        )
-        for key, memory in scoped.items()
-        if key in outcomes
+    path_owners = memories.read(
+        lambda store: {memory.id: _path_owners(store, memory) for memory in scoped.values()}
     )
+    code = Code(Git(repo), path_owners)
+    lost = code.lost_globs(list(scoped.values()))
+    churns = {churn.id: churn for churn in code.churn(list(scoped.values()))}
+
+    outcomes: dict[int, list[_Outcome]] = {}
+    for memory_id, globs in lost.items():
+        for glob, followed in globs.items():
+            if (outcome := _outcome(code, path_owners[memory_id], glob, followed, fix=fix)).reason:
+                outcomes.setdefault(memory_id, []).append(outcome)
+    rewrites = {
+        memory_id: reason
+        for memory_id in churns.keys() - outcomes
+        if (reason := _describe_churn(churns[memory_id]))
+    }
+    away = code.moved_away([(scoped[memory_id], churns[memory_id].files) for memory_id in rewrites])
+    for memory_id, reason in rewrites.items():
+        outcomes[memory_id] = [_Outcome(reason + _example_move(away[memory_id]), is_fixed=False)]
+
+    reported = [memory for memory in scoped.values() if memory.id in outcomes]
     culprits = code.timeline.culprits(
         {
-            each.id: (code.since[each.id], churns[each.id].files)
-            for each in found
-            if each.id in churns
+            memory.id: (code.since[memory.id], churns[memory.id].files)
+            for memory in reported
+            if memory.id in churns
         }
     )
-    for each in found:
-        each.commits = culprits.get(each.id, [])
-    found.sort(key=lambda each: -each.lines_changed)
+    found = Results(
+        _report(memory, outcomes[memory.id], churns.get(memory.id), culprits.get(memory.id, []))
+        for memory in reported
+    )
+    found.sort(key=lambda report: -report.lines_changed)
     found.notice = _SHALLOW if code.git.is_shallow() else None
     return found
 
 
+def _report(
+    memory: Memory, outcomes: list[_Outcome], churn: Churn | None, commits: list[Culprit]
+) -> Stale:
+    """Combine all that was found about one stale memory into its entry in the results."""
+    return Stale(
+        id=memory.id,
+        title=memory.title,
+        file_path=memory.file_path,
+        reason="; ".join(outcome.reason for outcome in outcomes),
+        lines_changed=churn.gone + churn.new if churn else 0,
+        commits=commits,
+        fixed=all(outcome.is_fixed for outcome in outcomes),
+    )
+
+
 def _outcome(
-    code: Code, holders: list[Memory], glob: str, followed: Followed, *, fix: bool
+    code: Code, path_owners: list[Memory], glob: str, followed: Followed, *, fix: bool
 ) -> _Outcome:
     """Describe a glob that matches no file, and rewrite it if `fix`.
 
     A `!` glob is reported only when it is rewritten.
     """
     moves, new = followed
-    # A file that has strayed from the new place since would be dropped from the memory's scope.
+    # The new glob must match every moved file, or one that moved again would drop out of scope.
     if fix and new and moves and code.tracked.matching(new) >= set(moves.values()):
         new = f"!{new}" if glob.startswith("!") else new
         try:
-            edited = [each for each in holders if rewrite(code.git.repo, each, glob, new)]
+            edited = [owner for owner in path_owners if rewrite(code.git.repo, owner, glob, new)]
         except EngramError as error:
-            return _Outcome(f"{glob} has moved; {error}", False)
+            return _Outcome(f"{glob} has moved; {error}", is_fixed=False)
         if edited:
-            others = ", ".join(each.file_path for each in edited if each.id != holders[0].id)
-            return _Outcome(f"{glob} is now {new}" + (others and f", in {others}"), True)
+            others = ", ".join(owner.file_path for owner in edited if owner.id != path_owners[0].id)
+            where = f", in {others}" if others else ""
+            return _Outcome(f"{glob} is now {new}{where}", is_fixed=True)
         advice = f"; write {new} in its place"
+    elif fix and moves:
+        advice = "; no one glob fits where its files went, so edit `paths`"
     else:
-        advice = "; no one glob fits where its files went, so edit `paths`" * bool(fix and moves)
-    reason = f"{glob} matches no tracked file{_example(moves)}{advice}"
-    return _Outcome("" if glob.startswith("!") else reason, False)
+        advice = ""
+    reason = f"{glob} matches no tracked file{_example_move(moves)}{advice}"
+    return _Outcome("" if glob.startswith("!") else reason, is_fixed=False)
 
 
-def _example(moves: dict[str, str]) -> str:
+def _example_move(moves: dict[str, str]) -> str:
+    """Return a note in parentheses that names one renamed file, or "" if there are no moves."""
     return f" ({min(moves)} was renamed to {moves[min(moves)]})" if moves else ""
 
 
-def _describe(change: Churn) -> str:
+def _describe_churn(change: Churn) -> str:
+    """Return a reason if a memory's files are mostly rewritten or mostly new, and otherwise ""."""
     if change.gone > change.then / 2:
         share = f"{change.gone / change.then:.0%} of their lines are gone"
         return f"its files were mostly rewritten since its last commit ({share})"
@@ -127,26 +156,31 @@ def _describe(change: Churn) -> str:
     return ""
 
 
-def _holders(store: Store, memory: Memory) -> list[Memory]:
-    """It, and those that it has its paths from."""
-    holders = [memory]
-    for holder in holders:
-        if "paths" in holder.inherited:
-            known = {each.id for each in holders}
-            holders += filter(None, map(store.get, set(holder.supersedes) - known))
-    return holders
+def _path_owners(store: Store, memory: Memory) -> list[Memory]:
+    """Return a memory, followed by all the superseded memories that it inherits its paths from."""
+    path_owners = [memory]
+    for owner in path_owners:
+        if "paths" in owner.inherited:
+            known = {each.id for each in path_owners}
+            path_owners += filter(None, map(store.get, set(owner.supersedes) - known))
+    return path_owners
 
 
 def rewrite(repo: Repo, memory: Memory, old: str, new: str) -> bool:
-    """In that memory's own file, if the result reads back as the same but for the glob."""
+    """Replace the glob `old` with `new` in a memory's file, and tell whether that succeeded.
+
+    The file is written only if it parses as the same memory apart from that glob. An unedited
+    memory that was imported from a record in this repository is refused, since the glob must be
+    changed in the record.
+    """
     tree = WorkingTree(refuse_symlinks(repo.root, MEMORIES))
-    name, signature, content = entry = next(tree.read([memory.filename.encode()]))
-    if not (wanted := entry.memory()) or not isinstance(content, bytes):
+    name, signature, content = file = next(tree.read([memory.filename.encode()]))
+    if not (wanted := file.memory()) or not isinstance(content, bytes):
         return False
-    if old not in wanted.paths:  # It may have been rewritten for another heir.
+    if old not in wanted.paths:  # It may have been rewritten for another memory that inherits it.
         return new in wanted.paths
     if is_as_imported(wanted) and not str(wanted.imported).startswith(OUTSIDE):
-        # An edit here would stop it from following its record.
+        # Once a memory is edited, `engram import` no longer updates it from its record.
         raise EngramError(f"make it {new} in {wanted.source}, and run `engram import`")
     wanted.paths = [new if glob == old else glob for glob in wanted.paths]
     for spelling in (new, write_text(new)):

@@ -1,4 +1,7 @@
-"""What `stale` needs from history, each from one walk that keeps no more than a line a file."""
+"""Reading what `stale` needs from git's history.
+
+Each question takes one walk, which keeps only a little for each file.
+"""
 
 from __future__ import annotations
 
@@ -21,19 +24,25 @@ _MOST_PATHSPECS = 300
 
 
 class Culprit(Record):
+    """A commit that changed a memory's files, and how many of their lines it changed."""
+
     commit: str
     subject: str
     lines: int
 
 
 class Timeline:
+    """The history of HEAD, read from the newest commit and only as far back as is needed."""
+
     def __init__(self, git: Git) -> None:
         self._git, self._history = git, History(git)
         self.last_commit: dict[str, str] = {}
         """For every path met so far, the last commit that changed it."""
         self._ages: dict[str, int] = {}
+        """Each commit's position in the walk, where HEAD is 0 and older commits are higher."""
         self._unread: Iterator[Commit] = iter(())
-        self._next: set[str] = set()
+        self._frontier: set[str] = set()
+        """The parents of the commits read so far that have not been read themselves."""
         self.staged: set[str] = set()
         """The paths at which the index differs from HEAD."""
         self.reformats: dict[str, list[str]] = {}
@@ -44,7 +53,7 @@ class Timeline:
             self._unread = self._history.walk("HEAD")
 
     def go_back(self, to: set[str]) -> None:
-        """Read all the commits that came after the last commits to these paths."""
+        """Read the history backwards until the last commit to each path in `to` has been seen."""
         unseen = to - self.last_commit.keys()
         for commit in self._unread:
             self._ages[commit.id] = len(self._ages)
@@ -54,46 +63,61 @@ class Timeline:
                 if commit.id in self._formatter_commits and change.old_blob and change.new_blob:
                     later = self.reformats.get(change.path, [])
                     self.reformats[change.path] = [change.old_blob, change.new_blob, *later]
-            self._next = self._next - {commit.id} | {*commit.parents}
-            # Until the lines meet in one commit, a merge may have brought an older change.
-            if not unseen and len(self._next) < 2:
+            self._frontier = self._frontier - {commit.id} | {*commit.parents}
+            # Until all branches meet in one commit, a merge may have brought in an older change.
+            if not unseen and len(self._frontier) < 2:
                 return
 
     def paths(self) -> set[str]:
-        """Those met so far. A file that only the index has lost may have its commit far back."""
+        """Return every path that the commits read so far, or the staged changes, touch.
+
+        Staged paths are included because a file whose deletion is only staged may have its last
+        commit further back than has been read.
+        """
         return self.last_commit.keys() | self.staged
 
     def latest_commit(self, paths: list[str]) -> str:
-        """To any of those that have been met."""
+        """Return the newest commit, among those read so far, that changed any of these paths."""
         commits = (self.last_commit[path] for path in paths if path in self.last_commit)
         return min(commits, key=self._ages.__getitem__)
 
     def gone_since(self, commit: str, gone: set[str]) -> set[str]:
-        """Those that went after that commit, by date."""
+        """Return the paths in `gone` that were deleted after `commit`, going by commit date."""
         age = self._ages[commit]
         return {p for p in gone if p in self.staged or self._ages[self.last_commit[p]] < age}
 
     def culprits(self, changed: dict[int, tuple[str, list[str]]]) -> dict[int, list[Culprit]]:
-        """For each key, the commits after the given one that did most to the given files."""
+        """Return, by memory id, the commits that changed the most lines in the memory's files.
+
+        `changed` gives each memory's last commit and its changed files. Later commits count, except
+        those that only reformat. Older ones count only if no later one explains the change.
+        """
+        if not changed:
+            return {}
         waiting: dict[str, list[int]] = {}
         for key, (commit_id, _) in changed.items():
             waiting.setdefault(commit_id, []).append(key)
         paths = {path for _, files in changed.values() for path in files}
         largest: dict[str, list[Culprit]] = {path: [] for path in paths}
         found: dict[int, list[Culprit]] = {}
-        late: list[int] = []  # The change came by a merge, from a commit that is older by date.
-        for commit in self._history.with_line_counts(_pathspecs(paths)) if changed else ():
+        # These keys had no culprit yet when the walk reached their commit. Their change came by a
+        # merge, from a commit that is older by date.
+        late: list[int] = []
+        for commit in self._history.with_line_counts(_pathspecs(paths)):
             passed = waiting.pop(commit.id, [])
-            found.update((key, _top([largest[p] for p in changed[key][1]])) for key in passed)
+            found.update(
+                (key, _largest_commits([largest[p] for p in changed[key][1]])) for key in passed
+            )
             edits = {}
-            is_reformat = commit.id in self._formatter_commits
-            for path in () if is_reformat else paths.intersection(commit.line_counts):
-                subject, lines = mask_secrets(commit.subject)[0], commit.line_counts[path]
-                edits[path] = [Culprit(commit=commit.id, subject=subject, lines=lines)]
-                largest[path] = _top([largest[path], edits[path]])
+            if commit.id not in self._formatter_commits:
+                for path in paths.intersection(commit.line_counts):
+                    subject, lines = mask_secrets(commit.subject)[0], commit.line_counts[path]
+                    edits[path] = [Culprit(commit=commit.id, subject=subject, lines=lines)]
+                    largest[path] = _largest_commits([largest[path], edits[path]])
             if edits:
                 found.update(
-                    (key, _top([edits.get(p, []) for p in changed[key][1]])) for key in late
+                    (key, _largest_commits([edits.get(p, []) for p in changed[key][1]]))
+                    for key in late
                 )
             if passed or edits:
                 committed = (key for key in passed if not self.staged.issuperset(changed[key][1]))
@@ -104,7 +128,7 @@ class Timeline:
 
 
 def _ignored_by_blame(git: Git) -> set[str]:
-    """Return the commits that the team has listed as only reformatting the code."""
+    """Return the commits that the team has told `git blame` to ignore as only reformatting."""
     ids = set()
     for name in {".git-blame-ignore-revs", git.config("blame.ignoreRevsFile") or ""}:
         with suppress(OSError, EngramError):
@@ -114,7 +138,8 @@ def _ignored_by_blame(git: Git) -> set[str]:
     return ids
 
 
-def _top(by_file: list[list[Culprit]]) -> list[Culprit]:
+def _largest_commits(by_file: list[list[Culprit]]) -> list[Culprit]:
+    """Add up each commit's changed lines over several files, and return the few largest commits."""
     lines, subjects = Counter[str](), {}
     for edit in (edit for edits in by_file for edit in edits):
         lines[edit.commit] += edit.lines
@@ -124,7 +149,10 @@ def _top(by_file: list[list[Culprit]]) -> list[Culprit]:
 
 
 def _pathspecs(paths: set[str]) -> set[str]:
-    """Their folders where they are many, since git tries each pathspec on each file."""
+    """Return the paths to give git, replaced by their parent folders if there are too many.
+
+    Many pathspecs are slow, since git tries each one on each file.
+    """
     while len(paths) > _MOST_PATHSPECS:
         paths = {path.rpartition("/")[0] or "." for path in paths}
     return paths
