@@ -2,6 +2,7 @@
 
 __version__ = "0.4.0"
 
+# Type checkers see these imports. At run time, `engram.exports` loads each name on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from engram.api import Engram as Engram

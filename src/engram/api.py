@@ -1,6 +1,7 @@
-"""The Python API, which the CLI and the MCP server are thin shells over.
+"""The Python API, which the CLI and the MCP server are thin layers over.
 
-Jobs are imported when called: at a hundred memories, imports are most of a command's time.
+Each method imports what it needs when it is called. Every command loads this module, and with a
+hundred memories, imports take most of a command's time.
 """
 
 from __future__ import annotations
@@ -34,27 +35,40 @@ if TYPE_CHECKING:
 
 @only_engram_errors
 class Engram:
-    """The memories of the worktree that holds `path`. Every read sees the files as they are now."""
+    """Reads and writes the memories of one git worktree.
+
+    Every read sees the files as they are now. A method that takes `ref` reads that commit instead.
+    Wherever a memory's id is expected, the path of the memory, or of the document that it was
+    imported from, also works.
+    """
 
     def __init__(
         self, path: str | os.PathLike[str] = ".", *, track: Track = untracked, watch: bool = False
     ) -> None:
-        """With `watch`, file events spare a long-lived object the scan of a large store."""
+        """Open the memories of the worktree that contains `path`.
+
+        `track` reports the progress of slow work. With `watch`, a long-lived object listens for
+        file events, so that it need not scan a large folder of memories before each read.
+        """
         self.repo = Repo.discover(path, only_to_read=True)
         self.problems: list[Finding] = []
-        """The errors in the memory files, as of the last call."""
+        """The errors that the last call found in the memory files."""
         self.notice: str | None = None
-        """What the last call had to go without, if anything: a file, its embedder, the history."""
+        """A message on what the last call could not use: a file, the embedder or the history."""
         self._track = track
-        witness = None
+        get_fingerprint = None
         if watch and HAS_INOTIFY:
             from engram.watch.journal import SHARE_OF_A_READER, Journal
 
-            witness = Journal(self.repo, SHARE_OF_A_READER).fingerprint
-        self._cache = Cache.of_worktree(self.repo, track, witness)
+            get_fingerprint = Journal(self.repo, SHARE_OF_A_READER).fingerprint
+        self._cache = Cache.of_worktree(self.repo, track, get_fingerprint)
 
     def sync(self, *, rebuild: bool = False) -> engram.SyncResult:
-        """Update the cache, then any vectors. Problems are returned, not raised."""
+        """Bring the cache in line with the memory files, then embed any text that has no vector.
+
+        Problems in the files are returned in the result, not raised. With `rebuild`, start from
+        empty caches.
+        """
         self.repo.require_trust()
         result = self._cache.sync(rebuild=rebuild, patience=database.PATIENCE_SECONDS)
         if rebuild:
@@ -64,12 +78,18 @@ class Engram:
         return result
 
     def fill_vectors(self) -> str | None:
-        """Embed what is pending. The result says what could not be."""
+        """Embed the memory texts that have no vector yet, if this clone has an embedder.
+
+        Return a message that says what could not be embedded, or None if all went well.
+        """
         _, failure = self._with_vectors(lambda index: index.fill(self._cache, self._track))
-        return failure or self.vector_state()[1]
+        if failure:
+            return failure
+        _, trouble = self.vector_state()
+        return trouble
 
     def vector_state(self) -> tuple[int, str | None]:
-        """How many texts wait to be embedded, and any trouble with the rest."""
+        """Return how many texts have no vector yet, and a message on any trouble with embedding."""
         state, failure = self._with_vectors(
             lambda index: self._cache.read(
                 lambda store: (len(index.pending(store)), index.describe_rejected(store))
@@ -86,6 +106,7 @@ class Engram:
         include_superseded: bool = False,
         ref: str | None = None,
     ) -> Results[engram.Hit]:
+        """Return the memories that match `query`, best first. A blank query lists the newest."""
         from engram.search.hits import Selection, recent, search
         from engram.search.query import Query
 
@@ -111,20 +132,25 @@ class Engram:
         include_superseded: bool = False,
         ref: str | None = None,
     ) -> Results[engram.Hit]:
+        """Return the most recent memories, newest first."""
         return self.search(
             "", topic=topic, limit=limit, include_superseded=include_superseded, ref=ref
         )
 
     def get(self, id: int | str, *, ref: str | None = None) -> engram.Memory:
-        """`id`, here and elsewhere, may also be the path of the memory or of its source."""
+        """Return one memory with its lineage, or raise `MemoryNotFoundError`.
+
+        `id` may also be the path of the memory, or of the document that it was imported from.
+        """
         from engram.jobs.lookup import look_up
 
         return self._read(lambda store: look_up(self.repo, store, id, ref), ref)
 
     def log(self, id: int | str) -> Results[engram.LogEntry]:
+        """Return the chain of memories that a decision belongs to, oldest first, with commits."""
         from engram.jobs.log import log
 
-        return self._answer(log(self.repo, self._cache, id))
+        return self._with_problems(log(self.repo, self._cache, id))
 
     def remember(
         self,
@@ -137,76 +163,110 @@ class Engram:
         status: str = "accepted",
         reuse: bool = True,
     ) -> engram.Remembered:
-        """Write a memory file. With `reuse`, one that says exactly the same is returned instead."""
+        """Write a new memory file, and return its id, its path and any similar memories.
+
+        With `reuse`, if an existing memory says exactly the same, return that and write nothing.
+        """
         from engram.jobs.lookup import id_meant_by
         from engram.jobs.remember import draft, save
 
         ids = [
             self._cache.read(partial(id_meant_by, self.repo, given=older))
-            for older in _listed(supersedes)
+            for older in _as_iterable(supersedes)
         ]
-        memory = draft(self.repo, title, body, _listed(topics), ids, _listed(paths), status)
-        return self._answer(save(self.repo, self._cache, memory, reuse=reuse))
+        memory = draft(
+            self.repo, title, body, _as_iterable(topics), ids, _as_iterable(paths), status
+        )
+        return self._with_problems(save(self.repo, self._cache, memory, reuse=reuse))
 
     def retire(self, id: int | str, why: str) -> engram.Remembered:
-        """End a decision with a memory that supersedes it and says why. Nothing is edited."""
+        """End a decision by writing a memory that supersedes it and says why. Edit no file."""
         from engram.jobs.remember import retirement, save
 
         memory = self._cache.read(lambda store: retirement(self.repo, store, id, why))
-        return self._answer(save(self.repo, self._cache, memory, reuse=True))
+        return self._with_problems(save(self.repo, self._cache, memory, reuse=True))
 
     def counts(self) -> engram.Counts:
+        """Count the active and the superseded memories."""
         return self._read(engram.Counts.of)
 
     def status(self) -> engram.Status:
+        """Summarize the state of the memories, the git hooks, the watcher and the embedder."""
         from engram.jobs.status import status
 
-        return self._answer(status(self.repo, self._cache))
+        return self._with_problems(status(self.repo, self._cache))
 
     def check(
         self, *, staged: bool = False, ref: str | None = None, against: str | None = None
     ) -> Results[Finding]:
+        """Return every error and warning in the memory files.
+
+        Read the working tree, or git's index with `staged`, or the commit `ref`. With `against`,
+        also report ids that collide with those in that commit.
+        """
         from engram.jobs.check import check
         from engram.jobs.tracking import sparse_warnings
 
-        found = Results(
+        findings = Results(
             check(self.repo, staged=staged, ref=ref, against=against, track=self._track)
         )
-        found.notice = None if staged or ref else next(iter(sparse_warnings(self.repo)), None)
-        return self._answer(found, errors_among(found))
+        warnings = [] if staged or ref else sparse_warnings(self.repo)
+        findings.notice = next(iter(warnings), None)
+        return self._with_problems(findings, errors_among(findings))
 
     def for_paths(self, paths: Iterable[str]) -> Results[engram.Hit]:
-        """The active memories whose `paths` cover any of these, which are relative to the root."""
+        """Return the active memories whose `paths` globs cover any of the given files or folders.
+
+        The paths are relative to the root of the worktree.
+        """
         from engram.recall.coverage import covering, files_at
 
-        files = files_at(self.repo, _listed(paths))
+        files = files_at(self.repo, _as_iterable(paths))
         return self._read(lambda store: Results(map(engram.Hit.of, covering(store, files))))
 
     def recall(
         self, paths: Iterable[str] = (), task: str = "", *, limit: int = 3
     ) -> Results[engram.Recollection]:
-        """The decisions that bear on these paths or this task, if any do. No embedder is asked."""
+        """Return the decisions that are relevant to the given paths or task, which may be none.
+
+        The embedder is never used.
+        """
         from engram.recall.answer import answer
 
-        return self._answer(answer(self.repo, self._cache, list(_listed(paths)), task, limit))
+        return self._with_problems(
+            answer(self.repo, self._cache, list(_as_iterable(paths)), task, limit)
+        )
 
     def context(self, paths: Iterable[str] = (), *, budget: int = 8000) -> engram.Context:
+        """Return an index of the decisions, for the start of an agent's conversation.
+
+        It takes at most `budget` bytes, and begins with the decisions that govern `paths`, or the
+        changed files if no paths are given.
+        """
         from engram.recall.context import context_query
 
-        return self._read(context_query(self.repo, self._cache, list(_listed(paths)), budget))
+        return self._read(context_query(self.repo, self._cache, list(_as_iterable(paths)), budget))
 
     def diff(self, base: str | None = None, head: str | None = None) -> engram.Diff:
+        """Return how the decisions change from the merge base of `base` and `head`, up to `head`.
+
+        `base` defaults to the default branch, and `head` to the working tree.
+        """
         from engram.jobs.diff import diff
 
-        return self._answer(*diff(self.repo, base, head))
+        return self._with_problems(*diff(self.repo, base, head))
 
     def stale(self, *, fix: bool = False) -> Results[engram.Stale]:
-        """With `fix`, globs whose files have moved are rewritten, and those entries say so."""
+        """Return the memories whose `paths` match nothing any more, or whose code is mostly new.
+
+        With `fix`, rewrite the globs whose files have moved, and mark those results as `fixed`.
+        """
         from engram.jobs.stale.run import stale
 
-        return self._answer(stale(self.repo, self._cache, fix=fix))
+        return self._with_problems(stale(self.repo, self._cache, fix=fix))
 
     def _cache_of(self, ref: str | None) -> Cache:
+        """Return the cache of the commit `ref`, or the working tree's cache if `ref` is None."""
         if ref is None:
             return self._cache
         from engram.cache.snapshots import Snapshot
@@ -216,35 +276,52 @@ class Engram:
         return Cache.kept_as(self.repo, "ref", source, indexed=True, track=self._track)
 
     def _read(self, query: Callable[[Store], A], ref: str | None = None) -> A:
+        """Run `query` on the up-to-date store of the working tree, or of the commit `ref`.
+
+        Return the query's result with its problems and notice filled in.
+        """
         cache = self._cache_of(ref)
         try:
-            return self._answer(cache.read(query), cache.findings)
+            return self._with_problems(cache.read(query), cache.findings)
         except MemoryNotFoundError:
-            self._answer(Answer(), cache.findings)
+            # The caller still needs `self.problems`, which may explain why the memory is missing.
+            self._with_problems(Answer(), cache.findings)
             raise
 
-    def _answer(self, answer: A, findings: list[Finding] | None = None) -> A:
-        """Give it what it could not draw on: by default, as the worktree's last read found."""
+    def _with_problems(self, answer: A, findings: list[Finding] | None = None) -> A:
+        """Set `problems` and `notice` on both `answer` and this object, and return `answer`.
+
+        They are derived from `findings`, which default to those of the working tree's last read.
+        """
         findings = self._cache.findings if findings is None else findings
         distrust = None if self.repo.is_trusted() else self.repo.describe_distrust()
         notices = filter(None, [answer.notice, describe_unread(findings), distrust])
-        self.problems, self.notice = errors_among(findings), ". Also, ".join(notices) or None
-        answer.problems, answer.notice = answer.problems or self.problems, self.notice
+        self.problems = errors_among(findings)
+        self.notice = ". Also, ".join(notices) or None
+        answer.problems = answer.problems or self.problems
+        answer.notice = self.notice
         return answer
 
     def _with_vectors(self, action: Callable[[VectorIndex], T]) -> tuple[T | None, str | None]:
-        """Run `action` if this clone has an embedder. Its failure is a notice, never an error."""
+        """Run `action` on this clone's vector index, and return its result and a failure notice.
+
+        A failure is returned as the notice and never raised. Without an embedder, both are None.
+        """
         if not has_embedder(self.repo):
             return None, None
         from engram.search.embeddings.opt_in import index_for
 
         try:
             index = index_for(self.repo)
-            return action(index) if index else None, None
+            result = action(index) if index else None
+            return result, None
         except (EngramError, OSError) as error:
             return None, f"searching by keyword only: {error}"
 
 
-def _listed(items: Iterable[T]) -> Iterable[T]:
-    """One value given where several may be, which would otherwise be taken letter by letter."""
+def _as_iterable(items: Iterable[T]) -> Iterable[T]:
+    """Wrap a lone string or number in a list, and return any other iterable unchanged.
+
+    A string that is passed where several are expected would otherwise be read letter by letter.
+    """
     return [items] if isinstance(items, str | int) else items  # type: ignore[list-item]

@@ -1,6 +1,9 @@
-"""The public names, each imported at its first use so that a hook pays for none of them."""
+"""The public names of the `engram` package.
 
-_HOMES = {
+Each is imported on first use, so that a hook, which needs none of them, starts quickly.
+"""
+
+_MODULE_BY_NAME = {
     "Context": "recall.context",
     "Counts": "jobs.status",
     "Diff": "jobs.diff",
@@ -24,10 +27,11 @@ _HOMES = {
     "SyncResult": "cache.sync",
 }
 
-__all__ = list(_HOMES)
+__all__ = list(_MODULE_BY_NAME)
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    """Import the module that defines the public name `name`, and return the object."""
+    if name not in _MODULE_BY_NAME:
         raise AttributeError(f"module 'engram' has no attribute {name!r}")
-    return getattr(__import__(f"engram.{_HOMES[name]}", fromlist=[name]), name)
+    return getattr(__import__(f"engram.{_MODULE_BY_NAME[name]}", fromlist=[name]), name)

@@ -1,4 +1,7 @@
-"""What the hook scripts start. It imports as little as it can, and never shows a traceback."""
+"""The entry point of git's hook scripts. It never shows a traceback.
+
+Git waits for every hook, so each function imports only what its own work needs.
+"""
 
 import gc
 import os
@@ -13,7 +16,10 @@ from engram.memory.findings import Finding, errors_among, summarize
 
 
 def main(scripts_version: str, work: str, url: str = "") -> None:
-    """Do the work that a hook script asks for, and exit with its status."""
+    """Do the work that a hook script asks for, and exit with its status.
+
+    If the installed scripts come from another version of engram, update them first.
+    """
     gc.disable()
     use_plain_streams()
     status = run(work, url, mend=scripts_version != __version__)
@@ -21,7 +27,12 @@ def main(scripts_version: str, work: str, url: str = "") -> None:
 
 
 def run(work: str, url: str = "", updates: str | None = None, *, mend: bool = False) -> int:
-    """A push's `updates` are on stdin by default."""
+    """Do the work of one git hook, and return `REFUSE` if git should stop, or else 0.
+
+    `work` is `sync`, `sync-named`, `push`, `prove` or `check`. For a push, `url` is the remote and
+    `updates` lists the pushed refs, which are read from stdin by default. With `mend`, the
+    installed hook scripts are updated first. A failure of engram itself only prints a warning.
+    """
     try:
         repo = Repo.discover()
         if mend and work != "prove":
@@ -31,24 +42,12 @@ def run(work: str, url: str = "", updates: str | None = None, *, mend: bool = Fa
         if work == "sync":
             return _sync(repo, None)
         if work == "sync-named":
-            names = sys.stdin.buffer.read().split(b"\0")[:-1]
-            return _sync(repo, {name + end for name in names for end in (b"", b"/")} or None)
+            return _sync(repo, _read_names() or None)
         if work == "push":
-            from engram.jobs.push import check_push
-
-            updates = to_text(sys.stdin.buffer.read()) if updates is None else updates
-            found = check_push(repo, url, updates)
-            return _refuse(repo, found, "push refused; fix that, and push again")
-        from engram.jobs.check import check, sees_a_duplicate
-
+            return _check_push(repo, url, updates)
         if work == "prove":
-            return REFUSE if sees_a_duplicate() else 0
-        found = check(repo, staged=True, offline=True)
-        if errors_among(found):
-            from engram.jobs.leaks import without_inherited_secrets
-
-            found = without_inherited_secrets(repo, found)
-        return _refuse(repo, found, "commit refused; fix that, stage it, and commit again")
+            return _self_test()
+        return _check_commit(repo)
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("ENGRAM_DEBUG") == "1":
             raise
@@ -56,7 +55,17 @@ def run(work: str, url: str = "", updates: str | None = None, *, mend: bool = Fa
         return 0
 
 
+def _read_names() -> set[bytes]:
+    """Read the NUL-terminated names of changed files from stdin.
+
+    Each name is also returned with a trailing slash, which is how a listing names a folder.
+    """
+    names = sys.stdin.buffer.read().split(b"\0")[:-1]
+    return {name + suffix for name in names for suffix in (b"", b"/")}
+
+
 def _sync(repo: Repo, names: set[bytes] | None) -> int:
+    """Sync the worktree's cache with the named files, or with all, and report on stderr."""
     from engram.cache.freshness import Cache
 
     result = Cache.of_worktree(repo).sync(names)
@@ -67,7 +76,43 @@ def _sync(repo: Repo, names: set[bytes] | None) -> int:
     return 0
 
 
-def _refuse(repo: Repo, findings: list[Finding], refusal: str) -> int:
+def _check_push(repo: Repo, url: str, updates: str | None) -> int:
+    """Check the memories in the refs being pushed, and return `REFUSE` if they have errors."""
+    from engram.jobs.push import check_push
+
+    if updates is None:
+        updates = to_text(sys.stdin.buffer.read())
+    findings = check_push(repo, url, updates)
+    return _refuse_if_errors(repo, findings, "push refused; fix that, and push again")
+
+
+def _check_commit(repo: Repo) -> int:
+    """Check the staged memories, and return `REFUSE` if they have errors.
+
+    A secret that a parent of the commit already holds does not count.
+    """
+    from engram.jobs.check import check
+
+    findings = check(repo, staged=True, offline=True)
+    if errors_among(findings):
+        from engram.jobs.leaks import without_inherited_secrets
+
+        findings = without_inherited_secrets(repo, findings)
+    return _refuse_if_errors(repo, findings, "commit refused; fix that, stage it, and commit again")
+
+
+def _self_test() -> int:
+    """Check a made-up pair of files that share an id, and return `REFUSE` if that is detected.
+
+    `engram hook status` uses this to prove that the hooks reach a working engram.
+    """
+    from engram.jobs.check import sees_a_duplicate
+
+    return REFUSE if sees_a_duplicate() else 0
+
+
+def _refuse_if_errors(repo: Repo, findings: list[Finding], refusal: str) -> int:
+    """Print the errors among `findings`, then `refusal`, and return `REFUSE`; or 0 if none."""
     if not (errors := errors_among(findings)):
         return 0
     from engram.jobs.check import newcomers_first

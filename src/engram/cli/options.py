@@ -12,6 +12,7 @@ def add_ref(parser: ArgumentParser | _MutuallyExclusiveGroup) -> None:
 
 
 def add_selection(parser: ArgumentParser) -> None:
+    """Add the options that `search` and `recent` share, such as `--topic` and `--limit`."""
     parser.add_argument("--topic", metavar="T", help="only memories with this topic")
     parser.add_argument("--limit", type=int, default=10, metavar="N", help="at most N (default 10)")
     parser.add_argument("--all", action="store_true", help="include superseded memories")
@@ -20,6 +21,7 @@ def add_selection(parser: ArgumentParser) -> None:
 
 
 def add_id(parser: ArgumentParser) -> None:
+    """Add the positional argument that names one memory."""
     parser.add_argument(
         "id", metavar="ID", help="its 14 digits, its file, or its source's path or number"
     )

@@ -1,4 +1,8 @@
-"""What the commands share: opening the memories, and printing. Results go to stdout."""
+"""Helpers that the commands share, for opening the memories and for printing.
+
+Results go to stdout, and warnings to stderr. `terminal` (which loads rich) and `json` are imported
+only when needed, to keep start-up fast.
+"""
 
 from __future__ import annotations
 
@@ -24,14 +28,17 @@ _SECONDS_BEFORE_A_BAR = 0.3
 
 
 def open_engram() -> Engram:
+    """Open the memories of the current directory's worktree, with progress bars for slow work."""
     return Engram(track=track)
 
 
 def track(items: Iterable[T], total: int, label: str) -> Iterable[T]:
-    return _with_a_bar_once_slow(iter(items), total, label) if os.isatty(2) else items
+    """Iterate over `items`, with a progress bar if that is slow and stderr is a terminal."""
+    return _with_delayed_progress_bar(iter(items), total, label) if os.isatty(2) else items
 
 
-def _with_a_bar_once_slow(items: Iterator[T], total: int, label: str) -> Iterator[T]:
+def _with_delayed_progress_bar(items: Iterator[T], total: int, label: str) -> Iterator[T]:
+    """Yield `items`, and show a progress bar for the rest once the loop has run for a while."""
     slow_at = time.monotonic() + _SECONDS_BEFORE_A_BAR
     for done, item in enumerate(items, 1):
         yield item
@@ -42,10 +49,12 @@ def _with_a_bar_once_slow(items: Iterator[T], total: int, label: str) -> Iterato
 
 
 def is_terminal() -> bool:
+    """Tell whether stdout is a terminal whose width is known."""
     return bool(sys.stdout and sys.stdout.isatty() and terminal_columns() is not None)
 
 
 def say(text: object, style: str = "") -> None:
+    """Print `text` to stdout with control characters made harmless, in `style` on a terminal."""
     if style and is_terminal():
         from engram.cli import terminal
 
@@ -61,6 +70,7 @@ def print_json(value: object, indent: int | None = 2) -> None:
 
 
 def print_hits(hits: list[Hit], as_json: bool) -> None:
+    """Print search hits as JSON, as highlighted text on a terminal, or else as plain text."""
     if as_json:
         print_json([hit.to_json() for hit in hits])
     elif not hits:
@@ -74,10 +84,13 @@ def print_hits(hits: list[Hit], as_json: bool) -> None:
 
 
 def report_problems(engram: Engram) -> None:
+    """Print the problems and the notice of the last API call to stderr."""
     complain(filter(None, [*summarize(engram.problems), engram.notice]))
 
 
 def complain(lines: Iterable[str]) -> None:
-    print(end="", flush=True)  # So that results come first where both streams share a pipe.
+    """Print each line to stderr as a warning."""
+    # Flush stdout, so that results come first when both streams share a pipe.
+    print(end="", flush=True)
     for line in lines:
         warn(line)

@@ -1,4 +1,4 @@
-"""The argument parser. Only the command that is called gets imported and built."""
+"""The argument parser. To start quickly, it imports and sets up only the command being run."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any, NoReturn
 
+# The commands, under the headings that `engram --help` lists them by.
 _GROUPS = {
     "set up": ("init", "import", "setup", "hook", "watch", "embed", "completion"),
     "record": ("new", "retire", "renumber"),
@@ -32,14 +33,19 @@ _EXAMPLES = """examples:
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser that raises `EngramError` on bad usage, and takes no abbreviations."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, formatter_class=_Formatter, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
         raise EngramError(f"{message}; see `{self.prog} --help`")
 
-    def with_words_last(self, arguments: list[str]) -> list[str]:
-        """Move all that is not one of this parser's options behind `--`, dashes or not."""
+    def with_query_last(self, arguments: list[str]) -> list[str]:
+        """Reorder `arguments` so that all but this parser's options come after `--`.
+
+        This lets a search query contain words that start with a dash.
+        """
         options: list[str] = []
         words: list[str] = []
         rest = iter(arguments)
@@ -56,6 +62,8 @@ class Parser(argparse.ArgumentParser):
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):
+    """A help formatter that keeps a description's line breaks, and uses at most 100 columns."""
+
     def __init__(self, prog: str) -> None:
         # Left to find the width itself, argparse imports shutil and three compressors.
         columns = terminal_columns()
@@ -63,34 +71,42 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    start = 2 if arguments[:1] == ["-C"] else 0
-    name, *rest = arguments[start:] or [""]
+    """Parse the command line into options, whose `run` attribute is the command's function."""
+    has_directory = arguments[:1] == ["-C"]
+    command_line = arguments[2:] if has_directory else arguments
+    name, *rest = command_line or [""]
     if name not in COMMANDS:
         if name[:1].isalpha() and name != "help":
-            from difflib import get_close_matches
-
-            nearest = "".join(
-                f"did you mean `{each}`? " for each in get_close_matches(name, COMMANDS, 1)
-            )
-            raise EngramError(f"{name!r} is not a command; {nearest}`engram --help` lists them")
+            raise _unknown_command(name)
         return whole_parser().parse_args(["--help"] if arguments in ([], ["help"]) else arguments)
     module = _module_of(name)
     parser = Parser(prog=f"engram {name}", **_help_of(module))
     _configure(parser, module)
-    parser.set_defaults(directory=arguments[1] if start else None)
-    return parser.parse_args(parser.with_words_last(rest) if name == "search" else rest)
+    parser.set_defaults(directory=arguments[1] if has_directory else None)
+    return parser.parse_args(parser.with_query_last(rest) if name == "search" else rest)
+
+
+def _unknown_command(name: str) -> EngramError:
+    """Return the error for a name that is not a command, suggesting the closest one if any."""
+    from difflib import get_close_matches  # Only a mistyped command should pay for this import.
+
+    matches = get_close_matches(name, COMMANDS, 1)
+    suggestion = f"did you mean `{matches[0]}`? " if matches else ""
+    return EngramError(f"{name!r} is not a command; {suggestion}`engram --help` lists them")
 
 
 def whole_parser() -> Parser:
+    """Build a parser that has every command, for `engram --help` and for shell completion."""
     parser = Parser(prog="engram", description=_ABOUT)
     parser.add_argument("-C", dest="directory", metavar="DIR", help="run as if started in DIR")
     parser.add_argument("--version", action="version", version=f"engram {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True, help="one of those below")
     lines = []
-    for task, names in _GROUPS.items():
-        lines.append(f"{task}:")
+    for heading, names in _GROUPS.items():
+        lines.append(f"{heading}:")
         for name in names:
-            about = _help_of(module := _module_of(name))
+            module = _module_of(name)
+            about = _help_of(module)
             _configure(commands.add_parser(name, **about), module)
             lines.append(f"  {name:<12}{about['description'].splitlines()[0]}")
         lines.append("")
@@ -99,17 +115,20 @@ def whole_parser() -> Parser:
 
 
 def _module_of(name: str) -> ModuleType:
+    """Import and return the module that implements the command `name`."""
     module = "engram.cli.commands." + ("import_records" if name == "import" else name)
     __import__(module)
     return sys.modules[module]
 
 
 def _help_of(module: ModuleType) -> dict[str, Any]:
+    """Split a command module's docstring into argparse's `description` and `epilog`."""
     description, heading, examples = (module.__doc__ or "").partition("examples:")
     return {"description": description.strip(), "epilog": heading + examples.rstrip()}
 
 
 def _configure(parser: Parser, module: ModuleType) -> None:
+    """Add a command module's arguments to `parser`, and make its `run` the function to call."""
     if hasattr(module, "add_arguments"):
         module.add_arguments(parser)
     parser.set_defaults(

@@ -1,4 +1,8 @@
-"""Output for a person at a terminal. Users' text goes in as `Text`, which is never markup."""
+"""Styled output for a person at a terminal, using rich.
+
+Text that users wrote is passed as `Text`, so it is never read as markup. The progress bar and the
+markdown renderer are imported only when used, since a search needs neither.
+"""
 
 from __future__ import annotations
 
@@ -23,8 +27,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_LONGEST_RENDERED = 100_000
-_NOT_FOUND = 127
+_MAX_MARKDOWN_CHARACTERS = 100_000
+"""A longer body is printed as plain text instead of being rendered."""
+_COMMAND_NOT_FOUND = 127
+"""The exit status of sh when it can't find the program."""
 
 
 @cache
@@ -33,10 +39,12 @@ def _console() -> Console:
 
 
 def say(text: str, style: str) -> None:
+    """Print `text` in a rich style such as `bold` or `red`, without wrapping it."""
     _console().print(Text(printable(text), style), soft_wrap=True)
 
 
 def track(items: Iterable[T], done: int, total: int, label: str) -> Iterable[T]:
+    """Yield the remaining `items` under a progress bar on stderr that starts at `done`."""
     from rich import progress
 
     on_stderr = Console(stderr=True)
@@ -44,6 +52,7 @@ def track(items: Iterable[T], done: int, total: int, label: str) -> Iterable[T]:
 
 
 def show_hits(hits: list[Hit]) -> None:
+    """Print each search hit's id, title, marks and snippet, with matched words highlighted."""
     for hit in hits:
         title, snippet = Text(printable(hit.title), "bold"), Text(printable(hit.snippet))
         if words := sorted(set(hit.matched) - {""}, key=len, reverse=True):
@@ -58,22 +67,27 @@ def show_hits(hits: list[Hit]) -> None:
 
 
 def page(text: str, pager: str | None) -> None:
-    """Through git's pager, which is a line of sh, if the text is taller than the terminal."""
+    """Show `text` through git's pager if it is taller than the terminal, or else print it.
+
+    `pager` is a command line for sh. If the pager can't be found, the text is printed.
+    """
     if pager and (sh := find_program("sh")) and text.count("\n") >= _console().height:
         environment = {"LESS": "FRX", **os.environ}
         done = subprocess.run([sh, "-c", pager], input=text.encode(), env=environment)
-        if done.returncode != _NOT_FOUND:
+        if done.returncode != _COMMAND_NOT_FOUND:
             return
     print(text, end="")
 
 
 def render_memory(memory: Memory) -> str:
+    """Return a memory as styled text for the terminal, with its markdown rendered."""
     with _console().capture() as capture:
         _print_memory(memory)
     return capture.get()
 
 
 def _print_memory(memory: Memory) -> None:
+    """Print a memory's id, title and details, then its body as rendered markdown."""
     from markdown_it import MarkdownIt
     from rich.markdown import Markdown
 
@@ -85,15 +99,17 @@ def _print_memory(memory: Memory) -> None:
         console.print(Text.assemble((f"{label}: ", "dim"), printable(value)))
     console.print()
     body = printable(memory.body)
-    if len(body) > _LONGEST_RENDERED:
+    if len(body) > _MAX_MARKDOWN_CHARACTERS:
         console.out(body)
         return
     rendered = Markdown("", hyperlinks=False)
     # With HTML on, rich would drop `<T>` from `List<T>`.
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     rendered.parsed = parser.parse(body)
+    # Parsing decodes `%1b` in a link and `&#x202e;` anywhere, which can bring control characters
+    # back. So every token is cleaned again, and the list grows to include the nested ones.
     tokens = list(rendered.parsed)
-    for token in tokens:  # Parsing decodes `%1b` in a link, and `&#x202e;` anywhere.
+    for token in tokens:
         token.content = printable(token.content)
         token.attrs = {name: printable(str(value)) for name, value in token.attrs.items()}
         tokens += token.children or []

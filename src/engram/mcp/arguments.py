@@ -1,4 +1,4 @@
-"""Each tool's arguments, taken in the loose forms that agents send."""
+"""The pydantic models of each MCP tool's arguments. They accept the loose forms agents send."""
 
 from __future__ import annotations
 
@@ -11,18 +11,23 @@ from engram.memory.values import split_commas
 
 
 def _as_text(value: object) -> object:
-    """Some clients turn text that looks like a number or JSON into one."""
+    """Return a string unchanged, and any other value as JSON text.
+
+    Some clients turn text that looks like a number or JSON into that value, and this undoes it.
+    """
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _as_id(value: object) -> object:
+    """Convert a memory id that was sent as a whole number to a string. Leave other values alone."""
     return str(int(value)) if isinstance(value, int | float) and value % 1 == 0 else value
 
 
 def _as_list(value: object) -> object:
-    if isinstance(value, str):
+    """Convert a JSON array in a string, comma-separated text or a single value to a list."""
+    if isinstance(value, str) and "[" in value[:2]:
         try:
-            value = json.loads(value, parse_int=str, parse_float=str) if "[" in value[:2] else value
+            value = json.loads(value, parse_int=str, parse_float=str)
         except (ValueError, RecursionError):
             value = value.strip().removeprefix("[").removesuffix("]")
     if isinstance(value, str):
@@ -37,13 +42,18 @@ Ids = Annotated[list[Id], BeforeValidator(_as_list)]
 Ref = Annotated[Text, Field(description="Answer from this branch or commit")]
 
 
+# The arguments that every tool takes. No model in this module has a docstring, because pydantic
+# would copy it into the tool's schema.
 class Arguments(BaseModel):
     directory: Text = Field("", description="Your worktree, if not the server's")
 
     @model_validator(mode="before")
     @classmethod
     def _drop_unset(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """Agents fill optional arguments with null or nothing."""
+        """Drop the arguments that are null, and the optional ones that are empty strings.
+
+        Agents send these for arguments that they mean to leave out.
+        """
         required = {name for name, field in cls.model_fields.items() if field.is_required()}
         return {
             name: value
@@ -53,6 +63,7 @@ class Arguments(BaseModel):
 
     @classmethod
     def input_schema(cls) -> dict[str, Any]:
+        """Return the JSON schema of a tool's arguments, without titles or empty defaults."""
         schema = cls.model_json_schema()
         del schema["title"]
         for field in schema["properties"].values():
@@ -107,6 +118,6 @@ class Recall(Arguments):
     limit: int = 3
 
 
-class Between(Arguments):
+class Diff(Arguments):
     base: Text = Field("", description="Default: the default branch")
     head: Text = Field("", description="Default: the working tree")

@@ -1,4 +1,4 @@
-"""The stdio server, on the official SDK."""
+"""The MCP server, which talks over stdio using the official SDK."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from engram.base.text import printable, shorten
 from engram.mcp.session import Session
 from engram.mcp.tools import TOOLS
 
+_MAX_ERROR_CHARACTERS = 2000
 _INSTRUCTIONS = (
     "engram holds this team's decisions, as files committed on the current branch. Call recall"
     " with your files or task before you change something, and search_memories before you design."
@@ -25,17 +26,21 @@ _INSTRUCTIONS = (
 
 
 def serve(home: str) -> None:
-    """Until stdin closes."""
+    """Serve the MCP tools over stdio until stdin closes.
+
+    A call that names no directory uses the worktree that contains `home`.
+    """
     session = Session(home)
 
     async def call_tool(
         _: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            # Not on a thread: calls are served one at a time, and most take less than the handover.
+            # This does not use a worker thread: calls are served one at a time, and most take less
+            # time than handing them to a thread would.
             text, content = session.call(params.name, params.arguments or {})
         except (EngramError, OSError) as error:
-            message = printable(shorten(str(error), 2000))
+            message = printable(shorten(str(error), _MAX_ERROR_CHARACTERS))
             return types.CallToolResult(
                 content=[types.TextContent(text=message)],
                 structured_content={"error": message},
@@ -64,6 +69,7 @@ def serve(home: str) -> None:
 async def _list_tools(
     _: ServerRequestContext[Any], __: types.PaginatedRequestParams | None
 ) -> types.ListToolsResult:
+    """Answer MCP's `tools/list` request with each tool's description, schema and hints."""
     tools = [
         types.Tool(
             name=name,

@@ -1,4 +1,4 @@
-"""Answering a tool call: which worktree it means, and what every reply carries."""
+"""Answers MCP tool calls: finds the worktree that a call means, and completes each reply."""
 
 from __future__ import annotations
 
@@ -18,63 +18,69 @@ from engram.memory.findings import summarize
 from engram.search.embeddings import has_embedder
 
 _MAX_PROBLEMS = 5
+_MAX_PROBLEM_CHARACTERS = 600
+_MAX_ARGUMENT_ERRORS = 5
 
 
 class Session:
-    """Takes one call at a time."""
+    """The state that an MCP server keeps between tool calls. It takes one call at a time."""
 
     def __init__(self, home: str) -> None:
         self._home = os.path.abspath(home)
-        self._warm: Engram | None = None
-        self._filler: Thread | None = None
+        self._engram: Engram | None = None
+        self._embedding_thread: Thread | None = None
 
     def call(self, name: str, given: dict[str, Any]) -> Reply:
+        """Validate the arguments of the MCP tool `name`, run the tool, and return its reply."""
         if name not in TOOLS:
             raise EngramError(
                 f"there is no tool {shorten(name, 50)!r}; use one of {', '.join(TOOLS)}"
             )
+        tool = TOOLS[name]
         try:
-            arguments = TOOLS[name].arguments.model_validate(given)
-        except ValidationError as error:  # Its own text would echo the input, secrets and all.
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
-            raise EngramError("; ".join(faults)) from None
+            arguments = tool.arguments.model_validate(given)
+        except ValidationError as error:
+            raise EngramError(_describe_invalid_arguments(error)) from None
         engram = self._open(arguments.directory)
-        text, content = TOOLS[name].run(engram, arguments)
-        root, branch = printable(engram.repo.root), Git(engram.repo).branch()
-        content.update(root=root, branch=branch, problems=[])
-        notes = [f"[{root}, {f'branch {branch}' if branch else 'detached HEAD'}]"]
-        for problem in engram.problems[:_MAX_PROBLEMS]:
-            problem.message = shorten(problem.message, 600)
-            content["problems"].append(problem.to_json())
-        notes += summarize(engram.problems, _MAX_PROBLEMS)
-        if len(engram.problems) > _MAX_PROBLEMS:
-            content["more_problems"] = len(engram.problems) - _MAX_PROBLEMS
-        if engram.notice:
-            content["notice"] = engram.notice
-            notes.append(engram.notice)
-        if (engram.notice and name == "search_memories") or TOOLS[name].writes:
+        reply = _with_footer(engram, tool.run(engram, arguments))
+        # A write adds text to embed, and a search's notice may mean that vectors are missing.
+        if tool.writes or (name == "search_memories" and engram.notice):
             self.fill_vectors(engram.repo)
-        return printable("\n".join([text, "", *notes])), content
+        return reply
 
     def start(self) -> None:
+        """Begin embedding any missing vectors, if the server was started in a repository."""
         if repo := Repo.find(self._home):
             self.fill_vectors(repo)
 
     def fill_vectors(self, repo: Repo) -> None:
-        """In the background, so that no answer waits for the embedder."""
-        is_busy = self._filler and self._filler.is_alive()
+        """Embed the texts that have no vector on a background thread, unless one is running.
+
+        That way no reply waits for the embedder.
+        """
+        is_busy = self._embedding_thread and self._embedding_thread.is_alive()
         if not is_busy and has_embedder(repo):
-            self._filler = Thread(target=lambda: Engram(repo.root).fill_vectors(), daemon=True)
-            self._filler.start()
+            self._embedding_thread = Thread(
+                target=lambda: Engram(repo.root).fill_vectors(), daemon=True
+            )
+            self._embedding_thread.start()
 
     def _open(self, directory: str) -> Engram:
-        repo = self._worktree(directory)
-        if not self._warm or self._warm.repo.places != repo.places:
-            self._warm = Engram(repo.root, watch=True)
-        return self._warm
+        """Return an `Engram` for the worktree at `directory`, reusing the last one if it fits."""
+        repo = self._find_worktree(directory)
+        if not self._engram or self._engram.repo.places != repo.places:
+            self._engram = Engram(repo.root, watch=True)
+        return self._engram
 
-    def _worktree(self, directory: str) -> Repo:
-        home = Repo.find(self._home) or (os.path.isabs(directory) and Repo.find(directory))
+    def _find_worktree(self, directory: str) -> Repo:
+        """Return the worktree that contains `directory`, or the server's own if that is empty.
+
+        Raise unless the worktree belongs to the server's clone. A server that was started outside
+        any repository accepts an absolute path in any clone.
+        """
+        home = Repo.find(self._home)
+        if not home and os.path.isabs(directory):
+            home = Repo.find(directory)
         if not home:
             raise EngramError(
                 f"the server was started in {self._home}, which is not a git repository; pass"
@@ -92,3 +98,33 @@ class Session:
                 " give one that `git worktree list` shows"
             )
         return asked
+
+
+def _describe_invalid_arguments(error: ValidationError) -> str:
+    """Return a message that names a tool call's invalid arguments and says what is wrong.
+
+    Pydantic's own message is not used, because it echoes the input, which may hold secrets.
+    """
+    return "; ".join(
+        f"{'.'.join(map(str, detail['loc']))}: {detail['msg']}"
+        for detail in error.errors()[:_MAX_ARGUMENT_ERRORS]
+    )
+
+
+def _with_footer(engram: Engram, reply: Reply) -> Reply:
+    """Add to a tool's reply the worktree's root and branch, its problems and any notice."""
+    text, content = reply
+    root, branch = printable(engram.repo.root), Git(engram.repo).branch()
+    content.update(root=root, branch=branch, problems=[])
+    head = f"branch {branch}" if branch else "detached HEAD"
+    notes = [f"[{root}, {head}]"]
+    for problem in engram.problems[:_MAX_PROBLEMS]:
+        problem.message = shorten(problem.message, _MAX_PROBLEM_CHARACTERS)
+        content["problems"].append(problem.to_json())
+    notes += summarize(engram.problems, _MAX_PROBLEMS)
+    if len(engram.problems) > _MAX_PROBLEMS:
+        content["more_problems"] = len(engram.problems) - _MAX_PROBLEMS
+    if engram.notice:
+        content["notice"] = engram.notice
+        notes.append(engram.notice)
+    return printable("\n".join([text, "", *notes])), content

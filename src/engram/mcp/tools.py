@@ -1,4 +1,4 @@
-"""The tools. Each calls the Python API, and bounds what it returns."""
+"""The MCP tools. Each calls the Python API, and limits the size of what it returns."""
 
 from __future__ import annotations
 
@@ -17,15 +17,21 @@ from engram.memory.names import format_id
 from engram.search.hits import Hit
 
 Reply = tuple[str, dict[str, Any]]
-"""Text for the model, and the structured content."""
+"""A tool's result: the text that the model reads, and the structured content."""
 
 _MAX_RESULTS = 50
+"""The most memories in a reply. Queries ask for one more, to learn whether any were left out."""
 _MAX_CHARACTERS = 12_000
+"""The size limit of one page of a body, and of a diff. A list of hits may take twice as much."""
 _MAX_LISTED = 20
+"""The most topics or files that are listed for one memory."""
+_MAX_TOPIC_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
 class Tool:
+    """An MCP tool: its description, its arguments, its function, and whether it writes files."""
+
     description: str
     arguments: type[arguments.Arguments]
     run: Callable[[Engram, Any], Reply]
@@ -40,25 +46,27 @@ def _search(engram: Engram, given: arguments.Search) -> Reply:
         include_superseded=given.include_superseded,
         ref=given.ref or None,
     )
-    return _results(hits, lambda _: "Narrow the query, or give a topic.")
+    return _hits_reply(hits, lambda _: "Narrow the query, or give a topic.")
 
 
 def _recent(engram: Engram, given: arguments.Recent) -> Reply:
     hits = engram.recent(topic=given.topic, limit=min(given.limit, _MAX_RESULTS + 1))
-    return _results(hits, lambda _: "Give a topic, or use search_memories.")
+    return _hits_reply(hits, lambda _: "Give a topic, or use search_memories.")
 
 
 def _for_paths(engram: Engram, given: arguments.ForPaths) -> Reply:
+    """Reply with one page of the memories whose `paths` cover the given files."""
     hits = engram.for_paths(given.paths)[given.offset :]
-    return _results(hits, lambda shown: f"Call again with offset={given.offset + shown}.")
+    return _hits_reply(hits, lambda shown: f"Call again with offset={given.offset + shown}.")
 
 
 def _recall(engram: Engram, given: arguments.Recall) -> Reply:
     hits = engram.recall(given.paths, given.task, limit=min(given.limit, _MAX_RESULTS + 1))
-    return _results([*hits], lambda _: "Name fewer paths.")
+    return _hits_reply([*hits], lambda _: "Name fewer paths.")
 
 
 def _get(engram: Engram, given: arguments.Get) -> Reply:
+    """Reply with one memory. A long body is cut to the page that starts at the given offset."""
     memory = engram.get(given.id, ref=given.ref or None)
     length, end = len(memory.body), given.offset + _MAX_CHARACTERS
     memory.body = memory.body[given.offset : end]
@@ -78,14 +86,15 @@ def _remember(engram: Engram, given: arguments.Remember) -> Reply:
         paths=given.paths,
         status=given.status,
     )
-    return _saved(saved)
+    return _saved_reply(saved)
 
 
 def _retire(engram: Engram, given: arguments.Retire) -> Reply:
-    return _saved(engram.retire(given.id, given.why))
+    return _saved_reply(engram.retire(given.id, given.why))
 
 
 def _log(engram: Engram, given: arguments.Log) -> Reply:
+    """Reply with the chain of memories that a decision belongs to, or its newest part if long."""
     chain = [entry.to_json() for entry in engram.log(given.id)]
     content: dict[str, Any] = {"results": chain[-_MAX_RESULTS:]}
     if len(chain) > _MAX_RESULTS:
@@ -95,7 +104,8 @@ def _log(engram: Engram, given: arguments.Log) -> Reply:
     return json.dumps(content, ensure_ascii=False), content
 
 
-def _saved(saved: Remembered) -> Reply:
+def _saved_reply(saved: Remembered) -> Reply:
+    """Build the reply for a memory that was just saved: its id, next steps and similar memories."""
     verb = "Saved" if saved.created else "Already saved"
     steps = [*saved.warnings, f"Commit {saved.file_path} with the code that it belongs to."]
     if saved.superseded_by:
@@ -104,12 +114,13 @@ def _saved(saved: Remembered) -> Reply:
         )
     if saved.similar:
         steps.append("It resembles others; if it replaces one, list that in its `supersedes`.")
-    similar = [str(_trimmed(hit)) for hit in saved.similar]
+    similar = [str(_with_trimmed_topics(hit)) for hit in saved.similar]
     text = "\n".join([f"{verb} as {format_id(saved.id)}.", *steps, *similar])
     return text, {**saved.to_json(), "next_step": "\n".join(steps)}
 
 
 def _status(engram: Engram, given: arguments.Arguments) -> Reply:
+    """Reply with the numbers of active and superseded memories, and the embedder's state."""
     counts = engram.counts()
     enabled, embedder = embedder_state(engram.repo)
     text = f"{counts.active} active, {counts.superseded} superseded. Embedder: {embedder}."
@@ -117,15 +128,24 @@ def _status(engram: Engram, given: arguments.Arguments) -> Reply:
     return text, counts.to_json() | state
 
 
-def _diff(engram: Engram, given: arguments.Between) -> Reply:
+def _diff(engram: Engram, given: arguments.Diff) -> Reply:
+    """Reply with how a branch changes the decisions, cut to fit the size limit.
+
+    Each kind of change that occurs gets an equal share of the room.
+    """
     diff = engram.diff(given.base or None, given.head or None)
-    omitted, room = 0, _MAX_CHARACTERS // max(1, sum(map(bool, diff.groups().values())))
+    nonempty_groups = [group for group in diff.groups().values() if group]
+    room_per_group = _MAX_CHARACTERS // max(1, len(nonempty_groups))
+    omitted = 0
     diff.files = {key: files[:_MAX_LISTED] for key, files in diff.files.items()}
     for group in diff.groups().values():
         for memory in group[:_MAX_RESULTS]:
             memory.topics = _trimmed_topics(memory.topics)
-        summaries = [m.summary() | {"files": diff.files.get(m.id)} for m in group[:_MAX_RESULTS]]
-        shown = _how_many_fit(summaries, room)
+        summaries = [
+            memory.summary() | {"files": diff.files.get(memory.id)}
+            for memory in group[:_MAX_RESULTS]
+        ]
+        shown = _how_many_fit(summaries, room_per_group)
         omitted += len(group) - shown
         del group[shown:]
     if not omitted:
@@ -134,8 +154,12 @@ def _diff(engram: Engram, given: arguments.Between) -> Reply:
     return f"{as_text(diff)}\n{more}", {**diff.to_json(), "truncated": more}
 
 
-def _results(hits: list[Hit], how_to_get_more: Callable[[int], str]) -> Reply:
-    results = [_trimmed(hit).to_json() for hit in hits[:_MAX_RESULTS]]
+def _hits_reply(hits: list[Hit], how_to_get_more: Callable[[int], str]) -> Reply:
+    """Build a reply that lists as many of `hits` as fit the size limit.
+
+    If some are left out, add the advice that `how_to_get_more` returns for the number shown.
+    """
+    results = [_with_trimmed_topics(hit).to_json() for hit in hits[:_MAX_RESULTS]]
     shown = _how_many_fit(results, 2 * _MAX_CHARACTERS)
     next_step = "Use get_memory for a full text." if hits else "No decision was found for that."
     lines = [*map(str, hits[:shown]), next_step]
@@ -147,6 +171,7 @@ def _results(hits: list[Hit], how_to_get_more: Callable[[int], str]) -> Reply:
 
 
 def _how_many_fit(items: list[dict[str, object]], room: int) -> int:
+    """Count how many leading `items` fit in `room` characters of JSON. The first always counts."""
     if len(json.dumps(items, ensure_ascii=False)) <= room:
         return len(items)
     for count, item in enumerate(items):
@@ -156,13 +181,15 @@ def _how_many_fit(items: list[dict[str, object]], room: int) -> int:
     return len(items)
 
 
-def _trimmed(hit: Hit) -> Hit:
+def _with_trimmed_topics(hit: Hit) -> Hit:
+    """Limit the number and length of a hit's topics, in place, and return the hit."""
     hit.topics = _trimmed_topics(hit.topics)
     return hit
 
 
 def _trimmed_topics(topics: list[str]) -> list[str]:
-    return [shorten(topic, 60) for topic in topics[:_MAX_LISTED]]
+    """Return the first few topics, with any long one shortened."""
+    return [shorten(topic, _MAX_TOPIC_CHARACTERS) for topic in topics[:_MAX_LISTED]]
 
 
 TOOLS = {
@@ -197,7 +224,7 @@ TOOLS = {
     ),
     "diff_memories": Tool(
         "Show which decisions a branch adds, changes, removes, supersedes, revives or touches.",
-        arguments.Between,
+        arguments.Diff,
         _diff,
     ),
 }

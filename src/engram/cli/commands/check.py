@@ -34,7 +34,7 @@ def run(options: Namespace) -> int:
     else:
         for finding in findings:
             if options.format == "github":
-                say(_annotation(finding))
+                say(_github_annotation(finding))
             else:
                 say(one_line(str(finding)), "red" if finding.level == "error" else "yellow")
         complain([f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"])
@@ -42,9 +42,11 @@ def run(options: Namespace) -> int:
     return 1 if errors or (options.strict and findings) else 0
 
 
-def _annotation(finding: Finding) -> str:
+def _github_annotation(finding: Finding) -> str:
+    """Format a finding as the workflow command that makes GitHub Actions annotate its line."""
+
     def escaped(text: str, special: str) -> str:
-        return "".join(f"%{ord(c):02X}" if c in special else c for c in text)
+        return "".join(f"%{ord(char):02X}" if char in special else char for char in text)
 
     path, message = escaped(finding.file_path, "%\r\n:,"), escaped(finding.message, "%\r\n")
     return f"::{finding.level} file={path},line={finding.line or 1},title={finding.code}::{message}"

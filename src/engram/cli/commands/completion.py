@@ -8,12 +8,12 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
+import shtab
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("shell", choices=["bash", "zsh", "fish"])
 
 
 def run(options: Namespace) -> None:
-    import shtab
-
     print(shtab.complete(options.whole_parser(), options.shell))

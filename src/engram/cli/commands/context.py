@@ -11,6 +11,8 @@ examples:
 import os
 from argparse import ArgumentParser, Namespace
 
+from engram.agents.dialects import DIALECTS
+from engram.agents.statements import as_plain_text
 from engram.cli.options import add_json
 from engram.cli.output import open_engram, print_json, report_problems, say
 
@@ -31,9 +33,6 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json(context.to_json())
     elif options.wrap:
-        from engram.agents.dialects import DIALECTS
-        from engram.agents.statements import as_plain_text
-
         dialect = DIALECTS["cursor" if options.wrap == "cursor" else "gemini"]
         print_json(dialect.inject("SessionStart", as_plain_text(context.text)))
     else:

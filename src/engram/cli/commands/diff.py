@@ -28,6 +28,7 @@ def run(options: Namespace) -> None:
     engram = open_engram()
     base, head = options.base, options.head
     if base and ".." in base and not head:
+        # As in git, `A..B` or `A...B` names both sides, and an empty side means HEAD.
         base, head = (side or "HEAD" for side in base.replace("...", "..").split("..", 1))
     diff = engram.diff(base, head)
     if options.json:
@@ -41,11 +42,14 @@ def run(options: Namespace) -> None:
 
 
 def _files_url() -> str:
-    """In CI, where a relative link in a summary or a comment would lead nowhere."""
-    for form in (
+    """Return the web address of this commit's files in GitHub or GitLab CI, or "" elsewhere.
+
+    Links need this prefix, because a relative link in a job summary or a comment leads nowhere.
+    """
+    for template in (
         "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/blob/{GITHUB_SHA}/",
         "{CI_PROJECT_URL}/-/blob/{CI_COMMIT_SHA}/",
     ):
         with suppress(KeyError):
-            return form.format_map(os.environ)
+            return template.format_map(os.environ)
     return ""

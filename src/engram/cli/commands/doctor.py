@@ -13,7 +13,7 @@ from engram.cli.output import say
 from engram.git.layout import Repo
 from engram.jobs.doctor import diagnose
 
-# By verdict: its label, its colour, and the exit status that it calls for.
+# For each health that a diagnosis can have: its label, its colour and its exit status.
 _BY_HEALTH = {
     "ok": ("ok", "green", 0),
     "warning": ("warn", "yellow", 0),

@@ -15,6 +15,7 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from typing import Any
 
 from engram.api import Engram
 from engram.base.errors import EngramError
@@ -57,10 +58,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     engram = open_engram()
     if options.action != "status":
-        chosen = _chosen(engram, options)
-        prefixes = {key: text for key, text in vars(options).items() if key.endswith("_prefix")}
-        given = {key: text for key, text in prefixes.items() if text is not None}
-        settings.save(engram.repo, chosen and replace(chosen, **given))
+        chosen = _chosen_settings(engram, options)
+        if chosen:
+            chosen = replace(chosen, **_given_prefixes(options))
+        settings.save(engram.repo, chosen)
         if failure := engram.fill_vectors():
             warn(failure)
     enabled, description = embedder_state(engram.repo)
@@ -74,7 +75,17 @@ def run(options: Namespace) -> None:
         say("vectors:  " + (trouble or (waiting if pending else "complete")))
 
 
-def _chosen(engram: Engram, options: Namespace) -> settings.Settings | None:
+def _given_prefixes(options: Namespace) -> dict[str, Any]:
+    """Return the query and document prefixes given on the command line, by `Settings` field."""
+    prefixes = {"query_prefix": options.query_prefix, "document_prefix": options.document_prefix}
+    return {name: text for name, text in prefixes.items() if text is not None}
+
+
+def _chosen_settings(engram: Engram, options: Namespace) -> settings.Settings | None:
+    """Validate the options, and return the embedder settings that they ask for; None for `off`.
+
+    For `local`, this also downloads the model if necessary, and tries it out.
+    """
     if not 0 <= options.floor <= 1:
         raise EngramError("--floor is a cosine; give a number from 0 to 1")
     if options.action != "off":
@@ -88,6 +99,7 @@ def _chosen(engram: Engram, options: Namespace) -> settings.Settings | None:
     if options.action == "trust":
         return settings.from_committed_config(engram.repo, options.floor)
     if options.action == "local":
+        # This needs numpy, which is optional.
         from engram.search.embeddings.local import prepare
 
         return prepare(options.model or settings.DEFAULT_MODEL, options.floor, options.pooling)

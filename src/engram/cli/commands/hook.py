@@ -24,7 +24,7 @@ from engram.githooks.status import HookState, hook_states
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=["install", "uninstall", "status", "run"])
     parser.add_argument("work", nargs="?", metavar="check|sync", help="what `run` does")
-    # For the hook scripts, when they have had to look for engram on PATH.
+    # The hook scripts pass these hidden arguments when they have had to look for engram on PATH.
     parser.add_argument("url", nargs="?", default="", help=SUPPRESS)
     parser.add_argument("--for-git", action="store_true", help=SUPPRESS)
     add_json(parser)
@@ -36,7 +36,7 @@ def run(options: Namespace) -> int:
     if options.action == "run":
         if options.work not in ("check", "sync") and not options.for_git:
             raise EngramError("`run` takes `check` or `sync`")
-        status = _work(options)
+        status = _run_hook(options)
         return status if options.for_git else int(status == REFUSE)
     repo = Repo.discover()
     if options.action == "install":
@@ -54,28 +54,40 @@ def run(options: Namespace) -> int:
     return 0 if all(state.active for state in states) else 1
 
 
-def _work(options: Namespace) -> int:
-    told = {key[11:]: value for key, value in os.environ.items() if key.startswith("PRE_COMMIT_")}
-    if options.for_git or options.work != "check" or "REMOTE_NAME" not in told:
+def _run_hook(options: Namespace) -> int:
+    """Do the hook work that `engram hook run` names, and return the hook's status.
+
+    When the pre-commit tool runs `check` for a push, check the push instead of the staged files.
+    """
+    pre_commit = {
+        name.removeprefix("PRE_COMMIT_"): value
+        for name, value in os.environ.items()
+        if name.startswith("PRE_COMMIT_")
+    }
+    if options.for_git or options.work != "check" or "REMOTE_NAME" not in pre_commit:
         return hook_entry.run(options.work, options.url)
-    # pre-commit keeps a push's input, and tells of one of its refs in the environment.
-    # What it says the remote has may come from remote-tracking branches, so that is not passed on.
-    ours, url = told.get("TO_REF") or told["LOCAL_BRANCH"], told.get("REMOTE_URL")
-    return hook_entry.run("push", url or told["REMOTE_NAME"], f"{ours} {told['REMOTE_BRANCH']} 0")
+    # pre-commit consumes the pre-push hook's stdin, and describes one of the pushed refs in the
+    # environment instead. What it says the remote has may come from remote-tracking branches, so
+    # 0 is passed in its place.
+    pushed = pre_commit.get("TO_REF") or pre_commit["LOCAL_BRANCH"]
+    remote = pre_commit.get("REMOTE_URL") or pre_commit["REMOTE_NAME"]
+    return hook_entry.run("push", remote, f"{pushed} {pre_commit['REMOTE_BRANCH']} 0")
 
 
 def install(repo: Repo) -> None:
-    by_hand = installing.install(repo)
+    """Install the git hooks, then print whether they are active and any steps left to the user."""
+    manual_steps = installing.install(repo)
     states = hook_states(repo)
     if all(state.active for state in states):
         say("Hooks installed: checkouts, merges and rebases sync; commits and pushes are checked.")
     else:
         _print_states(states)
-    for instructions in by_hand:
+    for instructions in manual_steps:
         say(f"\n{instructions}")
 
 
 def _print_states(states: list[HookState]) -> None:
+    """Print a line for each git hook that says whether it is active, and why."""
     for state in states:
         outcome = f"active ({state.detail})" if state.active else f"not active: {state.detail}"
         say(f"{state.name:<17} {outcome}", "green" if state.active else "yellow")

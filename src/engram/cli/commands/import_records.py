@@ -13,6 +13,7 @@ from argparse import ArgumentParser, Namespace
 from engram.base.text import counted, one_line
 from engram.cli.output import complain, say, track
 from engram.git.layout import Repo
+from engram.jobs.importing.run import import_records
 
 _MOST_NAMED = 10
 
@@ -24,8 +25,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from engram.jobs.importing.run import import_records
-
     report = import_records(
         Repo.discover(), options.paths, split=options.split, dry_run=options.dry_run, track=track
     )
@@ -37,7 +36,9 @@ def run(options: Namespace) -> int:
         say(f"{one_line(path)}: skipped, as a template or an index")
     complain([*report.notes, *(f"{name}: {why}" for name, why in report.failed.items())])
     for (kind, remedy), paths in report.not_taken.items():
-        named = ", ".join(paths[:_MOST_NAMED]) + ", …" * (len(paths) > _MOST_NAMED)
+        named = ", ".join(paths[:_MOST_NAMED])
+        if len(paths) > _MOST_NAMED:
+            named += ", …"
         complain([f"{counted(len(paths), kind)} not taken ({named}); {remedy}"])
     not_taken = len(report.failed) + sum(map(len, report.not_taken.values()))
     say(

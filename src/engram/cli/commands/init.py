@@ -20,7 +20,7 @@ from engram.git.layout import MEMORIES
 from engram.jobs.importing.finding import usual_places
 from engram.jobs.tracking import tracking_warnings
 
-_NEXT = """Next:
+_NEXT_STEPS = """Next:
   engram new "A decision you made"    write a memory, then commit it
   engram setup claude                 connect an agent (`--help` lists the others)"""
 
@@ -34,8 +34,8 @@ def run(options: Namespace) -> None:
     engram.repo.require_trust()
     folder = refuse_symlinks(engram.repo.root, MEMORIES)
     os.makedirs(folder, exist_ok=True)
-    if not os.path.lexists(keeper := os.path.join(folder, ".gitkeep")):
-        open(keeper, "xb").close()
+    if not os.path.lexists(gitkeep := os.path.join(folder, ".gitkeep")):
+        open(gitkeep, "xb").close()
     say(f"Memories live in {MEMORIES}/")
     if not options.no_hooks:
         hook.install(engram.repo)
@@ -45,8 +45,8 @@ def run(options: Namespace) -> None:
         found = one_line(", ".join(records))
         say(f"Found decision records in {found}. Bring them in with:\n  engram import")
     if rules:
-        places = shlex.join(relative(os.path.join(engram.repo.root, each)) for each in rules)
+        places = shlex.join(relative(os.path.join(engram.repo.root, path)) for path in rules)
         say(f"Found agents' rules. Bring them in with:\n  engram import {one_line(places)}")
-    say(_NEXT)
+    say(_NEXT_STEPS)
     report_problems(engram)
     complain(tracking_warnings(engram.repo))

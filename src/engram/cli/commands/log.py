@@ -14,6 +14,9 @@ from engram.jobs.log import LogEntry
 from engram.memory.names import format_id, format_ids
 from engram.memory.status import ACCEPTED, describe_status
 
+_GRAPH_COLUMNS = 40
+"""How far into a line to look for the dot that marks a memory's heading."""
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_id(parser)
@@ -26,58 +29,89 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json([entry.to_json() for entry in entries])
     elif is_terminal():
-        for line in _drawn(entries):
-            say(line, "bold" if "●" in line[:40] else "")
+        for line in _draw_graph(entries):
+            is_heading = "●" in line[:_GRAPH_COLUMNS]
+            say(line, "bold" if is_heading else "")
     else:
         say("\n".join("\n    ".join(_lines(entry)) for entry in entries))
     report_problems(engram)
 
 
 def _lines(entry: LogEntry) -> list[str]:
+    """Return the lines that describe one memory in the log: its heading, gist and commit."""
     marks = "" if entry.status == ACCEPTED else f"  ({describe_status(entry.status)})"
-    marks += f"  (superseded by {format_ids(entry.successors)})" * bool(entry.successors)
-    marks += f"  (outdated: {entry.outdated})" * bool(entry.outdated)
+    if entry.successors:
+        marks += f"  (superseded by {format_ids(entry.successors)})"
+    if entry.outdated:
+        marks += f"  (outdated: {entry.outdated})"
     added = "not committed"
     if entry.commit and entry.date:
         added = one_line(f"{entry.commit[:10]}  {entry.date[:10]}  {entry.author}: {entry.subject}")
     return list(filter(None, [f"{format_id(entry.id)}  {entry.title}{marks}", entry.gist, added]))
 
 
-def _drawn(entries: list[LogEntry]) -> Iterator[str]:
-    """Each lane is a line down to the memory that it holds."""
-    lanes: list[int | None] = []
+def _draw_graph(entries: list[LogEntry]) -> Iterator[str]:
+    """Yield the log's lines, beside a graph that connects each memory to its successors."""
+    lanes = _Lanes()
     shown = {entry.id for entry in entries}
+    for entry in entries:
+        own, *joining = lanes.leading_to(entry.id) or [lanes.find_free(start=0)]
+        if joining:
+            yield lanes.draw_junction(own, joining, middle="┴", end="╯")
+        for lane in joining:
+            lanes.targets[lane] = None
 
-    def row(marks: dict[int, str], across: range = range(0)) -> str:
+        # The first successor continues this memory's lane, and each other one forks off it.
+        successors = [successor for successor in entry.successors if successor in shown]
+        lanes.targets[own] = successors[0] if successors else None
+        heading, *details = _lines(entry)
+        yield lanes.draw({own: "●"}) + heading
+        for line in details:
+            yield f"{lanes.draw({})}  {line}"
+
+        forks = []
+        for successor in successors[1:]:
+            lane = lanes.find_free(start=own + 1)
+            lanes.targets[lane] = successor
+            forks.append(lane)
+        if forks:
+            yield lanes.draw_junction(own, forks, middle="┬", end="╮")
+
+
+class _Lanes:
+    """The columns of the log's graph. Each is a vertical line down to a memory yet to be shown."""
+
+    def __init__(self) -> None:
+        self.targets: list[int | None] = []
+        """For each lane, the id of the memory that it leads to, or None if the lane is free."""
+
+    def leading_to(self, memory_id: int) -> list[int]:
+        """Return the positions of the lanes that lead to the given memory."""
+        return [lane for lane, target in enumerate(self.targets) if target == memory_id]
+
+    def find_free(self, start: int) -> int:
+        """Return the position of the first free lane from `start` on, adding one if necessary."""
+        if None not in self.targets[start:]:
+            self.targets.append(None)
+        return self.targets.index(None, start)
+
+    def draw(self, symbols: dict[int, str], crossed: range = range(0)) -> str:
+        """Return one row of the graph, with `symbols` replacing the usual line in their lanes.
+
+        A horizontal line runs through the `crossed` lanes.
+        """
         cells = []
-        for at, lane in enumerate(lanes):
-            plain = " │─┼"[(lane is not None) + 2 * (at in across)]
-            cells.append(marks.get(at, plain) + ("─" if at in across else " "))
+        for lane, target in enumerate(self.targets):
+            if lane in crossed:
+                cells.append(symbols.get(lane, "─" if target is None else "┼") + "─")
+            else:
+                cells.append(symbols.get(lane, " " if target is None else "│") + " ")
         return "".join(cells)
 
-    def free_lane(after: int) -> int:
-        lanes.extend([None] * (None not in lanes[after + 1 :]))
-        return lanes.index(None, after + 1)
+    def draw_junction(self, own: int, others: list[int], *, middle: str, end: str) -> str:
+        """Return a row of the graph that connects lane `own` to the `others` on its right.
 
-    for entry in entries:
-        own, *joining = [at for at, lane in enumerate(lanes) if lane == entry.id] or [free_lane(-1)]
-        if joining:
-            yield row(
-                {own: "├", **dict.fromkeys(joining, "┴"), joining[-1]: "╯"}, range(own, joining[-1])
-            )
-        others = [each for each in entry.successors if each in shown]
-        first = others.pop(0) if others else None
-        lanes[:] = [
-            first if at == own else None if at in joining else lane for at, lane in enumerate(lanes)
-        ]
-        heading, *rest = _lines(entry)
-        yield row({own: "●"}) + heading
-        yield from (f"{row({})}  {line}" for line in rest)
-        forks = []
-        for successor in others:
-            forks.append(free_lane(own))
-            lanes[forks[-1]] = successor
-        if forks:
-            yield row(
-                {own: "├", **dict.fromkeys(forks, "┬"), forks[-1]: "╮"}, range(own, forks[-1])
-            )
+        The last of the others is drawn as `end`, and the rest as `middle`.
+        """
+        symbols = {own: "├", **dict.fromkeys(others, middle), others[-1]: end}
+        return self.draw(symbols, range(own, others[-1]))

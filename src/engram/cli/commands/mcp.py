@@ -15,11 +15,12 @@ from engram.git.layout import Repo
 
 
 def run(options: Namespace) -> None:
-    # The SDK reads stdin on a thread that only a line of input would otherwise end.
+    # Let Ctrl-C kill the process. The SDK reads stdin on a thread that would otherwise keep it
+    # alive until the next line of input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    from engram.mcp.server import serve
+    from engram.mcp.server import serve  # The SDK is slow to import.
 
     gc.freeze()  # The SDK's many objects never die, so collections needn't visit them.
     gc.enable()
-    is_placed = options.directory or Repo.find(".")
-    serve("." if is_placed else os.environ.get("CLAUDE_PROJECT_DIR", "."))
+    use_current_directory = options.directory or Repo.find(".")
+    serve("." if use_current_directory else os.environ.get("CLAUDE_PROJECT_DIR", "."))

@@ -53,16 +53,16 @@ def run(options: Namespace) -> None:
         _read_body(options.body),
         topics=options.topics,
         supersedes=options.supersedes,
-        paths=[_from_here(engram.repo, glob) for glob in options.paths],
+        paths=[_resolve_relative_glob(engram.repo, glob) for glob in options.paths],
         status=options.status,
         reuse=False,
     )
     path = os.path.join(engram.repo.root, saved.file_path)
-    is_edited = options.body is None and is_terminal() and os.isatty(0)
-    if is_edited:
+    uses_editor = options.body is None and is_terminal() and os.isatty(0)
+    if uses_editor:
         _edit(engram.repo, path)
     say(relative(path))
-    if is_edited:
+    if uses_editor:
         engram.recent(limit=1)  # Any read finds the problems in what was typed.
     report_problems(engram)
     complain(saved.warnings)
@@ -71,17 +71,22 @@ def run(options: Namespace) -> None:
         warn(f"it resembles {other}; if it replaces that, add it to `supersedes`")
 
 
-def _from_here(repo: Repo, glob: str) -> str:
-    """`./` and `../` mean what they do in the shell. Other globs start at the root."""
+def _resolve_relative_glob(repo: Repo, glob: str) -> str:
+    """Make a glob that starts with `./` or `../` absolute, resolving it as the shell would.
+
+    Any other glob starts at the root of the worktree, and is returned unchanged.
+    """
     negation, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
     if slashed(path).partition("/")[0] not in (".", ".."):
         return glob
     if not is_within(full := os.path.abspath(path), repo.root):
         raise EngramError(f"{glob} is outside the worktree; name code that is in it")
-    return negation + slashed(full) + "/" * path.endswith("/")
+    trailing_slash = "/" if path.endswith("/") else ""
+    return negation + slashed(full) + trailing_slash
 
 
 def _read_body(given: str | None) -> str:
+    """Return the new memory's body: the `--body` text, stdin for `-`, or else the scaffold."""
     if given != "-":
         return SCAFFOLD if given is None else given
     try:
@@ -91,6 +96,10 @@ def _read_body(given: str | None) -> str:
 
 
 def _edit(repo: Repo, path: str) -> None:
+    """Open a new memory file in git's editor, if there is one.
+
+    If the file is left unchanged or is deleted, make sure that it is gone and raise an error.
+    """
     # As in git, the editor is a line of sh. The path goes in as an argument, never as code.
     editor, scaffold = Git(repo).program("EDITOR"), Path(path).read_bytes()
     if not editor:

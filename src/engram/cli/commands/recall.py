@@ -31,7 +31,7 @@ def run(options: Namespace) -> None:
     engram = open_engram()
     found = engram.recall(map(os.path.abspath, options.paths), task or "", limit=options.limit)
     if options.json:
-        print_json([each.to_json() for each in found])
+        print_json([hit.to_json() for hit in found])
     elif found:
         say("\n".join(map(str, found)))
     else:

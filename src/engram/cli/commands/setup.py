@@ -11,6 +11,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from engram.agents.configs import AGENTS, COMMAND
+from engram.agents.setup import remove, set_up
 from engram.base.system import find_program
 from engram.base.text import warn
 from engram.cli.output import say
@@ -26,8 +27,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from engram.agents.setup import remove, set_up
-
     repo = Repo.discover()
     if options.remove:
         lines = [f"Removed engram from {file}" for file in remove(repo, options.agent)]

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from engram.cli.options import add_id, add_json, add_ref
 from engram.cli.output import is_terminal, open_engram, print_json, report_problems, say
+from engram.git.plumbing import Git
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,8 +23,7 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json(memory.to_json())
     elif is_terminal():
-        from engram.cli import terminal
-        from engram.git.plumbing import Git
+        from engram.cli import terminal  # This loads rich, which piped output does not need.
 
         terminal.page(terminal.render_memory(memory), Git(engram.repo).program("PAGER"))
     else:

@@ -7,12 +7,19 @@ examples:
   engram stale --fix
 """
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from engram.base.text import counted, one_line
 from engram.cli.options import add_json
 from engram.cli.output import open_engram, print_json, report_problems, say
 from engram.memory.names import format_id
+
+if TYPE_CHECKING:
+    from engram.jobs.stale.run import Stale  # At run time this would load GitPython.
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,16 +34,17 @@ def run(options: Namespace) -> int:
     if options.json:
         print_json([stale.to_json() for stale in found])
     else:
-        lines = []
-        for each in found:
-            lines += [
-                f"{format_id(each.id)}  {each.title}",
-                f"    {'fixed: ' * each.fixed}{one_line(each.reason)}",
-            ]
-            lines += (
-                f"    {c.commit[:10]}  {one_line(c.subject)} ({counted(c.lines, 'line')})"
-                for c in each.commits
-            )
+        lines = [line for stale in found for line in _lines(stale)]
         say("\n".join(lines) or "No stale memories.")
     report_problems(engram)
-    return int(options.strict and not all(each.fixed for each in found))
+    return int(options.strict and not all(stale.fixed for stale in found))
+
+
+def _lines(stale: Stale) -> Iterator[str]:
+    """Yield the lines that describe a stale memory: its title, the reason and the commits."""
+    yield f"{format_id(stale.id)}  {stale.title}"
+    prefix = "fixed: " if stale.fixed else ""
+    yield f"    {prefix}{one_line(stale.reason)}"
+    for commit in stale.commits:
+        size = counted(commit.lines, "line")
+        yield f"    {commit.commit[:10]}  {one_line(commit.subject)} ({size})"

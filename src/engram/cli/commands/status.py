@@ -28,13 +28,10 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json(status.to_json())
         return
-    topics = [f"{topic} ({count})" for topic, count in islice(status.topics.items(), _MOST_LISTED)]
-    idle = [hook for hook, active in status.hooks.items() if not active]
-    some = f" ({', '.join(idle)})" if len(idle) < len(status.hooks) else ""
     say(f"branch:    {status.branch or 'detached HEAD'}")
     say(f"memories:  {status.active} active, {status.superseded} superseded")
-    say(f"topics:    {', '.join(topics) or 'none'}" + ", …" * (len(status.topics) > _MOST_LISTED))
-    say("hooks:     " + (f"not active{some}; see `engram hook status`" if idle else "active"))
+    say(f"topics:    {_describe_topics(status.topics)}")
+    say(f"hooks:     {_describe_hooks(status.hooks)}")
     say(f"watcher:   {describe_watcher(status.watcher)}")
     say(f"embedder:  {status.embedder}")
     if status.uncommitted:
@@ -45,3 +42,20 @@ def run(options: Namespace) -> None:
         say("\nproblems:", "red")
         for line in summarize(status.problems):
             say(f"  {one_line(line)}")
+
+
+def _describe_topics(counts: dict[str, int]) -> str:
+    """List the first few topics on one line, each with its number of memories."""
+    topics = [f"{topic} ({count})" for topic, count in islice(counts.items(), _MOST_LISTED)]
+    if len(counts) > _MOST_LISTED:
+        topics.append("…")
+    return ", ".join(topics) or "none"
+
+
+def _describe_hooks(hooks: dict[str, bool]) -> str:
+    """Say whether the git hooks are active, naming the inactive ones if only some are."""
+    inactive = [hook for hook, is_active in hooks.items() if not is_active]
+    if not inactive:
+        return "active"
+    which = f" ({', '.join(inactive)})" if len(inactive) < len(hooks) else ""
+    return f"not active{which}; see `engram hook status`"

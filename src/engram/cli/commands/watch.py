@@ -44,7 +44,7 @@ def run(options: Namespace) -> int:
         _print_state(None, options.json)
         return 0
     if options.daemon:
-        return _print_state(running_watcher(repo) or _start(repo, options), options.json)
+        return _print_state(running_watcher(repo) or _start_daemon(repo, options), options.json)
     if not (lease := Lease.acquire(repo)):
         raise EngramError("a watcher already covers this clone; `engram watch --stop` ends it")
     if options.detached:
@@ -54,8 +54,10 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _start(repo: Repo, options: Namespace) -> dict[str, object]:
-    make_folder(repo.state_dir)  # The child has nowhere to say that it can't.
+def _start_daemon(repo: Repo, options: Namespace) -> dict[str, object]:
+    """Start a watcher in a detached process, and return its state once it is watching."""
+    # The folder is made here because the child would have nowhere to report a failure to make it.
+    make_folder(repo.state_dir)
     flags = [f"--{name}" for name in ("poll", "json") if getattr(options, name)]
     child = start_engram("watch", "--detached", *flags)
     if (state := await_watcher(repo, lambda: child.poll() is None)) is None:
@@ -64,7 +66,8 @@ def _start(repo: Repo, options: Namespace) -> dict[str, object]:
 
 
 def _watch(repo: Repo, lease: Lease, options: Namespace, write: Callable[[str], None]) -> None:
-    from engram.watch.watcher import Watcher
+    """Run the watcher in this process until it stops, passing each line of output to `write`."""
+    from engram.watch.watcher import Watcher  # This loads watchdog.
 
     def report(root: str, outcome: SyncResult | str) -> None:
         if options.json:
@@ -86,6 +89,7 @@ def _watch(repo: Repo, lease: Lease, options: Namespace, write: Callable[[str], 
 
 
 def _print_state(state: dict[str, object] | None, as_json: bool) -> int:
+    """Print the watcher's state, and return exit status 0 if it is running, or else 1."""
     if as_json:
         print_json({"running": state is not None, **(state or {})}, indent=None)
     else:

@@ -1,6 +1,7 @@
-"""Search by meaning, with a model that a clone opts into.
+"""Search by meaning, with an embedding model that a clone opts into.
 
-Every search asks whether the clone has done so. So that is here, and imports none of the rest.
+Every search asks whether the clone has opted in. That test is here so that it loads none of the
+package's other modules.
 """
 
 import os
@@ -8,6 +9,7 @@ import os
 from engram.git.layout import Repo
 
 COMMITTED_EMBEDDER = ".agents/engram.yml"
+"""The committed file in which a team may suggest an endpoint. Each clone must approve it."""
 
 
 def settings_path(repo: Repo) -> str:

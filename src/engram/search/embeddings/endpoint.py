@@ -19,52 +19,76 @@ from engram.search.embeddings.embedder import EmbedderError, RejectedError, Vect
 from engram.search.embeddings.settings import Settings
 
 _MAX_REPLY_BYTES = 32 * 1024 * 1024
-_QUERY_SECONDS, _BATCH_SECONDS, _LONGEST_WAIT = 3.0, 30.0, 120.0
-_PAUSES = (0.2, 0.6, 2.0, 6.0)
+_QUERY_SECONDS = 3.0
+"""The time allowed for embedding a search query, including retries."""
+_BATCH_SECONDS = 30.0
+"""The time allowed for each attempt at embedding a batch of memories."""
+_LONGEST_WAIT = 120.0
+"""The longest `Retry-After`, in seconds, that a batch waits for."""
+_RETRY_PAUSES = (0.2, 0.6, 2.0, 6.0)
 _MAY_BLAME_A_TEXT = (400, 413, 422, 500)
-_HARMLESS = ["probe"]
+"""The HTTP statuses that servers answer with when they can't embed one particular text."""
+_PROBE = ["probe"]
+"""A batch that any working endpoint accepts."""
 
 
 class _StatusError(Exception):
+    """The endpoint answered with an HTTP status other than 200."""
+
     def __init__(self, reply: httpx2.Response) -> None:
         self.status = reply.status_code
-        self.may_pass = reply.status_code == 429 or reply.is_server_error
-        asked = reply.headers.get("retry-after", "")
-        self.wait = int(asked[:6]) if asked.isdecimal() else 0
+        self.is_temporary = reply.status_code == 429 or reply.is_server_error
+        retry_after = reply.headers.get("retry-after", "")
+        # Six digits are already far beyond any wait, and `int` refuses a very long number.
+        self.retry_after = int(retry_after[:6]) if retry_after.isdecimal() else 0
 
 
 class Endpoint:
+    """An embedder that sends texts to an OpenAI-compatible HTTP endpoint."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
     def embed(self, texts: list[str], *, is_urgent: bool) -> Vectors:
-        return self._ask(texts, time.monotonic() + _QUERY_SECONDS if is_urgent else None)
+        return self._embed_with_retries(
+            texts, time.monotonic() + _QUERY_SECONDS if is_urgent else None
+        )
 
-    def _ask(self, texts: list[str], deadline: float | None) -> Vectors:
-        """With no deadline, each try has its own time, and the waits between are as asked."""
-        pauses = iter(_PAUSES)
+    def _embed_with_retries(self, texts: list[str], deadline: float | None) -> Vectors:
+        """Request the vectors of `texts`, and retry after a rate limit or a server error.
+
+        All attempts must end by `deadline`. With no deadline, each attempt has its own time limit,
+        and the pauses between them are as long as the server asks, up to a limit. Raise
+        `RejectedError` if the endpoint works but refuses these texts.
+        """
+        pauses = iter(_RETRY_PAUSES)
         while True:
             try:
-                return self._try(texts, deadline - time.monotonic() if deadline else _BATCH_SECONDS)
+                return self._embed_once(
+                    texts, deadline - time.monotonic() if deadline else _BATCH_SECONDS
+                )
             except _StatusError as refusal:
-                message = self._describe(f"answered with HTTP {refusal.status}")
-                if refusal.status in _MAY_BLAME_A_TEXT and texts is not _HARMLESS:
-                    self._ask(_HARMLESS, deadline)  # Raises if the fault is the endpoint's own.
+                message = self._describe_failure(f"answered with HTTP {refusal.status}")
+                if refusal.status in _MAY_BLAME_A_TEXT and texts is not _PROBE:
+                    # This raises if the endpoint fails whatever text it is sent.
+                    self._embed_with_retries(_PROBE, deadline)
                     raise RejectedError(message) from None
-                pause = max(next(pauses, float("inf")), refusal.wait)
+                # Once the pauses run out, the infinite one ends the retries.
+                pause = max(next(pauses, float("inf")), refusal.retry_after)
                 longest = deadline - time.monotonic() if deadline else _LONGEST_WAIT
-                if not refusal.may_pass or pause > longest:
+                if not refusal.is_temporary or pause > longest:
                     raise EmbedderError(message) from None
                 time.sleep(pause)
 
-    def _try(self, texts: list[str], seconds: float) -> Vectors:
-        # The client's timeouts are per read. Only a thread that can be left behind bounds the
-        # whole, with its name lookup and a reply that trickles.
+    def _embed_once(self, texts: list[str], seconds: float) -> Vectors:
+        """Make one request for the vectors of `texts`, and give up after `seconds`."""
+        # The HTTP client's timeouts apply to each read. Only a thread that can be abandoned limits
+        # the whole request, including the name lookup and a reply that trickles in.
         outcome: Future[Vectors] = Future()
 
         def exchange() -> None:
             try:
-                outcome.set_result(_parse(self._post(texts, seconds), len(texts)))
+                outcome.set_result(_parse_vectors(self._post(texts, seconds), len(texts)))
             except Exception as error:
                 outcome.set_exception(error)
 
@@ -72,14 +96,16 @@ class Endpoint:
         try:
             return outcome.result(seconds)
         except (TimeoutError, httpx2.TimeoutException):
-            what = f"gave no answer in {seconds:.0f} s"
+            failure = f"gave no answer in {seconds:.0f} s"
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
-            what = f"can't be reached ({type(error).__name__})"  # Its text may quote the headers.
+            # Only the type is shown, because the error's message may quote the headers.
+            failure = f"can't be reached ({type(error).__name__})"
         except (ValueError, TypeError, KeyError, RecursionError, OverflowError):
-            what = "sent something other than one embedding for each text"
-        raise EmbedderError(self._describe(what))
+            failure = "sent something other than one embedding for each text"
+        raise EmbedderError(self._describe_failure(failure))
 
     def _post(self, texts: list[str], seconds: float) -> bytes:
+        """Send `texts` to the endpoint, and return the body of its reply if the status is 200."""
         url, request = str(self._settings.url), {"model": self._settings.model, "input": texts}
         deadline = time.monotonic() + seconds
         with _client(_is_this_machine(urlsplit(url).hostname or "")).stream(
@@ -87,9 +113,10 @@ class Endpoint:
         ) as reply:
             if reply.status_code != 200:
                 raise _StatusError(reply)
-            return _read(reply, deadline)
+            return _read_body(reply, deadline)
 
     def _headers(self) -> dict[str, str]:
+        """Return the header that carries the API key, if the settings name a variable for one."""
         name = self._settings.api_key_env
         if not name:
             return {}
@@ -98,13 +125,17 @@ class Endpoint:
             raise EmbedderError(f"${name} holds no key; set it")
         return {"Authorization": f"Bearer {key}"}
 
-    def _describe(self, what: str) -> str:
-        return f"the embedder at {self._settings.url} {what}; check it, or run `engram embed off`"
+    def _describe_failure(self, failure: str) -> str:
+        """Return an error message that names the endpoint, its `failure` and the remedy."""
+        return (
+            f"the embedder at {self._settings.url} {failure}; check it, or run `engram embed off`"
+        )
 
 
 def _is_this_machine(host: str) -> bool:
+    """Tell whether a host name or address means the local machine, without a DNS lookup."""
     with suppress(OSError):
-        host = socket.inet_ntoa(socket.inet_aton(host))  # Such as 127.1.
+        host = socket.inet_ntoa(socket.inet_aton(host))  # This expands short forms such as 127.1.
     try:
         address = ip_address(host.removeprefix("::ffff:"))
     except ValueError:
@@ -114,6 +145,7 @@ def _is_this_machine(host: str) -> bool:
 
 @cache
 def _client(is_direct: bool) -> httpx2.Client:
+    """Return a shared HTTP client, which ignores the environment's proxy if `is_direct`."""
     try:
         # A client that is given its transport takes no proxy from the environment.
         transport = httpx2.HTTPTransport() if is_direct else None
@@ -124,7 +156,8 @@ def _client(is_direct: bool) -> httpx2.Client:
         ) from None
 
 
-def _read(reply: httpx2.Response, deadline: float) -> bytes:
+def _read_body(reply: httpx2.Response, deadline: float) -> bytes:
+    """Read the body of an HTTP reply. Raise if it grows too large, or if `deadline` passes."""
     content = bytearray()
     for piece in reply.iter_bytes():
         content += piece
@@ -135,9 +168,12 @@ def _read(reply: httpx2.Response, deadline: float) -> bytes:
     return bytes(content)
 
 
-def _parse(content: bytes, count: int) -> Vectors:
+def _parse_vectors(content: bytes, count: int) -> Vectors:
+    """Parse the endpoint's JSON reply into `count` unit vectors, in the order of the texts sent."""
     items = json.loads(content)["data"]
-    by_index = {dict(item).get("index", at): item["embedding"] for at, item in enumerate(items)}
+    by_index = {
+        dict(item).get("index", position): item["embedding"] for position, item in enumerate(items)
+    }
     if len(items) != count:
         raise ValueError("wrong count")
     return unit_vectors([by_index[index] for index in range(count)])

@@ -1,4 +1,4 @@
-"""A worktree's memories as vectors: filling them in, and comparing a query with them."""
+"""The vector index: it embeds a worktree's memories in chunks, and compares a query with them."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from engram.cache.sync_tables import AppliedFile
 from engram.git.sharing import make_folder
 from engram.memory.file import MemoryFile
 from engram.memory.secrets import mask_secrets
-from engram.search.embeddings.embedder import Embedder, EmbedderError, Vectors, embed_what_it_takes
+from engram.search.embeddings.embedder import Embedder, EmbedderError, Vectors, embed_with_fallback
 from engram.search.embeddings.settings import Settings
 from engram.search.embeddings.vectors import VectorStore
 
@@ -31,45 +31,63 @@ if TYPE_CHECKING:
     from engram.cache.store import Store
 
 _QUERY_CHARACTERS = 2000
-_BATCH = 32
+_BATCH_SIZE = 32
 _NOT_WHOLE = b"cut "
-"""Before a digest, the key of an empty row which says that its text was shortened or skipped."""
+"""A key prefix. An empty row under it and a digest records that a text was shortened or skipped."""
 _ENOUGH_FOR_A_MEDIAN = 10
+_MOST_NAMED = 5
+_END_OF_LATIN = "\u0250"
+"""The first character after Unicode's main blocks of Latin letters."""
 
 
 @dataclass
 class Similarities:
+    """How close in meaning each memory is to one search query."""
+
     closeness: dict[int, float]
-    """From 0 to 1, for each memory that has its vectors."""
+    """A score from 0 to 1 by memory id, for each memory that has its vectors."""
     near: list[int]
-    """Those close enough to be hits even if they share no word with the query."""
+    """The ids of the memories close enough to be hits even if they share no word with the query."""
     missing: int
+    """How many memories could not be compared, because they lack vectors."""
 
     def notice(self, ref: str | None) -> str | None:
+        """Return a message that says how many memories lack vectors, or None if none do."""
+        if not self.missing:
+            return None
         waiting = counted(self.missing, "memory has", "memories have")
         remedy = "run `engram sync`" + (f" where {ref} is checked out" if ref else "")
-        return f"{waiting} no vectors, so keyword only; {remedy}" if self.missing else None
+        return f"{waiting} no vectors, so keyword only; {remedy}"
 
 
 class _Chunked(NamedTuple):
+    """The digests of a memory's chunks, and the version of the file that they were made from."""
+
     file: AppliedFile
     digests: list[bytes]
 
 
 @lru_cache(maxsize=2)
 def open_index(state_dir: str, settings: Settings, model_key: str) -> VectorIndex:
-    """Kept for the life of the process, so that the model and the vectors are loaded once."""
+    """Return the vector index of a clone and a model.
+
+    The index is cached for the life of the process, so the model and the vectors are loaded once.
+    """
     return VectorIndex(os.path.join(state_dir, "vectors.db"), settings, model_key)
 
 
 class VectorIndex:
+    """Embeds memories with one model, stores the vectors, and compares queries with them."""
+
     def __init__(self, path: str, settings: Settings, model_key: str) -> None:
         self._path, self._settings, self._model_key = path, settings, model_key
         self._lock = threading.Lock()
         self._loaded: object = None
+        """The store generation and the dimension that the matrix is complete for, if any."""
         self._digests: dict[int, _Chunked] = {}
         self._vectors: dict[bytes, bytes] = {}
-        # One row for each chunk, and where the rows of each of these memories start.
+        # The matrix has one row for each chunk. The three fields after it have one item for each
+        # memory: its id, its first row, and whether any of its chunks could be embedded.
         self._matrix: Vectors = np.empty((0, 0), np.float32)
         self._ids: list[int] = []
         self._starts = np.empty(0, np.int64)
@@ -77,6 +95,8 @@ class VectorIndex:
 
     @cached_property
     def embedder(self) -> Embedder:
+        """Return the endpoint client or the local model that the settings name, made once."""
+        # Each kind is imported only if it is used, since they need different packages.
         if self._settings.url:
             from engram.search.embeddings.endpoint import Endpoint
 
@@ -86,28 +106,33 @@ class VectorIndex:
         return LocalModel(self._settings)
 
     def pending(self, store: Store) -> dict[bytes, str]:
-        """The texts that have no vector, by digest."""
+        """Return the text of each memory chunk that has no vector yet, by its digest."""
         with self._lock:
-            owners = {d: owner for owner, digests in self._digests_in(store) for d in digests}
+            owners = self._memory_ids_by_digest(store)
         unknown = owners.keys() - self._known(owners)
         memories = filter(None, map(store.get, sorted({owners[digest] for digest in unknown})))
         return {
-            d: text
+            digest: text
             for memory in memories
-            for d, text in self._chunks(memory).items()
-            if d in unknown
+            for digest, text in self._chunks(memory).items()
+            if digest in unknown
         }
 
     def fill(self, cache: Cache, track: Track = untracked) -> None:
-        """Embed what is pending. Each batch is kept, so an interrupted run loses nothing."""
+        """Embed every memory chunk that has no vector yet, and store the vectors.
+
+        Each batch is saved as it finishes, so an interrupted run keeps its progress.
+        """
 
         def embed_pending(vectors: VectorStore) -> None:
-            for _ in range(2):  # A new dimension makes every older vector pending.
+            # If the model's dimension turns out to have changed, every older vector becomes
+            # pending, which takes a second pass.
+            for _ in range(2):
                 before = vectors.dimension()
                 pending = list(cache.read(self.pending).items())
-                starts = range(0, len(pending), _BATCH)
+                starts = range(0, len(pending), _BATCH_SIZE)
                 for start in track(starts, len(starts), "Embedding"):
-                    digests, texts = zip(*pending[start : start + _BATCH], strict=True)
+                    digests, texts = zip(*pending[start : start + _BATCH_SIZE], strict=True)
                     self._embed_batch(vectors, digests, list(texts))
                 if before in (None, vectors.dimension()):
                     break
@@ -117,42 +142,53 @@ class VectorIndex:
         write_and_seal(self._path, self._open, embed_pending, keep_if_intact=True)
 
     def describe_rejected(self, store: Store) -> str | None:
+        """Return a message naming the memories whose text the embedder rejected, or None."""
         with self._lock:
-            owners = {_NOT_WHOLE + d: owner for owner, own in self._digests_in(store) for d in own}
+            owners = self._memory_ids_by_digest(store)
+        owners = {_NOT_WHOLE + digest: memory_id for digest, memory_id in owners.items()}
         ids = sorted({owners[key] for key in self._known(owners)})
-        files = [memory.file_path for memory in filter(None, map(store.get, ids[:5]))]
-        more = f" and {len(ids) - len(files)} more" * (len(ids) > len(files))
+        files = [memory.file_path for memory in filter(None, map(store.get, ids[:_MOST_NAMED]))]
+        if not files:
+            return None
+        more = f" and {len(ids) - len(files)} more" if len(ids) > len(files) else ""
         return (
             f"the embedder rejected text in {', '.join(files)}{more}, which was shortened or"
             " skipped; keywords still find it"
-            if files
-            else None
         )
 
     def comparer(self, text: str) -> Callable[[Store], Similarities] | None:
-        """None if the model does not know the query's script, where it would only add noise."""
+        """Embed the query `text`, and return a function that compares it with a store's memories.
+
+        Return None if the query has no letters, or is mostly in a script that the model does not
+        know, since the comparison would only add noise.
+        """
         letters = [character for character in text if character.isalpha()]
-        latin = sum(letter < "\u0250" for letter in letters)
+        latin = sum(letter < _END_OF_LATIN for letter in letters)
         if not letters or (self._settings.english_only and latin < len(letters) / 2):
             return None
-        asked = self._settings.query_prefix + mask_secrets(text)[0][:_QUERY_CHARACTERS]
-        [(vector, _)] = embed_what_it_takes(self.embedder, [asked], is_urgent=True)
+        query = self._settings.query_prefix + mask_secrets(text)[0][:_QUERY_CHARACTERS]
+        [(vector, _)] = embed_with_fallback(self.embedder, [query], is_urgent=True)
         if vector is None:
             raise EmbedderError("the embedder rejects this query; put it another way")
         return lambda store: self._compare(store, vector)
 
     def _compare(self, store: Store, query: Vectors) -> Similarities:
+        """Score each memory in `store` by how close its best chunk is to the `query` vector."""
         with self._lock:
-            self._load(store, len(query))
+            self._load_matrix(store, len(query))
             ids, starts, matrix = self._ids, self._starts, self._matrix
         missing = store.size() - len(ids)
         if not ids:
             return Similarities({}, [], missing)
-        cosines = np.maximum.reduceat(matrix @ query, starts)  # A memory's best chunk.
+        # A memory is as close to the query as its best chunk is.
+        cosines = np.maximum.reduceat(matrix @ query, starts)
         # Some models put even unrelated texts close together; the median shows how close.
         usual = max(0.0, float(np.median(cosines))) if len(ids) >= _ENOUGH_FOR_A_MEDIAN else 0.0
+        # To be a hit by meaning alone, a memory must also be a quarter of the way from there to 1.
         floor = max(self._settings.floor, usual + (1 - usual) / 4)
-        closeness = np.maximum(0, cosines - usual) / (max(floor, cosines.max()) - usual or 1)
+        # The usual cosine scores 0. The best one scores 1, provided that it reaches the floor.
+        span = max(floor, cosines.max()) - usual
+        closeness = np.maximum(0, cosines - usual) / (span or 1)
         near = [ids[index] for index in np.flatnonzero(cosines >= floor)]
         # A memory whose every text was skipped is left to its keywords.
         known = compress(zip(ids, closeness.tolist(), strict=True), self._has_vector)
@@ -161,21 +197,28 @@ class VectorIndex:
     def _embed_batch(
         self, vectors: VectorStore, digests: Iterable[bytes], texts: list[str]
     ) -> None:
-        outcomes = list(embed_what_it_takes(self.embedder, texts))
+        """Embed `texts`, and store their vectors under `digests`.
+
+        A text that can't be embedded gets a vector of zeros, so that it is not tried again.
+        """
+        outcomes = list(embed_with_fallback(self.embedder, texts))
         sample = next((row for row, _ in outcomes if row is not None), None)
-        if sample is None:
+        if sample is None:  # Every text was rejected, but the dimension is still needed.
             sample = self.embedder.embed(["probe"], is_urgent=False)[0]
         vectors.set_dimension(len(sample))
         rows = []
         for digest, (row, is_whole) in zip(digests, outcomes, strict=True):
             rows.append((digest, bytes(np.zeros_like(sample) if row is None else row)))
-            rows += [] if is_whole else [(_NOT_WHOLE + digest, b"")]
+            if not is_whole:
+                rows.append((_NOT_WHOLE + digest, b""))
         vectors.put(rows)
 
     def _chunks(self, memory: MemoryFile) -> dict[bytes, str]:
+        """Return the texts to embed for a memory, by digest, each with the model's prefix."""
         return chunks(memory, self._settings.document_prefix)
 
     def _known(self, digests: Iterable[bytes]) -> set[bytes]:
+        """Return those of `digests` that have a stored vector; none if the file is unreadable."""
         try:
             with self._open(read_only=True) as vectors:
                 return vectors.known(digests)
@@ -185,44 +228,74 @@ class VectorIndex:
     def _open(self, *, read_only: bool = False) -> VectorStore:
         return VectorStore(self._path, self._model_key, read_only=read_only)
 
+    def _memory_ids_by_digest(self, store: Store) -> dict[bytes, int]:
+        """Map the digest of each chunk in `store` to the id of a memory that has the chunk."""
+        return {
+            digest: memory_id
+            for memory_id, digests in self._digests_in(store)
+            for digest in digests
+        }
+
     def _digests_in(self, store: Store) -> list[tuple[int, list[bytes]]]:
-        """The chunks of each memory. Only those whose file changed are read again."""
+        """Return the id of each memory in `store`, with the digests of its chunks.
+
+        Only the memories whose file may have changed since the last call are read again.
+        """
         before, self._digests = self._digests, {}
         for memory_id, file in store.tables.applied_files(store.all_ids()).items():
             known = before.get(memory_id)
-            if (not known or known.file != file or not file.signature) and (
-                memory := store.get(memory_id)
-            ):
+            is_unchanged = known and known.file == file and file.signature
+            if not is_unchanged and (memory := store.get(memory_id)):
                 known = _Chunked(file, list(self._chunks(memory)))
             if known:
                 self._digests[memory_id] = known
         return [(memory_id, digests) for memory_id, (_, digests) in self._digests.items()]
 
-    def _load(self, store: Store, dimension: int) -> None:
+    def _load_matrix(self, store: Store, dimension: int) -> None:
+        """Build the matrix of chunk vectors for the memories in `store`, unless it is current.
+
+        A memory is left out until all its chunks have vectors.
+        """
         state = (store.generation(), dimension)
         if state == self._loaded:
             return
-        owned = self._digests_in(store)
-        size = dimension * np.dtype(np.float32).itemsize
-        wanted = {digest for _, digests in owned for digest in digests}
-        kept = {d: v for d, v in self._vectors.items() if d in wanted and len(v) == size}
-        fetched = self._fetch(wanted - kept.keys(), dimension)
-        self._vectors = kept | {d: v for d, v in fetched.items() if len(v) == size}
-        ready = [(owner, digests) for owner, digests in owned if self._vectors.keys() >= {*digests}]
+        memories = self._digests_in(store)
+        self._load_vectors({digest for _, digests in memories for digest in digests}, dimension)
+        ready = [
+            (memory_id, digests)
+            for memory_id, digests in memories
+            if self._vectors.keys() >= {*digests}
+        ]
         rows = b"".join(self._vectors[digest] for _, digests in ready for digest in digests)
         self._matrix = np.nan_to_num(np.frombuffer(rows, np.float32).reshape(-1, dimension))
-        self._ids = [owner for owner, _ in ready]
+        self._ids = [memory_id for memory_id, _ in ready]
         self._starts = np.cumsum([0, *(len(digests) for _, digests in ready[:-1])])
         filled = self._matrix.any(axis=1)
         self._has_vector = np.logical_or.reduceat(filled, self._starts).tolist() if ready else []
-        self._loaded = state if len(ready) == len(owned) else None
+        # While any vectors are missing, the next query must look for them again.
+        self._loaded = state if len(ready) == len(memories) else None
+
+    def _load_vectors(self, wanted: set[bytes], dimension: int) -> None:
+        """Keep in memory just the vectors of the `wanted` digests, reading those not yet loaded."""
+        size = dimension * np.dtype(np.float32).itemsize
+        kept = {
+            digest: vector
+            for digest, vector in self._vectors.items()
+            if digest in wanted and len(vector) == size
+        }
+        fetched = self._fetch(wanted - kept.keys(), dimension)
+        self._vectors = kept | {
+            digest: vector for digest, vector in fetched.items() if len(vector) == size
+        }
 
     def _fetch(self, digests: set[bytes], dimension: int) -> dict[bytes, bytes]:
+        """Read the stored vectors of `digests` for a dimension; none if the file is unusable."""
         try:
             with self._open(read_only=True) as vectors:
                 if vectors.dimension() == dimension:
                     return vectors.get(digests)
-            with self._open() as vectors:  # Noted, so that the next fill embeds everything anew.
+            # The model has changed. Recording that makes the next fill embed everything anew.
+            with self._open() as vectors:
                 vectors.set_dimension(dimension)
                 return vectors.get(digests)
         except SurroundingsError:
@@ -230,12 +303,16 @@ class VectorIndex:
 
 
 # Bytes track tokens across scripts better than characters do. This is about 256 tokens.
-_BYTES = 1100
+_CHUNK_BYTES = 1100
 _BREAKS = (b"\n\n", b"\n", b". ", "。".encode(), b" ")
+"""The separators that a chunk may end at, in order of preference."""
 
 
 def chunks(memory: MemoryFile, prefix: str) -> dict[bytes, str]:
-    """Each text by its digest. Every one begins with the title, which says what it is about."""
+    """Split a memory's body into texts short enough to embed, and return them by digest.
+
+    Each text begins with `prefix` and the memory's title, which says what the text is about.
+    """
     body, start = memory.body.encode(), 0
     texts: list[str] = []
     while start < len(body) or not texts:
@@ -247,9 +324,13 @@ def chunks(memory: MemoryFile, prefix: str) -> dict[bytes, str]:
 
 
 def _end_of_chunk(body: bytes, start: int) -> int:
-    end = start + _BYTES
+    """Return the offset in `body` at which the chunk that begins at `start` ends.
+
+    Prefer the end of a paragraph, line, sentence or word in the second half of the chunk.
+    """
+    end = start + _CHUNK_BYTES
     if end < len(body):
-        for mark in _BREAKS:
-            if (found := body.rfind(mark, start + _BYTES // 2, end)) >= 0:
-                return found + len(mark)
+        for separator in _BREAKS:
+            if (found := body.rfind(separator, start + _CHUNK_BYTES // 2, end)) >= 0:
+                return found + len(separator)
     return end

@@ -20,22 +20,25 @@ _POOLERS: dict[str, Callable[[Vectors], Vectors]] = {
 
 
 def prepare(model: str, floor: float, pooling: str | None) -> Settings:
-    """The model's settings, once it has been seen to run."""
+    """Find or download a local model, check that it runs, and return its settings."""
     settings = find_model(model, floor, pooling)
     LocalModel(settings).embed(["probe"], is_urgent=False)
     return settings
 
 
 class LocalModel:
+    """An embedder that runs an ONNX model on this machine's CPU."""
+
     def __init__(self, settings: Settings) -> None:
-        # Only this, set before the import, keeps it from writing a device id and reporting home.
+        # Only this variable, set before the import, keeps onnxruntime from writing a device id
+        # and sending telemetry.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
+        options.log_severity_level = 4  # Log only fatal errors.
         # Idle threads would spin, taking a core from the search that follows.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
@@ -48,11 +51,10 @@ class LocalModel:
             raise EmbedderError(
                 f"the model {settings.model} can't be loaded; run `engram embed local` again"
             ) from None
-        outputs = {output.name: len(output.shape) for output in self._session.get_outputs()}
-        self._output = (
-            "sentence_embedding" if "sentence_embedding" in outputs else next(iter(outputs))
-        )
-        is_pooled = outputs[self._output] == 2
+        ranks = {output.name: len(output.shape) for output in self._session.get_outputs()}
+        self._output = "sentence_embedding" if "sentence_embedding" in ranks else next(iter(ranks))
+        # A pooled output has the axes (text, dimension). Otherwise there is a third, for tokens.
+        is_pooled = ranks[self._output] == 2
         if not is_pooled and settings.pooling not in _POOLERS:
             raise EmbedderError(
                 f"{settings.model} needs layers or a pooling that engram can't find or run; choose"
@@ -61,7 +63,8 @@ class LocalModel:
         self._pool = np.asarray if is_pooled else _POOLERS[settings.pooling]
 
     def embed(self, texts: list[str], *, is_urgent: bool) -> Vectors:
-        # One at a time: in a quantized model a text's vector depends on the rest of its batch.
+        # Texts are embedded one at a time, because in a quantized model a text's vector depends
+        # on the rest of its batch.
         try:
             return unit_vectors([self._embed_one(text) for text in texts])
         except Exception:
@@ -70,6 +73,7 @@ class LocalModel:
             ) from None
 
     def _embed_one(self, text: str) -> Vectors:
+        """Run the model on one text, and return its pooled vector, not yet scaled to length 1."""
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
         offered = {
             "input_ids": ids,

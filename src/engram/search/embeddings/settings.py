@@ -1,4 +1,7 @@
-"""Which embedder a clone has opted into. The choice lives in the git directory, not on a branch."""
+"""Reads and writes the settings of the embedder that a clone has opted into.
+
+They are kept in the git directory, not on a branch.
+"""
 
 from __future__ import annotations
 
@@ -21,21 +24,36 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 @dataclass(frozen=True)
 class Settings:
+    """Which embedding model a clone uses, local or behind an endpoint, and how to run it."""
+
     model: str
     floor: float = DEFAULT_FLOOR
+    """The least cosine similarity for a hit that shares no word with the query."""
     url: str | None = None
+    """The endpoint's address, or None for a local model."""
     api_key_env: str | None = None
+    """The name of the environment variable that holds the endpoint's key."""
     trusted_digest: str | None = None
-    """Set when the values came from the committed config: they hold only while it is unchanged."""
+    """The SHA-256 of the committed config, if these settings came from it.
+
+    They are valid only while that file is unchanged.
+    """
     onnx_path: str | None = None
     tokenizer_path: str | None = None
     english_only: bool = False
     pooling: str = "mean"
+    """How a local model's token vectors become one vector: `mean`, `cls` or `last`.
+
+    Any other value works only with a model that does its own pooling.
+    """
     query_prefix: str = ""
     document_prefix: str = ""
 
     def model_key(self) -> str:
-        """What vectors are filed under. A model file that is replaced gets another."""
+        """Return the key that this model's vectors are stored under.
+
+        Replacing a local model's file changes the key, so that its old vectors are not reused.
+        """
         if not self.onnx_path:
             return f"{self.url} {self.model}"
         status = os.stat(self.onnx_path)
@@ -52,6 +70,11 @@ class Settings:
 def for_endpoint(
     url: str, model: str, api_key_env: str | None, floor: float, digest: str | None = None
 ) -> Settings:
+    """Validate an endpoint's URL and key variable, and return the settings for using it.
+
+    The URL's path is completed to end in `/embeddings`. `digest` is the committed config's SHA-256,
+    if the values came from there.
+    """
     try:
         parts = urlsplit(url)
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -66,12 +89,14 @@ def for_endpoint(
     if api_key_env and not (api_key_env.isidentifier() and api_key_env.isascii()):
         raise EngramError("--api-key-env takes the name of an environment variable, not the key")
     path = parts.path.rstrip("/") or "/v1"
-    path += "" if path.endswith("/embeddings") else "/embeddings"
+    if not path.endswith("/embeddings"):
+        path += "/embeddings"
     return Settings(model, floor, parts._replace(path=path).geturl(), api_key_env, digest)
 
 
 def from_committed_config(repo: Repo, floor: float) -> Settings:
-    import yaml
+    """Return settings for the endpoint in `.agents/engram.yml`, valid until that file changes."""
+    import yaml  # Only `engram embed trust` needs it, while every semantic search loads this file.
 
     content = _read_committed_config(repo)
     try:
@@ -88,6 +113,7 @@ def from_committed_config(repo: Repo, floor: float) -> Settings:
 
 
 def save(repo: Repo, settings: Settings | None) -> None:
+    """Write the clone's embedder settings, or delete them if `settings` is None."""
     repo.require_trust()
     if settings is None:
         remove_file(settings_path(repo))
@@ -96,7 +122,10 @@ def save(repo: Repo, settings: Settings | None) -> None:
 
 
 def load(repo: Repo) -> Settings | None:
-    """The settings in force. Raises if there are some that can't be used."""
+    """Return the clone's embedder settings, or None if it has none.
+
+    Raise if they are unreadable, or if the committed config that they came from has changed.
+    """
     try:
         with open(settings_path(repo), "rb") as file:
             settings = Settings(**json.load(file))
@@ -116,6 +145,7 @@ def load(repo: Repo) -> Settings | None:
 
 
 def _read_committed_config(repo: Repo) -> bytes:
+    """Return the bytes of `.agents/engram.yml`. Raise unless it is a readable, regular file."""
     path = refuse_symlinks(repo.root, COMMITTED_EMBEDDER)
     try:
         return read_regular_file(path, os.lstat(path))
