@@ -1,1 +1,1 @@
-"""What bears on this work."""
+"""Finding the memories that are relevant to some files or to a task."""

@@ -1,4 +1,4 @@
-"""`recall` as the API gives it."""
+"""The entry point behind `Engram.recall`, which the command and the MCP tool both call."""
 
 from __future__ import annotations
 
@@ -16,24 +16,34 @@ from engram.recall.coverage import files_at, from_root
 from engram.recall.run import declared, files_named_in, recall
 from engram.search.hits import Hit, Recollection
 
-# What `paths` declare is certain and needs no history, so it must not be kept waiting for that.
 _SECONDS_IF_GOVERNED = 0.3
+"""The time allowed for indexing new commits when some memory's `paths` cover the files.
+
+Such a match is certain and needs no history, so it should not be kept waiting.
+"""
+_HIGHEST_LIMIT = 10**9
+"""A higher limit is lowered to this one, because `islice` rejects very large numbers."""
 
 
 def answer(
-    repo: Repo, cache: Cache, given: list[str], task: str, limit: int
+    repo: Repo, cache: Cache, given_paths: list[str], task: str, limit: int
 ) -> Results[Recollection]:
+    """Return up to `limit` memories that are relevant to the given paths or task, best first.
+
+    If no paths are given, the files that the task names are used. The result carries a notice if
+    there was no time to index all new commits.
+    """
     if limit < 1:
         raise EngramError(f"the limit is {limit}; make it 1 or more")
-    paths = from_root(repo, given) or files_named_in(repo, repo.root, task)
+    paths = from_root(repo, given_paths) or files_named_in(repo, repo.root, task)
     files = files_at(repo, [path or "." for path in paths])
 
-    limit = min(limit, 10**9)
+    limit = min(limit, _HIGHEST_LIMIT)
 
-    def ask(commits: CommitIndex, store: Store) -> Results[Recollection]:
+    def query(commits: CommitIndex, store: Store) -> Results[Recollection]:
         found = Results(
-            Recollection(**vars(Hit.of(each.memory, each.score)), reason=each.reason)
-            for each in islice(recall(repo, store, commits, files, paths, task), limit)
+            Recollection(**vars(Hit.of(match.memory, match.score)), reason=match.reason)
+            for match in islice(recall(repo, store, commits, files, paths, task), limit)
         )
         found.notice = commits.notice
         return found
@@ -45,4 +55,4 @@ def answer(
         seconds = _SECONDS_IF_GOVERNED if cache.read(is_governed) else SECONDS_FOR_HISTORY
         return time.monotonic() + seconds
 
-    return with_commit_index(repo, lambda commits: cache.read(partial(ask, commits)), deadline)
+    return with_commit_index(repo, lambda commits: cache.read(partial(query, commits)), deadline)

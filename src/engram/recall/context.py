@@ -1,4 +1,7 @@
-"""An index of the decisions for the start of a conversation, within a budget of bytes."""
+"""The opening index: a list of the team's decisions for the start of an agent's conversation.
+
+The list must fit a budget of bytes, so the most relevant memories get the most text.
+"""
 
 from __future__ import annotations
 
@@ -31,140 +34,218 @@ _ADVICE = (
     " `search_memories` and `get_memory`. When a lasting decision is made, record it with"
     " `remember` (or `engram new`), and commit it with the code."
 )
-_MIN_BUDGET, _BUDGET_FOR_ADVICE = 200, 1000
-_TITLES_THAT_ALWAYS_FIT, _SHORT_TITLE = 50, 80
-_LEAST_LINE, _SMALL_BUDGET = 30, 5000
+# All budgets and sizes are in bytes.
+_MIN_BUDGET = 200
+_BUDGET_FOR_ADVICE = 1000
+"""With a smaller budget, `_ADVICE` is left out."""
+_TITLES_LISTED_FIRST = 50
+"""How many titles are given room before any gist or body is."""
+_SHORT_TITLE = 80
+"""Titles are cut to this size at first, and restored if room is left."""
+_SHORTEST_LINE = 30
+"""The assumed least size of one memory's line, which limits how many memories are loaded."""
+_SMALL_BUDGET = 5000
+"""With less room than this, `_TITLES_LISTED_FIRST` titles can't be expected to fit."""
+_WHITESPACE_ALLOWANCE = 400
+"""How many more characters of a body are taken than fit, since its whitespace is collapsed."""
+_SNIPPET_MARGIN = 10
+"""The room left for the line break and the indent before a body."""
 
 
 class Context(Record, Answer):
+    """An index of the team's decisions, as text for an agent and as data."""
+
     text: str
     memories: list[dict[str, Any]]
-    """Each a hit with its `reason` ("paths", "branch" or "recent"). Its `snippet` was shown."""
+    """The JSON of each listed memory's hit, with a `reason`: "paths", "branch" or "recent".
+
+    A hit's `snippet` is the text that was shown under its title.
+    """
     omitted: int
+    """How many memories in force are not listed."""
 
     def to_json(self) -> dict[str, object]:
         return {"memories": self.memories, "omitted": self.omitted}
 
 
 class _IndexItem:
+    """One memory's lines in the index: its id and title, and any text shown below them."""
+
     def __init__(self, memory: Memory, reason: str, heading: str) -> None:
         self.hit, self.body = Hit.of(memory, passage=("", [])), memory.body
         self.reason, self.heading = reason, heading
         self.title = within(memory.title, _SHORT_TITLE)
 
     def __str__(self) -> str:
-        marks = self.hit.warnings
-        line = f"{format_id(self.hit.id)}  {self.title}" + (marks and f"  {marks}")
-        return line + (self.hit.snippet and f"\n    {self.hit.snippet}")
+        text = f"{format_id(self.hit.id)}  {self.title}"
+        if warnings := self.hit.warnings:
+            text += f"  {warnings}"
+        if self.hit.snippet:
+            text += f"\n    {self.hit.snippet}"
+        return text
 
 
 def context_query(
     repo: Repo, cache: Cache, paths: list[str], budget: int, deadline: float | None = None
 ) -> Callable[[Store], Context]:
-    """A query for `cache.read`. Git is asked now, so that no writer waits for it."""
+    """Return a query for `cache.read` that builds the opening index within `budget` bytes.
+
+    The index leads with the memories that govern `paths`, or, if none are given, the files changed
+    on this branch. Git is run now and not inside the query, so that no writer of the cache has to
+    wait for git.
+    """
     if budget < _MIN_BUDGET:
         raise EngramError(f"the budget is too small for any answer; make it {_MIN_BUDGET} or more")
     changed: list[str] = []
-    with suppress(SurroundingsError):  # Then the rest of the index still serves.
+    with suppress(
+        SurroundingsError
+    ):  # Without git's answer, the rest of the index is still useful.
         git = Git(repo, offline=True, deadline=deadline)
         changed = git.changed_paths(git.branch_point(), None)
     code = files_at(repo, paths) if paths else Files.of(repo, without_memories(changed))
-    own = sorted({found for found in map(id_in_path, changed) if found is not None}, reverse=True)
-    governing = "For the given paths:" if paths else "For the files changed here:"
+    changed_ids = sorted(
+        {found for found in map(id_in_path, changed) if found is not None}, reverse=True
+    )
+    code_heading = "For the given paths:" if paths else "For the files changed here:"
 
     def compose(store: Store) -> Context:
         total = store.counts()["active"] - store.count_retired()
-        opening = _OPENING if total else _NONE_READ if cache.findings else _NONE
-        opening += _ADVICE * (budget >= _BUDGET_FOR_ADVICE)
-        if cache.findings:
-            opening += f" {counted(len(cache.findings), 'problem')}: see `engram check`."
-        entries = _entries(store, code, own, governing, budget // _LEAST_LINE)
-        shown = _fit(entries, budget - size_of(opening + _closing(total)) - 1)
+        opening = _opening(total, len(cache.findings), budget)
+        items = _candidates(store, code, changed_ids, code_heading, budget // _SHORTEST_LINE)
+        shown = _fit(items, budget - size_of(opening + _closing(total) + "\n"))
         lines, heading = [opening], ""
-        for entry in shown:
-            lines += ["", entry.heading] * (entry.heading != heading) + [str(entry)]
-            heading = entry.heading
+        for item in shown:
+            if item.heading != heading:
+                heading = item.heading
+                lines += ["", heading]
+            lines.append(str(item))
+        text, omitted = "\n".join(lines), total - len(shown)
+        if total:
+            text += _closing(omitted)
         return Context(
-            text="\n".join(lines) + _closing(total - len(shown)) * bool(total),
-            memories=[entry.hit.to_json() | {"reason": entry.reason} for entry in shown],
-            omitted=total - len(shown),
+            text=text,
+            memories=[item.hit.to_json() | {"reason": item.reason} for item in shown],
+            omitted=omitted,
         )
 
     return compose
 
 
-def _entries(
-    store: Store, code: Files, own: list[int], governing: str, most: int
+def _candidates(
+    store: Store, code: Files, changed_ids: list[int], code_heading: str, limit: int
 ) -> list[_IndexItem]:
-    everywhere = [each.id for each in store.with_paths([ANYWHERE]) if covers_everything(each.paths)]
+    """Return up to `limit` memories in force for the index to list, the most relevant first.
+
+    First come the memories that govern `code`, then those that govern all files, then those that
+    were changed on this branch, and then the rest. Each appears once.
+    """
+    global_ids = [
+        memory.id for memory in store.with_paths([ANYWHERE]) if covers_everything(memory.paths)
+    ]
+    governing = (memory for memory in covering(store, code) if memory.id not in global_ids)
     groups = (
-        ("paths", governing, (each for each in covering(store, code) if each.id not in everywhere)),
-        ("paths", "For all files:", filter(None, map(store.get, everywhere))),
-        ("branch", "Added or changed on this branch:", filter(None, map(store.get, own))),
+        ("paths", code_heading, governing),
+        ("paths", "For all files:", filter(None, map(store.get, global_ids))),
+        ("branch", "Added or changed on this branch:", filter(None, map(store.get, changed_ids))),
         ("recent", "Others, newest first:", store.newest()),
     )
-    entries: dict[int, _IndexItem] = {}
+    items: dict[int, _IndexItem] = {}
     for reason, heading, memories in groups:
-        fresh = (
-            m
-            for m in memories
-            if not m.superseded_by and m.status != RETIRED and m.id not in entries
+        unlisted = (
+            memory
+            for memory in memories
+            if not memory.superseded_by and memory.status != RETIRED and memory.id not in items
         )
-        for memory in islice(fresh, most - len(entries)):
-            entries[memory.id] = _IndexItem(memory, reason, heading)
-    return list(entries.values())
+        for memory in islice(unlisted, limit - len(items)):
+            items[memory.id] = _IndexItem(memory, reason, heading)
+    return list(items.values())
 
 
-def _fit(entries: list[_IndexItem], room: int) -> list[_IndexItem]:
-    """Room goes to fifty titles, then the text of what governs, more titles, and last gists."""
-    shown: list[_IndexItem] = []
+def _fit(items: list[_IndexItem], room: int) -> list[_IndexItem]:
+    """Return the items that fit in `room` bytes, each with as much text as there is room for.
 
-    def list_titles(waiting: list[_IndexItem]) -> None:
-        nonlocal room
-        for entry in waiting:
-            is_first = not shown or shown[-1].heading != entry.heading
-            if (cost := size_of(str(entry)) + 1 + is_first * (len(entry.heading) + 2)) > room:
+    Room goes first to fifty short titles, then to the text of the memories that govern the files or
+    were changed on this branch, then to more titles, then to whole titles, and last to other gists.
+    """
+    layout = _Layout(room)
+    # A small budget can't hold fifty titles anyway, so half is kept for relevant memories' text.
+    has_relevant = bool(items) and items[0].reason != "recent"
+    reserved = room // 2 if has_relevant and room < _SMALL_BUDGET else 0
+    layout.room -= reserved
+    layout.add_titles(items[:_TITLES_LISTED_FIRST])
+    layout.room += reserved
+
+    relevant = [item for item in layout.shown if item.reason != "recent"]
+    for item in relevant:
+        layout.expand(item, item.hit.gist, layout.room)
+    layout.add_bodies([item for item in relevant if item.reason == "paths"])
+    layout.add_titles(items[len(layout.shown) :])
+
+    title_only = [item for item in layout.shown if not item.hit.snippet]
+    for item in title_only:
+        layout.expand(item, "", layout.room)
+    for item in title_only:
+        layout.expand(item, item.hit.gist, layout.room)
+    return layout.shown
+
+
+class _Layout:
+    """The items that the index shows so far, and the number of bytes that are left for more."""
+
+    def __init__(self, room: int) -> None:
+        self.room = room
+        self.shown: list[_IndexItem] = []
+
+    def add_titles(self, items: list[_IndexItem]) -> None:
+        """List the items by their short titles, and stop at the first that does not fit."""
+        for item in items:
+            cost = size_of(f"{item}\n")
+            if not self.shown or self.shown[-1].heading != item.heading:
+                cost += size_of(f"\n{item.heading}\n")
+            if cost > self.room:
                 return
-            shown.append(entry)
-            room -= cost
+            self.shown.append(item)
+            self.room -= cost
 
-    def extend(entry: _IndexItem, text: str, most: int) -> None:
-        """Its whole title, and `text`, if they add no more than `most`."""
-        nonlocal room
-        before, size = (entry.title, entry.hit.snippet), size_of(str(entry))
-        entry.title, entry.hit.snippet = entry.hit.title, text
-        if (growth := size_of(str(entry)) - size) > most:
-            entry.title, entry.hit.snippet = before
+    def add_bodies(self, items: list[_IndexItem]) -> None:
+        """Replace each item's gist with as much of its body as fits in an equal share of the room.
+
+        The shortest bodies go first, so that the room they don't need passes to the longer ones.
+        """
+        for position, item in enumerate(sorted(items, key=lambda item: len(item.body))):
+            share = self.room // (len(items) - position)
+            collapsed = " ".join(item.body[: share + _WHITESPACE_ALLOWANCE].split())
+            body = within(collapsed, share + size_of(item.hit.snippet) - _SNIPPET_MARGIN)
+            # A body that was cut short is better than the gist only if it still contains the gist.
+            if not body.endswith("…") or item.hit.gist[:-1] in body:
+                self.expand(item, body, share)
+
+    def expand(self, item: _IndexItem, text: str, max_growth: int) -> None:
+        """Show an item's whole title with `text` below, if that adds at most `max_growth` bytes."""
+        before, size = (item.title, item.hit.snippet), size_of(str(item))
+        item.title, item.hit.snippet = item.hit.title, text
+        if (growth := size_of(str(item)) - size) > max_growth:
+            item.title, item.hit.snippet = before
         else:
-            room -= growth
+            self.room -= growth
 
-    # A small budget can't hold fifty titles anyway, so what governs gets its share first.
-    reserved = (
-        room // 2 if entries and entries[0].reason != "recent" and room < _SMALL_BUDGET else 0
-    )
-    room -= reserved
-    list_titles(entries[:_TITLES_THAT_ALWAYS_FIT])
-    room += reserved
-    leading = [entry for entry in shown if entry.reason != "recent"]
-    for entry in leading:
-        extend(entry, entry.hit.gist, room)
-    in_full = sorted(
-        (entry for entry in leading if entry.reason == "paths"), key=lambda e: len(e.body)
-    )
-    for at, entry in enumerate(in_full):
-        share = room // (len(in_full) - at)
-        body = within(
-            " ".join(entry.body[: share + 400].split()), share + size_of(entry.hit.snippet) - 10
-        )
-        if not body.endswith("…") or entry.hit.gist[:-1] in body:
-            extend(entry, body, share)
-    list_titles(entries[len(shown) :])
-    for with_gists in (False, True):
-        for entry in (each for each in shown if not each.hit.snippet):
-            extend(entry, entry.hit.gist * with_gists, room)
-    return shown
+
+def _opening(total: int, problems: int, budget: int) -> str:
+    """Return the index's first paragraph, given the numbers of memories in force and problems."""
+    if total:
+        opening = _OPENING
+    elif problems:
+        opening = _NONE_READ
+    else:
+        opening = _NONE
+    if budget >= _BUDGET_FOR_ADVICE:
+        opening += _ADVICE
+    if problems:
+        opening += f" {counted(problems, 'problem')}: see `engram check`."
+    return opening
 
 
 def _closing(omitted: int) -> str:
+    """Return the index's last paragraph, which says how to find what the index left out."""
     more = f"{omitted} more: `engram search WORDS`. " if omitted else ""
     return f"\n\n{more}Full text: `engram show ID`."

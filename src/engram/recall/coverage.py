@@ -1,4 +1,4 @@
-"""Which files a memory's `paths` cover."""
+"""Turning the paths that a user gives into files, and finding the memories that govern them."""
 
 from __future__ import annotations
 
@@ -16,31 +16,38 @@ from engram.memory.scope import Files
 
 
 def from_root(repo: Repo, paths: Iterable[str]) -> list[str]:
-    """Paths as git would give them. A folder's ends in a slash."""
+    """Return the paths relative to the worktree's root, with a trailing slash on each folder.
+
+    They are spelled as git would spell them, and the root itself becomes the empty string. Raise
+    `EngramError` for a path outside the worktree.
+    """
     found = []
     for path in filter(None, paths):
         full = os.path.normpath(os.path.join(repo.root, path.replace("\0", "")))
-        # It may lead to the root through a symlink.
-        if not is_within(full, repo.root) and not is_within(
-            full := os.path.realpath(full), repo.root
-        ):
+        if not is_within(full, repo.root):
+            full = os.path.realpath(full)  # The path may lead into the worktree through a symlink.
+        if not is_within(full, repo.root):
             raise EngramError(
                 f"a path is outside the worktree {repo.root}; ask in the one that has it"
             )
-        is_folder = slashed(path).endswith("/") or os.path.isdir(full)
-        found.append((relative(full, repo.root) + "/" * is_folder).removeprefix("./"))
+        name = relative(full, repo.root)
+        if slashed(path).endswith("/") or os.path.isdir(full):
+            name += "/"
+        found.append(name.removeprefix("./"))
     return found
 
 
 def files_at(repo: Repo, paths: Iterable[str]) -> Files:
-    """The given paths, and the files in those that are folders."""
+    """Return the given paths together with the files inside any of them that are folders."""
     named = from_root(repo, paths)
     folders = [path for path in named if not os.path.isfile(os.path.join(repo.root, path))]
     if not folders or not repo.is_trusted():
         return Files.of(repo, named)
+    # This is imported late because agents' hooks load this module, and seldom need to run git.
     from engram.git.plumbing import Git
 
-    # Git matches a folder's name to the byte, so one that it does not know is looked for among all.
+    # Git matches a folder's name byte for byte, and would miss another case or Unicode form. So if
+    # a name is not ASCII, or git finds nothing, the folders are looked for in a list of all files.
     inside = Git(repo).files(*folders) if all(map(str.isascii, folders)) else []
     if not inside:
         everything = Files.of(repo, Git(repo).files())
@@ -49,15 +56,21 @@ def files_at(repo: Repo, paths: Iterable[str]) -> Files:
 
 
 def covering(store: Store, files: Files) -> Iterator[Memory]:
-    """The memories in force that govern one of the files: the narrowest first, then the newest."""
-    if files.folders:  # A glob may name something in one that does not exist yet.
+    """Yield the memories in force whose `paths` cover any of the files.
+
+    The memory with the narrowest matching glob comes first, and among equals the newest.
+    """
+    if files.folders:  # A glob may name a file in the folder that does not exist yet.
         candidates = store.with_paths()
     else:
         candidates = store.with_paths(set().union(*map(keys_of_path, files.paths)))
     fit_of = cache(lambda globs: files.fit_of(list(globs)))
-    fits = {memory.id: fit for memory in candidates if (fit := fit_of(tuple(memory.paths)))}
-    return filter(None, map(store.get, sorted(fits, key=fits.__getitem__, reverse=True)))
+    narrowness = {memory.id: fit for memory in candidates if (fit := fit_of(tuple(memory.paths)))}
+    return filter(
+        None, map(store.get, sorted(narrowness, key=narrowness.__getitem__, reverse=True))
+    )
 
 
 def without_memories(paths: list[str]) -> list[str]:
+    """Return the paths that are not inside the memories folder."""
     return [path for path in paths if not path.startswith(f"{MEMORIES}/")]

@@ -1,4 +1,8 @@
-"""The signs that a memory bears on some files or a task. Each has a strength from 0 to about 1."""
+"""Collecting evidence that a memory is relevant to some files or to a task.
+
+Each piece of evidence is a `Sign` of some kind, with a strength from 0 to about 1. Signs come from
+citations, from the commit index, and from shared words. `judging` then weighs them.
+"""
 
 from __future__ import annotations
 
@@ -17,206 +21,333 @@ from engram.cache.terms import fold, spaced_words
 from engram.git.layout import Repo
 from engram.memory.citing import FILE, FOLDER_FILES, ID, citations_in
 from engram.memory.content import read_regular_file, unix_line_ends
-from engram.recall.commit_index import CommitIndex, Mark, Traffic
+from engram.recall.commit_index import Activity, CommitIndex, Mark
 from engram.search.query import MAX_CHARACTERS, Query
 from engram.search.ranking import Tally, keyword_scores
 from engram.search.words import stems, wording
 
-_MOST_SCANNED = 256 * 1024
-# A citation in code that is being worked on needs no more evidence. Tools rewrite data files, and
-# prose cites in passing, so there it is only a sign, as it is among many files.
+# These are the kinds of sign. `judging` gives each kind a weight.
+NAMED = "named"
+"""The task or a file cites the memory so directly that no other evidence is needed."""
+CITED_IN_FILE = "cited"
+"""One of the files cites the memory."""
+FILE_HISTORY = "file"
+"""Commits that changed one of the files also cited or changed the memory."""
+FOLDER_HISTORY = "folder"
+"""Commits that changed something in a file's folder also cited or changed the memory."""
+SUBJECT_HISTORY = "subject"
+"""Commits whose subject shares a word with the task also cited or changed the memory."""
+MENTIONS_PATH = "mention"
+"""The memory's body contains the path of one of the files."""
+
+
+class WordKinds(Row):
+    """The three kinds of sign that one keyword search of the memories gives."""
+
+    text: str
+    """The memory matches the search well, compared with the other memories."""
+    title: str
+    """The memory's title shares words with the search."""
+    rank: str
+    """The memory's search score as a fraction of the best one. This only orders the results."""
+
+
+TASK_WORDS = WordKinds("words", "title", "rank by words")
+PATH_WORDS = WordKinds("path words", "path title", "rank by path words")
+
+_MOST_BYTES_SCANNED = 256 * 1024
+"""How much of each file is searched for citations."""
+_LONGEST_SUBJECT = 300
+"""How many characters of a task's first line are used. `indexing` cuts subjects likewise."""
+_MOST_WORDS_IN_A_REASON = 4
+
+# The numbers below were fitted on real histories, as the weights in `judging` were.
+
+# A citation in code that is being worked on needs no more evidence. But tools rewrite data files,
+# and prose cites in passing, so a citation there is only an ordinary sign. So is a citation in one
+# of more than a few files.
 _FEW_FILES = 3
-_NO_CODE = (".yml", ".yaml", ".json", ".jsonc", ".toml", ".lock", ".md", ".mdx", ".txt", ".rst")
-_MOST_BY_WORDS = 12
-_MOST_NAMING_A_PATH = 20
-_CHANGED_ALONG = 0.7
-"""What a commit that changes a record counts for, beside one that cites it."""
-_NOBODY = Traffic(0, 0)
+_NOT_CODE = (".yml", ".yaml", ".json", ".jsonc", ".toml", ".lock", ".md", ".mdx", ".txt", ".rst")
+_MOST_KEYWORD_MATCHES = 12
+"""How many of a keyword search's best matches get signs."""
+_BASELINE_RANK = 5
+"""A keyword match is strong to the extent that it outscores the match at this rank."""
+_WORDS_FOR_FULL_STRENGTH = 2
+"""A sign that rests on fewer shared words than this is weakened."""
+_TITLE_WORD_BONUS = 0.5
+"""How much of a word is added to the count of shared words for each one in the memory's title."""
+_MOST_MEMORIES_NAMING_A_PATH = 20
+"""A path that more memories mention is too common to point to any of them."""
+_CHANGED_WITHOUT_CITING = 0.7
+"""What a commit that only changes a memory or its record counts for. One that cites it counts 1."""
+_SMOOTHING_WEIGHT = 0.5
+"""This is added to the weight of a place's commits, so that a very short history proves less."""
+_RECENCY_HALF_LIFE = 25
+"""After this many commits, a reference to a memory counts half as much towards its recency."""
+
+_NO_ACTIVITY = Activity(0, 0)
 
 
 class Sign(Row):
+    """One piece of evidence that a memory is relevant."""
+
     strength: float
+    """How strong the evidence is, from 0 to about 1."""
     reason: str
+    """The evidence in words that the user can check, such as "cited in src/pay.py:12"."""
 
 
 class Evidence:
+    """Collects in `signs` the evidence for each memory, through its `gather_` methods."""
+
     def __init__(self, repo: Repo, store: Store, commits: CommitIndex) -> None:
         self._repo, self._store, self._commits = repo, store, commits
-        self._meanings: dict[str, int | None] = {}
+        self._resolved: dict[str, int | None] = {}
+        """The memory id for each citation key seen so far, or None if it has no single match."""
         self.signs: dict[int, dict[str, Sign]] = {}
-        """By memory and kind, the strongest."""
-        self.rote_files = 0.0
-        """The share of the files' history that only repeats itself, as a tool's updates do."""
-        self.is_rote_task = False
+        """The strongest sign of each kind, by memory id and then by kind."""
+        self.automated_share = 0.0
+        """The share of the files' history, from 0 to 1, that is in commits that look automated."""
+        self.is_automated_task = False
+        """Whether the task begins like the subjects of several commits, as a version bump does."""
 
     def gather_for_files(self, paths: list[str]) -> None:
+        """Collect signs from each file's citations, its history, and the memories that name it."""
         for path in paths:
-            self._citations_in_file(path, len(paths))
-            self._mentions_of(path, len(paths))
-            names = {path, *self._commits.earlier_names(path)}
-            folder = path[: path.rfind("/") + 1]  # Empty at the root, which tells nothing.
-            if self._store.imported_from(path):  # Every record was written in that folder.
-                folder = ""
-            traffic = self._commits.traffic({*names, folder})
-            for kind, places, where in (("file", names, path), ("folder", {folder}, folder)):
-                weight = sum(traffic.get(place, _NOBODY).weight for place in places) + 0.5
-                rote = sum(traffic.get(place, _NOBODY).repetitive for place in places)
-                self.rote_files += rote / weight / len(paths) / (2 if folder else 1)
-                for memory_id, share, commits in self._shares(places & traffic.keys(), weight):
-                    # Among many files, some one has a past with some memory.
-                    diluted = share / len(paths) if kind == "file" else share
-                    self._note(memory_id, kind, sqrt(diluted), f"{commits} {where}")
+            self._gather_citations(path, len(paths))
+            self._gather_mentions(path, len(paths))
+            self._gather_history(path, len(paths))
 
     def gather_for_task(self, task: str) -> None:
-        subject = task.strip().partition("\n")[0][:300]
-        self.is_rote_task = self._commits.is_repetitive(wording(subject))
+        """Collect signs from a task's citations, its words, and commits with similar subjects."""
+        subject = task.strip().partition("\n")[0][:_LONGEST_SUBJECT]
+        self.is_automated_task = self._commits.is_repetitive(wording(subject))
         for memory_id in self._resolve(key for key, _ in citations_in(task)).values():
-            self._note(memory_id, "named", 1, "named in the task")
+            self._add_sign(memory_id, NAMED, 1, "named in the task")
+
+        subject_stems = stems(subject)
         by_history: dict[int, list[Sign]] = {}
-        for place, traffic in self._commits.traffic(f" {stem}" for stem in stems(subject)).items():
-            for memory_id, share, commits in self._shares([place], traffic.weight + 0.5):
-                reason = f"{commits.replace('changed', 'spoke of')} '{place[1:]}…'"
+        # In the commit index, a word's place is its stem with a leading space.
+        for place, activity in self._commits.activity(f" {stem}" for stem in subject_stems).items():
+            total_weight = activity.weight + _SMOOTHING_WEIGHT
+            for memory_id, share, commits in self._shares([place], total_weight):
+                reason = f"{commits} that spoke of '{place[1:]}…'"
                 by_history.setdefault(memory_id, []).append(Sign(share, reason))
-        by_words = self._match_words(task, stems(subject), "words", "title", "the task")
+        word_counts = self._gather_keywords(task, subject_stems, TASK_WORDS, "the task")
         for memory_id, signs in by_history.items():
             strength, reason = max(signs)
-            self._note(
-                memory_id,
-                "subject",
-                strength * _agreement(len(signs) + by_words[memory_id]),
-                reason,
-            )
+            discount = _discount_for_few_words(len(signs) + word_counts[memory_id])
+            self._add_sign(memory_id, SUBJECT_HISTORY, strength * discount, reason)
 
     def gather_for_path_words(self, paths: list[str]) -> None:
-        names = " ".join(
-            dict.fromkeys(
-                word for path in paths for word in spaced_words(os.path.splitext(path)[0])
-            )
-        )
-        self._match_words(names, stems(names), "path words", "path title", "the path")
+        """Collect signs by searching the memories for the words in the files' paths."""
+        words = (word for path in paths for word in spaced_words(os.path.splitext(path)[0]))
+        text = " ".join(dict.fromkeys(words))
+        self._gather_keywords(text, stems(text), PATH_WORDS, "the path")
 
-    def lately(self) -> Counter[int]:
-        """How much each memory has been cited or changed in the last few dozen commits."""
+    def recency(self) -> Counter[int]:
+        """Return, by memory id, a score for how much recent commits cited or changed the memory.
+
+        A commit's credit falls with its age, and is split among the memories that it refers to.
+        """
         recency = Counter[int]()
-        for marks in self._by_commit(self._commits.latest_marks()):
-            recency.update(
-                {each: 0.5 ** (mark.age / 25) / len(marks) for each, mark in marks.items()}
-            )
+        for marks in self._group_by_commit(self._commits.recent_marks()):
+            for memory_id, mark in marks.items():
+                recency[memory_id] += 0.5 ** (mark.age / _RECENCY_HALF_LIFE) / len(marks)
         return recency
 
-    def _note(self, memory_id: int, kind: str, strength: float, reason: str) -> None:
+    def _add_sign(self, memory_id: int, kind: str, strength: float, reason: str) -> None:
+        """Save a sign for a memory, unless the memory already has one of that kind as strong."""
         signs = self.signs.setdefault(memory_id, {})
         if kind not in signs or strength > signs[kind].strength:
             signs[kind] = Sign(strength, reason)
 
-    def _citations_in_file(self, path: str, among: int) -> None:
+    def _gather_citations(self, path: str, file_count: int) -> None:
+        """Add signs for the memories that a file cites, in proportion to how often it cites each.
+
+        `file_count` is the number of files that recall was asked about.
+        """
         text = ""
         with suppress(OSError, EngramError):
             file = refuse_symlinks(self._repo.root, path)
-            text = read_regular_file(file, os.lstat(file))[:_MOST_SCANNED].decode(errors="replace")
-        found = list(citations_in(text)) if "\0" not in text else []
-        meanings = self._resolve(key for key, _ in found)
-        cited = [(meanings[key], key, at) for key, at in found if key in meanings]
+            content = read_regular_file(file, os.lstat(file))
+            text = content[:_MOST_BYTES_SCANNED].decode(errors="replace")
+        if "\0" in text:  # The file is binary.
+            return
+        found = list(citations_in(text))
+        ids = self._resolve(key for key, _ in found)
+        cited = [(ids[key], key, offset) for key, offset in found if key in ids]
         counts = Counter(memory_id for memory_id, _, _ in cited)
-        for memory_id, (key, at) in {each: (key, at) for each, key, at in reversed(cited)}.items():
-            reason = f"cited in {path}:{unix_line_ends(text[:at]).count(chr(10)) + 1}"
-            self._note(memory_id, "cited", sqrt(counts[memory_id] / (len(cited) + 1)), reason)
-            if key.startswith(ID) or (among <= _FEW_FILES and not path.lower().endswith(_NO_CODE)):
-                self._note(memory_id, "named", 1, reason)
+        first_citations = {memory_id: (key, offset) for memory_id, key, offset in reversed(cited)}
+        is_code_being_worked_on = file_count <= _FEW_FILES and not path.lower().endswith(_NOT_CODE)
+        for memory_id, (key, offset) in first_citations.items():
+            line = unix_line_ends(text[:offset]).count("\n") + 1
+            reason = f"cited in {path}:{line}"
+            share = counts[memory_id] / (len(cited) + 1)
+            self._add_sign(memory_id, CITED_IN_FILE, sqrt(share), reason)
+            if key.startswith(ID) or is_code_being_worked_on:
+                self._add_sign(memory_id, NAMED, 1, reason)
 
-    def _mentions_of(self, path: str, among: int) -> None:
-        phrase = '"' + " ".join(words := spaced_words(path.lower())) + '"'
-        if (
-            len(words) > 1
-            and 0 < self._store.index.count(f"body : {phrase}") <= _MOST_NAMING_A_PATH
-        ):
-            matches = self._store.index.matches(f"body : {phrase}")
-            for memory_id, _ in matches:
-                self._note(memory_id, "mention", sqrt(1 / len(matches) / among), f"it names {path}")
+    def _gather_mentions(self, path: str, file_count: int) -> None:
+        """Add a sign for each memory whose body contains a file's path.
 
-    def _match_words(
-        self, text: str, headline: set[str], in_text: str, in_title: str, of: str
+        The sign is weaker the more memories mention the path, and the more files were asked about.
+        """
+        words = spaced_words(path.lower())
+        if len(words) < 2:  # A path of one word can't be told from that word in ordinary prose.
+            return
+        phrase = " ".join(words)
+        query = f'body : "{phrase}"'
+        if not 0 < self._store.index.count(query) <= _MOST_MEMORIES_NAMING_A_PATH:
+            return
+        matches = self._store.index.matches(query)
+        for memory_id, _ in matches:
+            strength = sqrt(1 / len(matches) / file_count)
+            self._add_sign(memory_id, MENTIONS_PATH, strength, f"it names {path}")
+
+    def _gather_history(self, path: str, file_count: int) -> None:
+        """Add signs for the memories cited or changed by commits to a file or to its folder.
+
+        Also add this file's part to `automated_share`.
+        """
+        names = {path, *self._commits.previous_paths(path)}
+        # The folder is empty, and so is ignored, where it tells nothing: at the root, and for an
+        # imported record, since every record was written in the same folder.
+        folder = "" if self._store.imported_from(path) else path[: path.rfind("/") + 1]
+        activity = self._commits.activity({*names, folder})
+        histories = [(FILE_HISTORY, names, path)]
+        if folder:
+            histories.append((FOLDER_HISTORY, {folder}, folder))
+        for kind, places, label in histories:
+            sums = [activity.get(place, _NO_ACTIVITY) for place in places]
+            total_weight = sum(place.weight for place in sums) + _SMOOTHING_WEIGHT
+            automated_weight = sum(place.repetitive for place in sums)
+            self.automated_share += automated_weight / total_weight / file_count / len(histories)
+            for memory_id, share, commits in self._shares(places & activity.keys(), total_weight):
+                # Among many files, one is likely to share some commits with a memory by chance.
+                diluted = share / file_count if kind == FILE_HISTORY else share
+                self._add_sign(memory_id, kind, sqrt(diluted), f"{commits} that changed {label}")
+
+    def _gather_keywords(
+        self, text: str, key_stems: set[str], kinds: WordKinds, label: str
     ) -> Counter[int]:
-        """The result is how many of the words each memory has."""
+        """Search the memories for the words of `text`, and add signs for the best matches.
+
+        Titles are compared with `key_stems`. `label` is what a sign's reason calls the text.
+        Return, by memory id, how many of the words each of those matches contains.
+        """
         query, tally = Query(text[:MAX_CHARACTERS]), Tally()
-        scores = keyword_scores(self._store, query, _MOST_BY_WORDS, tally)
-        best = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_BY_WORDS]
-        # A match is strong if it stands clear of the field, and takes in much of what was asked.
-        field, scale = scores[best[4]] if best[4:] else 0, log(self._store.size() + 2)
-        counts, as_typed = Counter[int](), set(spaced_words(fold(query.text)))
+        scores = keyword_scores(self._store, query, _MOST_KEYWORD_MATCHES, tally)
+        best = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_KEYWORD_MATCHES]
+        baseline = scores[best[_BASELINE_RANK - 1]] if len(best) >= _BASELINE_RANK else 0
+        # A rare word's score grows with the logarithm of the store's size, so that is divided out.
+        scale = log(self._store.size() + 2)
+        word_counts, as_typed = Counter[int](), set(spaced_words(fold(query.text)))
         for memory_id, title in self._store.titles(best).items():
             words = [term.strip('"') for term, ids in tally.matched.items() if memory_id in ids]
-            shared = (own := stems(title)) & headline
-            counts[memory_id] = len(words)
-            agreement = _agreement(len(words) + len(shared) / 2)
-            margin = log1p(max(0, scores[memory_id] - field) / scale)
-            coverage = min(1, scores[memory_id] / tally.weight)
-            whole = [word for word in words or query.words if word in as_typed] or query.words
-            reason = f"{of} shares its words: {', '.join(whole[:4])}"
-            self._note(memory_id, in_text, margin * coverage * agreement, reason)
-            self._note(memory_id, in_title, len(shared) / (len(own) + 1) * agreement, reason)
-            self._note(memory_id, f"rank by {in_text}", scores[memory_id] / scores[best[0]], reason)
-        return counts
+            word_counts[memory_id] = len(words)
+            typed = [word for word in words or query.words if word in as_typed] or query.words
+            reason = f"{label} shares its words: {', '.join(typed[:_MOST_WORDS_IN_A_REASON])}"
 
-    def _shares(self, places: Iterable[str], weight: float) -> list[tuple[int, float, str]]:
-        """Each memory's share of the commits at these places, and those commits in words."""
+            title_stems = stems(title)
+            shared = title_stems & key_stems
+            title_share = len(shared) / (len(title_stems) + 1)
+            discount = _discount_for_few_words(len(words) + len(shared) * _TITLE_WORD_BONUS)
+            # A match is strong if it is well ahead of the others, and covers much of the query.
+            score = scores[memory_id]
+            lead = log1p(max(0, score - baseline) / scale)
+            coverage = min(1, score / tally.weight)
+            self._add_sign(memory_id, kinds.text, lead * coverage * discount, reason)
+            self._add_sign(memory_id, kinds.title, title_share * discount, reason)
+            self._add_sign(memory_id, kinds.rank, score / scores[best[0]], reason)
+        return word_counts
+
+    def _shares(self, places: Iterable[str], total_weight: float) -> list[tuple[int, float, str]]:
+        """Work out what share of the commits that touched `places` cited or changed each memory.
+
+        Return tuples of a memory's id, its share of `total_weight`, and a phrase such as "cited by
+        2 commits". A commit that refers to several memories counts for less towards each.
+        """
         shares, citing, changing = dict[int, float](), Counter[int](), Counter[int]()
-        for marks in self._by_commit(
-            [mark for each in places for mark in self._commits.marks_at(each)]
-        ):
+        all_marks = [mark for place in places for mark in self._commits.marks_at(place)]
+        for marks in self._group_by_commit(all_marks):
             for memory_id, mark in marks.items():
-                share = (
-                    mark.weight
-                    * (1 if mark.is_cited else _CHANGED_ALONG)
-                    / sqrt(len(marks))
-                    / weight
-                )
+                if mark.is_cited:
+                    weight = mark.weight
+                    citing[memory_id] += 1
+                else:
+                    weight = mark.weight * _CHANGED_WITHOUT_CITING
+                    changing[memory_id] += 1
+                share = weight / sqrt(len(marks)) / total_weight
                 shares[memory_id] = shares.get(memory_id, 0) + share
-                (citing if mark.is_cited else changing)[memory_id] += 1
+
+        def describe_commits(memory_id: int) -> str:
+            if citing[memory_id]:
+                return f"cited by {counted(citing[memory_id], 'commit')}"
+            return f"written or edited in {counted(changing[memory_id], 'commit')}"
+
         return [
-            (each, share, f"cited by {counted(citing[each], 'commit')} that changed")
-            if citing[each]
-            else (
-                each,
-                share,
-                f"written or edited in {counted(changing[each], 'commit')} that changed",
-            )
-            for each, share in shares.items()
+            (memory_id, share, describe_commits(memory_id)) for memory_id, share in shares.items()
         ]
 
-    def _by_commit(self, marks: list[Mark]) -> list[dict[int, Mark]]:
-        meanings = self._resolve(mark.key for mark in marks)
+    def _group_by_commit(self, marks: list[Mark]) -> list[dict[int, Mark]]:
+        """Group marks into one dictionary for each commit, keyed by the memory that is referred to.
+
+        A mark that refers to no single memory is dropped. If a commit both cites and changes a
+        memory, the citation is kept.
+        """
+        ids = self._resolve(mark.key for mark in marks)
+        resolved = (mark for mark in marks if mark.key in ids)
         commits: dict[int, dict[int, Mark]] = {}
-        for mark in sorted(
-            (each for each in marks if each.key in meanings), key=lambda each: each.is_cited
-        ):
-            commits.setdefault(mark.commit, {})[meanings[mark.key]] = mark
+        for mark in sorted(resolved, key=lambda mark: mark.is_cited):
+            commits.setdefault(mark.commit, {})[ids[mark.key]] = mark
         return list(commits.values())
 
     def _resolve(self, keys: Iterable[str]) -> dict[str, int]:
-        """The memory that each key stands for, where that is just one."""
+        """Return the id of the memory that each citation key refers to.
+
+        A key that matches no memory, or more than one, is left out.
+        """
         asked = set(keys)
-        new = asked - self._meanings.keys()
-        filed_as = {
-            key: FILE + key.rpartition("/")[2] if key.startswith(FILE) and "/" in key[2:] else key
-            for key in new
-        }
-        filed: dict[str, list[tuple[int, str]]] = {}
-        for key, memory_id, source in self._store.filed_under(set(filed_as.values())):
-            filed.setdefault(key, []).append((memory_id, f"/{source.lower()}"))
-        existing = self._store.titles(int(key[2:]) for key in new if key.startswith(ID))
+        new = asked - self._resolved.keys()
+        stored_keys = {key: _stored_key(key) for key in new}
+        imported: dict[str, list[tuple[int, str]]] = {}
+        for key, memory_id, source in self._store.filed_under(set(stored_keys.values())):
+            imported.setdefault(key, []).append((memory_id, source))
+        cited_ids = {key: int(key.removeprefix(ID)) for key in new if key.startswith(ID)}
+        existing = self._store.titles(cited_ids.values())
         for key in new:
-            ids = [each for each, source in filed.get(filed_as[key], []) if _fits(key, source)]
-            ids += [int(key[2:])] if key.startswith(ID) and int(key[2:]) in existing else []
-            self._meanings[key] = ids[0] if len(ids) == 1 else None
-        return {key: meaning for key in asked if (meaning := self._meanings[key]) is not None}
+            candidates = imported.get(stored_keys[key], [])
+            ids = [memory_id for memory_id, source in candidates if _may_cite(key, source)]
+            if key in cited_ids and cited_ids[key] in existing:
+                ids.append(cited_ids[key])
+            self._resolved[key] = ids[0] if len(ids) == 1 else None
+        return {key: found for key in asked if (found := self._resolved[key]) is not None}
 
 
-def _fits(key: str, source: str) -> bool:
-    is_any_folders = key[2:].partition(".")[0] in FOLDER_FILES
-    return not key.startswith(FILE) or (source.endswith(f"/{key[2:]}") and not is_any_folders)
+def _stored_key(key: str) -> str:
+    """Convert a citation key to the form that the store uses, in which a file has no folders."""
+    if key.startswith(FILE):
+        return FILE + key.removeprefix(FILE).rpartition("/")[2]
+    return key
 
 
-def _agreement(words: float) -> float:
-    """One shared word may be chance."""
-    return min(1, words / 2) ** 2
+def _may_cite(key: str, source: str) -> bool:
+    """Tell whether a citation key can refer to the record that was imported from the path `source`.
+
+    A cited path must be the end of `source`, and must not be a bare README or index, which could be
+    that of any folder. A key that is not a path always can.
+    """
+    if not key.startswith(FILE):
+        return True
+    cited_path = key.removeprefix(FILE)
+    is_ambiguous = cited_path.partition(".")[0] in FOLDER_FILES
+    return f"/{source.lower()}".endswith(f"/{cited_path}") and not is_ambiguous
+
+
+def _discount_for_few_words(shared_words: float) -> float:
+    """Return a factor from 0 to 1 that weakens a sign if it rests on too few shared words.
+
+    A single shared word may be chance.
+    """
+    return min(1, shared_words / _WORDS_FOR_FULL_STRENGTH) ** 2

@@ -1,4 +1,4 @@
-"""Bringing what is known of the commits in line with HEAD. Only commits not met before are read."""
+"""Bringing the commit index up to date with HEAD. Only commits that it lacks are read from git."""
 
 from __future__ import annotations
 
@@ -17,41 +17,52 @@ from engram.memory.citing import FILE, ID, citations_in
 from engram.memory.names import format_id, id_in_path
 from engram.search.words import stems, wording
 
+# A commit's weight halves with every `_HALF_LIFE` commits of age. `_LEAST_WEIGHT` is added to
+# that, so that old commits still count for something.
 _HALF_LIFE, _LEAST_WEIGHT = 100, 0.02
-# A commit that changes more is a sweep, and tells nothing about any one file or record.
+# A commit that changes more files, or more Markdown files, than this is a bulk change, and tells
+# nothing about any one file or record.
 _MOST_FILES, _MOST_RECORDS = 200, 10
-_LONGEST_MESSAGE = 20_000
+# These limit how much of one commit's message is indexed. The first two are in characters.
+_LONGEST_SUBJECT, _LONGEST_MESSAGE, _MOST_CITATIONS = 300, 20_000, 50
 _COMMITS_AT_A_TIME = 400
 _MOST_TRIES = 5
+"""How many times git may fail to read a commit in time before that commit is skipped for good."""
 _GRACE_SECONDS = 0.15
-"""How long git may go on past the deadline, so that one started just before it gets somewhere."""
+"""How long git may run past the deadline, so that a run started just before it makes progress."""
 
 
-def catch_up(repo: Repo, database: Database, head: str, most: int, deadline: float) -> bool:
-    """Read HEAD's ancestors that are not in the database yet, newest first, until the deadline.
+def catch_up(repo: Repo, database: Database, head: str, most_commits: int, deadline: float) -> bool:
+    """Add HEAD's unindexed ancestors to the commit index, newest first, until the deadline.
 
-    What was read is saved, so the next call goes on from there. Return whether all were read.
+    Commits that are no longer among the latest `most_commits` ancestors are dropped, and the ages
+    and weights of the rest are updated. What was read is saved, so the next call goes on from
+    there. Return True if no commit is left to read.
     """
     git, ancestors = Git(repo, offline=True, deadline=deadline + _GRACE_SECONDS), []
     try:
-        ancestors = git.ancestors(most) if repo.is_trusted() else []
+        ancestors = git.ancestors(most_commits) if repo.is_trusted() else []
     except GitTimeoutError:
         raise
-    except SurroundingsError:  # Without a git that works, there is no history to learn from.
+    except SurroundingsError:  # Without a git that works, there is no history to index.
         pass
     with database.transaction("EXCLUSIVE"):
         known = dict(database.rows("SELECT id, n FROM commits"))
-        _forget(database, [known[each] for each in known.keys() - {*ancestors}])
-        unread = [each for each in ancestors if each not in known]
+        _delete_commits(database, [known[gone] for gone in known.keys() - {*ancestors}])
+        unread = [commit_id for commit_id in ancestors if commit_id not in known]
         try:
             while unread and time.monotonic() < deadline:
-                del unread[: _index_some(git, database, unread[:_COMMITS_AT_A_TIME])]
+                done = _index_batch(git, database, unread[:_COMMITS_AT_A_TIME])
+                del unread[:done]
         except GitError:  # A partial clone may lack the trees, and nothing is fetched.
             unread = []
         ages = [
-            (age, 0.5 ** (age / _HALF_LIFE) + _LEAST_WEIGHT, id) for age, id in enumerate(ancestors)
+            (age, 0.5 ** (age / _HALF_LIFE) + _LEAST_WEIGHT, commit_id)
+            for age, commit_id in enumerate(ancestors)
         ]
         database.run_for_each("UPDATE commits SET age = ?, weight = ? WHERE id = ?", ages)
+        # A commit is repetitive if its subject begins like another's, unless it cites an id or a
+        # record's number. The keys that begin with /f are citations of a file.
         database.run(
             """UPDATE commits SET is_repetitive =
             n NOT IN (SELECT n FROM marks WHERE is_cited AND key NOT LIKE '/f%')
@@ -62,11 +73,12 @@ def catch_up(repo: Repo, database: Database, head: str, most: int, deadline: flo
     return not unread
 
 
-def _index_some(git: Git, database: Database, ids: list[str]) -> int:
-    """Learn from the first of these commits and from as many more as git reads in time.
+def _index_batch(git: Git, database: Database, ids: list[str]) -> int:
+    """Index as many of the commits in `ids` as git reads in time, and return how many that was.
 
-    Return how many that was. One that git has failed to read in time in several calls is passed
-    over, or it would use up the time of every later call.
+    If git reads none, the first commit is tried once more with cheaper rename detection. A commit
+    that has failed in several calls is marked as done, or it would use up the time of every later
+    call.
     """
     commits = git.read_commits(ids, only_exact_renames=git.is_partial())
     if not commits:
@@ -75,7 +87,8 @@ def _index_some(git: Git, database: Database, ids: list[str]) -> int:
     is_shallow = os.path.exists(os.path.join(git.repo.common_dir, "shallow"))
     moved_folders = _moved_folders(git.repo, commits)
     for commit in commits:
-        if commit.parents or not is_shallow:  # Else it seems to add every file.
+        # The oldest commit of a shallow clone is left out, because it seems to add every file.
+        if commit.parents or not is_shallow:
             _index_commit(database, commit, moved_folders.get(commit.id, []))
     if not commits and _count_failure(database, ids[0]) >= _MOST_TRIES:
         database.run("INSERT INTO commits (id, wording) VALUES (?, '')", ids[0])
@@ -84,26 +97,29 @@ def _index_some(git: Git, database: Database, ids: list[str]) -> int:
 
 
 def _moved_folders(repo: Repo, commits: list[Commit]) -> dict[str, list[tuple[str, str]]]:
-    """Return, by commit, the old and the new path of each folder that its renames left empty."""
+    """Return, by commit id, the old and new path of each folder that its renames emptied."""
     candidates = list(
         {
             (commit.id, old, new)
             for commit in commits
             for change in commit.changes
             if "\n" not in change.old_path
-            for old, new in _folders_that_differ(change.old_path, change.path)
+            for old, new in _possible_folder_moves(change.old_path, change.path)
         }
     )
-    are_left = Git(repo, offline=True).exist([(commit, old) for commit, old, _ in candidates])
+    still_exist = Git(repo, offline=True).exist([(commit, old) for commit, old, _ in candidates])
     moved: dict[str, list[tuple[str, str]]] = {}
-    for (commit_id, old, new), is_left in zip(candidates, are_left, strict=True):
-        if not is_left:
+    for (commit_id, old, new), still_exists in zip(candidates, still_exist, strict=True):
+        if not still_exists:
             moved.setdefault(commit_id, []).append((old, new))
     return moved
 
 
-def _folders_that_differ(old_path: str, new_path: str) -> Iterator[tuple[str, str]]:
-    """For `a/x/f` and `b/x/f`, yield `a/x/` with `b/x/`, and then `a/` with `b/`."""
+def _possible_folder_moves(old_path: str, new_path: str) -> Iterator[tuple[str, str]]:
+    """Yield the old and new path of each folder whose move could explain one file's rename.
+
+    For a rename from `a/x/f` to `b/x/f`, that is `a/x/` with `b/x/`, and then `a/` with `b/`.
+    """
     old, new = old_path.split("/")[:-1], new_path.split("/")[:-1]
     while old and old != new:
         yield "".join(f"{name}/" for name in old), "".join(f"{name}/" for name in new)
@@ -112,45 +128,50 @@ def _folders_that_differ(old_path: str, new_path: str) -> Iterator[tuple[str, st
 
 
 def _count_failure(database: Database, commit_id: str) -> int:
-    """Record that a commit could not be read in time. Return how often that has happened."""
-    failures = (
-        int(database.value("SELECT value FROM engram_meta WHERE key = ?", commit_id) or 0) + 1
-    )
+    """Note that git could not read a commit in time, and return how often that has happened."""
+    previous = database.value("SELECT value FROM engram_meta WHERE key = ?", commit_id)
+    failures = int(previous or 0) + 1
     database.run("REPLACE INTO engram_meta VALUES (?, ?)", commit_id, failures)
     return failures
 
 
-def _forget(database: Database, numbers: list[int]) -> None:
+def _delete_commits(database: Database, numbers: list[int]) -> None:
+    """Delete all that the index holds about the commits with these row numbers."""
     for table in ("commits", "touches", "marks", "renames", "writes"):
         database.rows_among(f"DELETE FROM {table} WHERE n IN (...)", numbers)
 
 
 def _index_commit(database: Database, commit: Commit, moved_folders: list[tuple[str, str]]) -> None:
-    subject = storable(commit.subject[:300])
+    """Insert one commit into the index, with what it renamed, changed and cited."""
+    subject = storable(commit.subject[:_LONGEST_SUBJECT])
     database.run("INSERT INTO commits (id, wording) VALUES (?, ?)", commit.id, wording(subject))
     n = database.value("SELECT last_insert_rowid()")
-    moved = [(each.old_path, each.path) for each in commit.changes if each.path != each.old_path]
+    moved = [
+        (change.old_path, change.path)
+        for change in commit.changes
+        if change.path != change.old_path
+    ]
     renames = {(storable(new), storable(old), n) for old, new in (*moved, *moved_folders)}
     database.run_for_each("INSERT INTO renames VALUES (?, ?, ?)", renames)
-    written = {id_in_path(each.path) for each in commit.changes} - {None}
-    database.run_for_each("INSERT INTO writes VALUES (?, ?)", [(each, n) for each in written])
-
-    paths = (
-        [storable(each.path) for each in commit.changes]
-        if len(commit.changes) <= _MOST_FILES
-        else []
+    written = {id_in_path(change.path) for change in commit.changes} - {None}
+    database.run_for_each(
+        "INSERT INTO writes VALUES (?, ?)", [(memory_id, n) for memory_id in written]
     )
+
+    is_bulk_change = len(commit.changes) > _MOST_FILES
+    paths = [] if is_bulk_change else [storable(change.path) for change in commit.changes]
     folders = {path[: path.rfind("/") + 1] for path in paths if "/" in path}
     places = {*paths, *folders, *(f" {stem}" for stem in stems(subject))}
     database.run_for_each("INSERT INTO touches VALUES (?, ?)", [(place, n) for place in places])
 
     cited = {key for key, _ in citations_in(storable(commit.message[:_LONGEST_MESSAGE]))}
     changed = {_key_of(path) for path in paths if path.lower().endswith((".md", ".mdc", ".mdx"))}
-    marks = [(n, key, False) for key in changed if len(changed) <= _MOST_RECORDS]
-    marks += [(n, key, True) for key in sorted(cited)[:50]]
+    marks = [(n, key, False) for key in changed] if len(changed) <= _MOST_RECORDS else []
+    marks += [(n, key, True) for key in sorted(cited)[:_MOST_CITATIONS]]
     database.run_for_each("INSERT INTO marks VALUES (?, ?, ?)", marks)
 
 
 def _key_of(path: str) -> str:
+    """Return the citation key for a Markdown file: its id if it is a memory, or else its path."""
     memory_id = id_in_path(path)
     return FILE + path.lower() if memory_id is None else ID + format_id(memory_id)

@@ -5,15 +5,15 @@
 - A file that a glob lost in a rename stays governed under its new name. A rename counts if the
   memory had that file at its last commit or later. If the glob matched nothing then and matches
   nothing now, as after a rebase over the move, every rename counts.
-- If the glob lost all its files, and they went to one place that was at least half theirs, the
-  glob itself has moved there. So files that are added there later are governed too.
+- If the glob lost all its files, and they went to one place where they made up at least half of
+  the files, the glob itself has moved there. So files that are added there later are governed too.
 """
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Container, Iterator
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from engram.base.errors import SurroundingsError
 from engram.base.record import Row
@@ -28,21 +28,25 @@ from engram.recall.commit_index import CommitIndex, Rename
 from engram.recall.coverage import covering
 
 INDEX = ""
-"""Stands in for the commit of a rename that is only staged."""
+"""Used in place of a commit id to mean git's index, for a rename that is only staged."""
+_STAGED_AGE = -1
+"""The age of a rename that is only staged, which is newer than any commit."""
 _MOST_MOVES_IN_A_ROW = 5
+_MOST_CANDIDATE_GLOBS = 3
+"""How many possible new spellings of a moved glob are tried."""
 
 
 class Followed(Row):
-    """What has become of one glob's files."""
+    """Where the files that one glob matched have moved to."""
 
     files: dict[str, str]
-    """By its former path, the present path of each file that has left the glob."""
+    """Maps the old path of each file that was renamed out of the glob to its current path."""
     glob: str | None
-    """The glob for the place that they all went to, if there is one."""
+    """The glob rewritten for the place that all its files moved to, or None if there is none."""
 
 
 class MovedMatch(Row):
-    """A memory that governs some files only because its own files have moved."""
+    """A memory that governs `files` only because what its `paths` name has moved there."""
 
     memory: Memory
     files: set[str]
@@ -50,73 +54,103 @@ class MovedMatch(Row):
 
 
 class Moves:
-    def __init__(self, repo: Repo, commits: CommitIndex, staged: Collection[Rename] = ()) -> None:
-        """`staged` are renames to follow beside the committed ones."""
-        self._repo, self._commits, self._staged = repo, commits, staged
-        self._trees: dict[tuple[str, str], Files] = {}
+    """Follows memories' globs through the renames in the commit index."""
 
-    def matches(self, store: Store, files: Files, but_for: Container[int]) -> Iterator[MovedMatch]:
-        """Yield the memories, other than `but_for`, whose `paths` have followed to these files."""
+    def __init__(self, repo: Repo, commits: CommitIndex, staged: Collection[Rename] = ()) -> None:
+        """Prepare to follow the committed renames, and also the uncommitted ones in `staged`."""
+        self._repo, self._commits, self._staged = repo, commits, staged
+        self._files_by_commit: dict[tuple[str, str], Files] = {}
+
+    def matches(
+        self, store: Store, files: Files, excluding: Container[int]
+    ) -> Iterator[MovedMatch]:
+        """Yield the memories that govern any of `files` because what their `paths` name has moved.
+
+        Memories whose ids are in `excluding` are skipped.
+        """
         paths = files.inside("")
         former = self._commits.possible_old_paths(map(storable, paths))
         if not former:
             return
         for memory in covering(store, Files.of(self._repo, former)):
-            if memory.id not in but_for and (match := self._match(memory, files, set(paths))):
+            if memory.id not in excluding and (match := self._match(memory, files, set(paths))):
                 yield match
 
     def follow(self, memory: Memory, glob: str) -> Followed:
-        """Follow one of a memory's globs, which is given without any `!`."""
+        """Return where the files matched by one of a memory's globs have moved to.
+
+        Pass the glob without any leading `!`.
+        """
         renames = self._renames_out_of(glob)
         try:
-            return self._follow(glob, self._those_that_count(memory, glob, renames), 1)
+            return self._follow(glob, self._renames_that_count(memory, glob, renames), 1)
         except SurroundingsError:  # A partial clone may lack the trees.
             return Followed({}, None)
 
     def _match(self, memory: Memory, files: Files, paths: set[str]) -> MovedMatch | None:
-        globs, moved_globs, moved_files = [], {}, {}
-        for glob in (each for alternatives in expand(memory.paths) for each in alternatives):
+        """Return which of `files` a memory governs through a move, or None if it governs none.
+
+        `paths` holds the paths of `files`. A file is governed if it was itself renamed out of the
+        memory's globs, or if a whole glob has moved to where the file is.
+        """
+        new_globs, moved_globs, moved_files = [], {}, {}
+        for glob in chain.from_iterable(expand(memory.paths)):
             negation, bare = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
             followed = self.follow(memory, bare)
             moved_files.update(followed.files)
             if followed.glob:
-                globs.append(negation + followed.glob)
+                new_globs.append(negation + followed.glob)
                 moved_globs[glob] = negation + followed.glob
         governed = Files.of(self._repo, moved_files).covered_by(memory.paths)
-        by_file = {old: now for old, now in moved_files.items() if old in governed and now in paths}
-        by_glob = files.covered_by(globs)
-        by_glob_reasons = (
-            (old, now) for old, now in moved_globs.items() if by_glob & files.covered_by([now])
-        )
-        if not by_file and not by_glob:
+        by_file = {old: new for old, new in moved_files.items() if old in governed and new in paths}
+        by_glob = files.covered_by(new_globs)
+        if by_file:
+            old, new = min(by_file.items())
+        elif by_glob:
+            old, new = min(
+                (old, new) for old, new in moved_globs.items() if by_glob & files.covered_by([new])
+            )
+        else:
             return None
-        old, now = min(by_file.items() or by_glob_reasons)
-        reason = f"its paths cover {old}, which is now {now}"
+        reason = f"its paths cover {old}, which is now {new}"
         return MovedMatch(memory, {*by_file.values(), *by_glob}, reason)
 
-    def _those_that_count(self, memory: Memory, glob: str, renames: list[Rename]) -> list[Rename]:
-        """Leave out the renames of files that had gone before the memory's last commit."""
+    def _renames_that_count(self, memory: Memory, glob: str, renames: list[Rename]) -> list[Rename]:
+        """Return the renames that a memory's glob should follow.
+
+        A rename is dropped if the file had already left the glob when the memory was last
+        committed.
+        """
         if not renames:
             return []
         if last_change := self._commits.last_change_to(memory.id):
             commit, age = last_change
         elif self._files_in("HEAD", memory.file_path).paths:
-            return renames  # The memory is older than all the commits that are known.
+            return renames  # The memory is older than all the indexed commits.
         else:
-            commit, age = "HEAD", 0
+            commit, age = "HEAD", 0  # The memory is not committed yet.
         if all(rename.age < age for rename in renames):
             return renames
-        # A rename that is older by its date may have been made on another branch.
-        had = self._files_in(commit, glob).matching(glob)
-        later = [rename for rename in renames if rename.age < age or rename.old in had]
-        return later if had or later or self._files_in("HEAD", glob).matching(glob) else renames
+        # A rename that is dated before the memory's commit may have been made on another branch. It
+        # counts if the file still had its old path in that commit.
+        matched_then = self._files_in(commit, glob).matching(glob)
+        later = [rename for rename in renames if rename.age < age or rename.old in matched_then]
+        if matched_then or later or self._files_in("HEAD", glob).matching(glob):
+            return later
+        # The glob matched nothing then and matches nothing now, as after a rebase over the move.
+        return renames
 
     def _follow(self, glob: str, renames: list[Rename], depth: int) -> Followed:
+        """Return where `renames` took a glob's files, and the new glob if the whole glob has moved.
+
+        A glob that has moved is followed again, in case it moved once more. `depth` counts the
+        moves.
+        """
         if not renames:
             return Followed({}, None)
         last = min(renames, key=lambda rename: rename.age)
-        files = self._names_at(renames, -1)
-        new_glob = self._moved_glob(glob, self._names_at(renames, last.age), last.commit)
+        files = self._paths_at(renames, _STAGED_AGE)
+        new_glob = self._moved_glob(glob, self._paths_at(renames, last.age), last.commit)
         if not new_glob or depth == _MOST_MOVES_IN_A_ROW:
             return Followed(files, new_glob)
         later = [rename for rename in self._renames_out_of(new_glob) if rename.age < last.age]
@@ -124,19 +158,21 @@ class Moves:
         return Followed(files, further.glob or new_glob)
 
     def _renames_out_of(self, glob: str) -> list[Rename]:
-        """Return the renames that took a file out of a glob's reach, oldest first."""
-        renames = [*self._commits.renames_under(_folder_of(glob)), *self._staged]
-        inside = Files.of(self._repo, {path for each in renames for path in each[:2]}).matching(
-            glob
-        )
-        return [each for each in renames if each.old in inside and each.new not in inside]
+        """Return the renames that took a file out of what a glob matches, oldest first."""
+        renames = [*self._commits.renames_under(_literal_prefix(glob)), *self._staged]
+        paths = {path for rename in renames for path in (rename.old, rename.new)}
+        inside = Files.of(self._repo, paths).matching(glob)
+        return [rename for rename in renames if rename.old in inside and rename.new not in inside]
 
-    def _names_at(self, renames: list[Rename], age: int) -> dict[str, str]:
-        """Return, by its old path, the path of each renamed file at the commit of that age."""
+    def _paths_at(self, renames: list[Rename], age: int) -> dict[str, str]:
+        """Map the old path of each renamed file to its path in the commit of the given age.
+
+        A file that was renamed again is followed through the later renames.
+        """
         latest = {rename.old: rename for rename in renames}
         for _ in range(_MOST_MOVES_IN_A_ROW):
             onward: dict[str, list[Rename]] = {}
-            committed = self._commits.renames_of({each.new for each in latest.values()})
+            committed = self._commits.renames_of({step.new for step in latest.values()})
             for rename in (*committed, *self._staged):
                 onward.setdefault(rename.old, []).append(rename)
             for old, step in latest.items():
@@ -146,51 +182,64 @@ class Moves:
         return {old: step.new for old, step in latest.items()}
 
     def _moved_glob(self, glob: str, moves: dict[str, str], commit: str) -> str | None:
-        """Return the glob for the files' new place, if that commit left the old place empty."""
-        for candidate, _ in Counter(_rewritten(glob, *move) for move in moves.items()).most_common(
-            3
-        ):
+        """Return a glob rewritten for its files' new place, or None if the glob has not moved.
+
+        `moves` maps old paths to new ones. The new glob must match all the new paths, and they must
+        be at least half of what it matches in `commit`. The old glob must match nothing there.
+        """
+        candidates = Counter(_rewritten(glob, old, new) for old, new in moves.items())
+        for candidate, _ in candidates.most_common(_MOST_CANDIDATE_GLOBS):
             targets = Files.of(self._repo, moves.values())
             if not candidate or len(targets.matching(candidate)) < len(targets.paths):
                 continue
             found = self._files_in(commit, candidate).matching(candidate)
-            is_theirs = len(found) <= 2 * len(targets.paths)
-            if is_theirs and not self._files_in(commit, glob).matching(glob):
+            is_at_least_half_moved = len(found) <= 2 * len(targets.paths)
+            if is_at_least_half_moved and not self._files_in(commit, glob).matching(glob):
                 return candidate
         return None
 
     def _files_in(self, commit: str, glob: str) -> Files:
-        """Return the files of a commit, or of the index, that lie where this glob could match."""
+        """Return the files of a commit, or of git's index, under a glob's literal prefix."""
+        # This is imported late because agents' hooks load this module, and seldom need to run git.
         from engram.git.plumbing import Git
 
-        folder = _folder_of(glob)
-        if (commit, folder) not in self._trees:
+        folder = _literal_prefix(glob)
+        if (commit, folder) not in self._files_by_commit:
             git = Git(self._repo, offline=True)
             pathspec = f":(literal){folder}" if folder else "."
             entries = git.tracked(pathspec) if commit == INDEX else git.tree(commit, pathspec)
             paths = (storable(to_text(entry.path)) for entry in entries)
-            self._trees[commit, folder] = Files.of(self._repo, paths)
-        return self._trees[commit, folder]
+            self._files_by_commit[commit, folder] = Files.of(self._repo, paths)
+        return self._files_by_commit[commit, folder]
 
 
-def _folder_of(glob: str) -> str:
-    """Return the part of a path that a glob spells out. It is empty if it matches at any depth."""
+def _literal_prefix(glob: str) -> str:
+    """Return the leading path segments of a glob that have no wildcard: `src/a` for `src/a/*.py`.
+
+    The result is empty for a glob that matches at any depth.
+    """
     bare = glob.removeprefix(".") if glob.startswith("./") else glob
     if "/" not in bare.rstrip("/"):
         return ""
     segments = bare.strip("/").split("/")
-    return "/".join(takewhile(lambda each: is_literal(each) and "{" not in each, segments))
+    return "/".join(takewhile(lambda name: is_literal(name) and "{" not in name, segments))
 
 
 def _rewritten(glob: str, old: str, new: str) -> str:
-    """Change the start of a glob as this rename changed a path. Return "" if that can't be done."""
+    """Rewrite the start of a glob in the way that one rename changed the path `old` into `new`.
+
+    For example, renaming `a/f.py` to `b/f.py` turns `a/*.py` into `b/*.py`. Return "" if the glob
+    does not start with the part that changed.
+    """
     bare = glob.removeprefix("./").lstrip("/")
-    if bare in (old, old.rpartition("/")[2]):
+    if bare in (old, old.rpartition("/")[2]):  # The glob names just this file.
+        # A name without a slash would match at any depth, so an anchored glob gets a leading one.
         return new if "/" in new or "/" not in glob else f"/{new}"
+    # Dropping the end that both paths share leaves the folder that was renamed.
     before, after = old.split("/"), new.split("/")
     while len(before) > 1 and after and before[-1] == after[-1]:
         del before[-1], after[-1]
-    was, now = "/".join(before), "/".join(after)
-    if f"{bare}/".startswith(f"{was}/"):
-        return glob.removesuffix(bare) + (now + bare[len(was) :]).lstrip("/")
+    old_prefix, new_prefix = "/".join(before), "/".join(after)
+    if f"{bare}/".startswith(f"{old_prefix}/"):
+        return glob.removesuffix(bare) + (new_prefix + bare[len(old_prefix) :]).lstrip("/")
     return ""

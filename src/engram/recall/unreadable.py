@@ -1,4 +1,7 @@
-"""The memories that are left out of the store, and the files that they govern all the same."""
+"""Recovering the title and `paths` of memories whose files are too broken to enter the store.
+
+Such a memory may still hold, so an agent is warned before it edits a file that the memory governs.
+"""
 
 from __future__ import annotations
 
@@ -11,20 +14,25 @@ from engram.memory.names import id_in_name, path_of
 
 
 class Unreadable(Row):
-    """A memory whose file is broken or shares its id, as far as it can still be made out."""
+    """What can be recovered of a memory whose file is broken or shares its id with another."""
 
     id: int
     title: str
     paths: list[list[str]]
-    """The globs of each file that has this id."""
+    """One list of globs for each file that has this id."""
     problem: str
+    """The finding that keeps the memory out of the store, as text for the user."""
 
 
 def unreadable_memories(repo: Repo, store: Store) -> dict[int, Unreadable]:
-    """Return, by id, the memories that are left out and that nothing has superseded."""
-    findings = {each.name: each for each in sorted(store.tables.findings.rows(code=LEFT_OUT))}
+    """Return, by id, what can be recovered of each memory that is left out of the store.
+
+    A memory is skipped if it has been superseded by one that has `paths` of its own.
+    """
+    findings = {row.name: row for row in sorted(store.tables.findings.rows(code=LEFT_OUT))}
     if not findings:
         return {}
+    # These are imported late because agents' hooks call this, and a broken memory is rare.
     from engram.memory.salvage import salvage_links, salvage_scope
     from engram.memory.secrets import mask_file
 
@@ -35,9 +43,9 @@ def unreadable_memories(repo: Repo, store: Store) -> dict[int, Unreadable]:
             continue
         masked = mask_file(content)[0] if isinstance(content, bytes) else b""
         title, globs = salvage_scope(masked)
-        if not globs:  # Then it has the paths of the memories that it replaces.
-            olders = filter(None, map(store.get, salvage_links(name, masked)[1]))
-            globs = [glob for older in olders for glob in older.paths]
+        if not globs:  # A memory without `paths` inherits those of the memories that it replaces.
+            replaced = filter(None, map(store.get, salvage_links(name, masked)[1]))
+            globs = [glob for older in replaced for glob in older.paths]
         _, code, line, message = findings[name]
         problem = Finding.about(path_of(name), code, line, message)
         twin = found.get(memory_id)
@@ -51,5 +59,8 @@ def unreadable_memories(repo: Repo, store: Store) -> dict[int, Unreadable]:
 
 
 def _is_replaced(store: Store, memory_id: int) -> bool:
-    """Tell whether a successor has paths of its own. One that has none relies on this memory's."""
+    """Tell whether a memory has been superseded by one that has `paths` of its own.
+
+    A successor without `paths` does not count, because it relies on the older memory's.
+    """
     return any(newer.paths for newer in filter(None, map(store.get, store.current(memory_id))))
