@@ -1,4 +1,4 @@
-"""Changing someone else's JSON or TOML file, with proof that nothing else in it changes."""
+"""Editing a user's JSON or TOML config file, and checking that nothing else in it changes."""
 
 from __future__ import annotations
 
@@ -13,15 +13,21 @@ from typing import Any
 
 Config = MutableMapping[str, Any]
 ConfigEdit = Callable[[Config], None]
+"""A function that changes a parsed config in place."""
+_BOM = "\ufeff"
 
 
 class UnsafeEditError(Exception):
-    """No text could be found that reads back as the original with just the change made."""
+    """A config file can't be edited without the risk of changing something else in it."""
 
 
 def edit(original: str, change: ConfigEdit, *, is_toml: bool) -> str:
-    """The changed text, which is empty if nothing is left in it."""
-    text = original.removeprefix("\ufeff").replace("\r\n", "\n")
+    """Apply `change` to the text of a JSON or TOML config file, and return the new text.
+
+    The result is empty if nothing is left in the file. The new text is parsed again, and
+    `UnsafeEditError` is raised unless it holds exactly the wanted data and all the old comments.
+    """
+    text = original.removeprefix(_BOM).replace("\r\n", "\n")
     read, attempts = (_read_toml, _toml_attempts) if is_toml else (_read_json, _json_attempts)
     try:
         before, wanted = read(text), read(text)
@@ -30,7 +36,8 @@ def edit(original: str, change: ConfigEdit, *, is_toml: bool) -> str:
             return original
         for edited in attempts(text, change):
             with suppress(ValueError):
-                if read(edited) == wanted and (not is_toml or _comments(text) <= _comments(edited)):
+                keeps_comments = not is_toml or _comments(text) <= _comments(edited)
+                if read(edited) == wanted and keeps_comments:
                     return _in_the_style_of(original, edited)
     except (ValueError, TypeError, AttributeError, RecursionError):
         pass
@@ -38,6 +45,8 @@ def edit(original: str, change: ConfigEdit, *, is_toml: bool) -> str:
 
 
 def _read_json(text: str) -> Config:
+    """Parse a JSON object, with exact decimals. Raise `ValueError` if a key is repeated."""
+
     def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
         if len(dict(pairs)) < len(pairs):
             raise ValueError("a key is repeated")
@@ -56,6 +65,7 @@ def _read_toml(text: str) -> Config:
 
 
 def _json_attempts(text: str, change: ConfigEdit) -> Iterator[str]:
+    """Yield the one candidate text for a changed JSON file, written with the file's own indent."""
     change(config := json.loads(text.strip() or "{}"))
     indent = re.search(r"^[ \t]+", text, re.MULTILINE)
     edited = json.dumps(config, indent=indent[0] if indent else 2, ensure_ascii=False)
@@ -63,17 +73,21 @@ def _json_attempts(text: str, change: ConfigEdit) -> Iterator[str]:
 
 
 def _toml_attempts(text: str, change: ConfigEdit) -> Iterator[str]:
-    """Lines are only added or dropped: an editing library can move the keys that follow a table."""
+    """Yield two candidate texts for a changed TOML file: with lines added, and with lines dropped.
+
+    No TOML editing library is used, because one can move the keys that follow a table.
+    """
     before, after = _read_toml(text), _read_toml(text)
     change(after)
-    keys, bracket, tables = "\n".join(["", *_toml_lines(_added(before, after), "")]).partition(
-        "\n\n["
-    )
+    added = "\n".join(["", *_toml_lines(_added(before, after), "")])
+    # Top-level keys must come before the file's first table. New tables go at the end.
+    keys, bracket, tables = added.partition("\n\n[")
     yield f"{keys}\n{text}".strip("\n") + bracket + tables
     yield _without_lines_of(text, before, after)
 
 
 def _added(before: Config, after: Config) -> Config:
+    """Return the keys and tables that the config `after` has and `before` lacks."""
     return {
         key: _added(before[key], value) if key in before else value
         for key, value in after.items()
@@ -82,7 +96,11 @@ def _added(before: Config, after: Config) -> Config:
 
 
 def _toml_lines(table: Config, name: str) -> Iterator[str]:
-    """For engram's own entries, whose keys are bare and whose values are the same in JSON."""
+    """Yield the lines of TOML for a table called `name`, and for the tables inside it.
+
+    This works only for engram's own entries, whose keys need no quotes and whose values are written
+    the same in JSON and TOML.
+    """
     values = {key: value for key, value in table.items() if not isinstance(value, dict)}
     if values and name:
         yield f"\n[{name}]"
@@ -93,7 +111,10 @@ def _toml_lines(table: Config, name: str) -> Iterator[str]:
 
 
 def _without_lines_of(text: str, before: Config, after: Config) -> str:
-    """Drop the headers and one-line keys of all that is gone. Comments stay where they are."""
+    """Return TOML text without the tables and keys that `before` has and `after` lacks.
+
+    Only headers and one-line keys are dropped. Comments stay where they are.
+    """
 
     def is_gone(keys: list[str]) -> bool:
         old: Any = before
@@ -108,22 +129,27 @@ def _without_lines_of(text: str, before: Config, after: Config) -> str:
         if header := re.match(r"\[([\w.]+)\]$", line):
             table = header[1].split(".")
         elif line.startswith("["):
-            table = [line]
+            table = [line]  # Engram writes no such header, so the keys below it all stay.
         key = re.match(r"(\w+) *=", line)
-        if not ((header and is_gone(table)) or (key and is_gone([*table, key[1]]))):
+        is_dropped = (header and is_gone(table)) or (key and is_gone([*table, key[1]]))
+        if not is_dropped:
             kept.append(line)
         elif header and kept[-1:] == [""]:
-            kept.pop()
+            kept.pop()  # The blank line above a header goes with the header.
     return "\n".join(kept)
 
 
 def _comments(text: str) -> Counter[str]:
+    """Count how often each `#` comment occurs in TOML text."""
     return Counter(re.findall(r"(?:^|(?<=\s))#.*", text, re.MULTILINE))
 
 
 def _in_the_style_of(original: str, edited: str) -> str:
+    """Give edited text the line endings, final newline and byte order mark of the original."""
     if not (edited := edited.strip("\n")):
         return ""
-    edited += "\n" if original.endswith("\n") or not original else ""
-    bom = "\ufeff" * original.startswith("\ufeff")
-    return bom + (edited.replace("\n", "\r\n") if "\r\n" in original else edited)
+    if original.endswith("\n") or not original:
+        edited += "\n"
+    if "\r\n" in original:
+        edited = edited.replace("\n", "\r\n")
+    return _BOM + edited if original.startswith(_BOM) else edited

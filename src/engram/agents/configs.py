@@ -8,51 +8,68 @@ from typing import Literal
 
 from engram.agents.dialects import AFTER, BEFORE, COMPACT, DIALECTS, SHELL_FAILED, START
 
-# The longer name, so that another program called engram can't be started by mistake.
+# Configs use the longer name, so that another program called engram can't be started by mistake.
 COMMAND = "git-engram"
 HOOK_ALIAS = 'git -c "alias.engram-event=!'
-"""How the command of each of our hooks begins."""
+"""The start of every hook command that engram writes, by which its own hooks are recognised."""
 _TIMEOUT_SECONDS = 30
 
 READ_ONLY_TOOLS = (
     "recall", "search_memories", "recent_memories", "get_memory", "memory_log", "memory_status",
     "memories_for_paths", "diff_memories",
 )  # fmt: skip
+"""The MCP tools that change nothing, and that an agent may therefore call without asking."""
 
 
 @dataclass(frozen=True)
 class ConfigEntry:
+    """One value that engram adds to an agent's config file."""
+
     file: str
     keys: tuple[str, ...]
+    """The nested keys that lead to the value in the file."""
     value: object
     kind: Literal["server", "hook", "items", "setting", "plugin"]
-    """A hook joins a list, as items do. A setting yields to the user's own. A plugin is a file."""
+    """How the value is merged into the file.
+
+    A server is an MCP server's table. A hook and items are added to a list. A setting is written
+    only if the user has not set it. A plugin is a file of its own.
+    """
     is_for_start: bool = True
-    """Whether `--start-only` keeps it."""
+    """Whether `setup --start-only` also writes this entry."""
     file_defaults: tuple[tuple[str, object], ...] = ()
+    """Top-level keys and values that the file needs, such as its format's version."""
 
 
 @dataclass(frozen=True)
 class Agent:
+    """What it takes to set up one coding agent."""
+
     entries: tuple[ConfigEntry, ...]
+    """The entries to write. The first is the MCP server's."""
     steps: str
-    """What is left for the user to do."""
+    """The instructions for what the user must still do after `setup`."""
     withdrawn: tuple[ConfigEntry, ...] = ()
     """Entries that an earlier version wrote, and that `setup` takes out again."""
 
 
 def _server(file: str, key: str, *options: str, **more: object) -> ConfigEntry:
+    """Return the config entry that registers engram's MCP server under `key` in `file`.
+
+    `options` go on the server's command line, and `more` are further keys for its table.
+    """
     return ConfigEntry(
         file, (key, "engram"), {**more, "command": COMMAND, "args": [*options, "mcp"]}, "server"
     )
 
 
 def hook_command(agent: str) -> str:
-    """Return the line that an agent runs for each event.
+    """Return the shell command that an agent runs for each hook event.
 
-    Where engram is not installed it must print no error and no invalid JSON, and end well, since
-    some agents take either for a refusal. Agents run it in sh, PowerShell or cmd.exe, which have
-    no such line in common. So it goes through a git alias, which git runs in sh on every system.
+    Where engram is not installed, the command must print no error and no invalid JSON, and must
+    exit with 0, since some agents take anything else for a refusal. Agents run it in sh, PowerShell
+    or cmd.exe, which have no such syntax in common. So it goes through a git alias, which git runs
+    in sh on every system.
     """
     script = f"{COMMAND} event {agent} 2>/dev/null || echo {{}}; :"
     return f'{HOOK_ALIAS}{script}" engram-event ; exit 0'
@@ -66,12 +83,15 @@ def _hooks(
     timeout: int = _TIMEOUT_SECONDS,
     file_defaults: tuple[tuple[str, object], ...] = (),
 ) -> list[ConfigEntry]:
-    """Return an entry for each of the agent's events. `shape` joins a hook with its matcher."""
+    """Return the config entries that add engram's hook to each of an agent's events.
+
+    `shape` combines the hook with its matcher in the layout that the agent's config expects.
+    """
     dialect = DIALECTS[agent]
-    before = dialect.edit_tools + dialect.subagent_tools
-    matched = {
-        BEFORE: before,
-        AFTER: dialect.read_tools + dialect.shell_tools + before,
+    tools_before = dialect.edit_tools + dialect.subagent_tools
+    matcher_names = {
+        BEFORE: tools_before,
+        AFTER: dialect.read_tools + dialect.shell_tools + tools_before,
         SHELL_FAILED: dialect.shell_tools,
         COMPACT: (dialect.compacts_on,),
     }
@@ -84,7 +104,7 @@ def _hooks(
         ConfigEntry(
             file,
             ("hooks", event),
-            shape(hook, "|".join(matched.get(moment, ()))),
+            shape(hook, "|".join(matcher_names.get(moment, ()))),
             "hook",
             is_for_start=moment == START,
             file_defaults=file_defaults,
@@ -94,14 +114,17 @@ def _hooks(
 
 
 def _flat(hook: dict[str, object], matcher: str) -> dict[str, object]:
+    """Return a hook with its matcher, if it has one, as a key of the hook itself."""
     return {"matcher": matcher, **hook} if matcher else hook
 
 
 def _grouped(hook: dict[str, object], matcher: str) -> dict[str, object]:
+    """Return a group that holds one hook, with any matcher as a key of the group."""
     return _flat({"hooks": [hook]}, matcher)
 
 
 def _approved(file: str, keys: tuple[str, ...], prefix: str) -> ConfigEntry:
+    """Return the config entry that lets an agent call engram's read-only tools without asking."""
     return ConfigEntry(file, keys, [prefix + tool for tool in READ_ONLY_TOOLS], "items")
 
 

@@ -3,13 +3,14 @@
 An agent runs all the tool calls of one model reply before the model sees any result. So a decision
 that a hook has printed is not read until the next reply. Each decision is in one of these states:
 
-    not shown      It refuses an edit, and is printed.
-    printed        It is not printed again after a read, but it still refuses an edit.
-    read           It does neither.
-    did not fit    A reply had no room for it. It arrives with a later event, and meanwhile does
-                   not refuse the same files again.
+    not shown      An edit of a file that it governs is refused, and the decision is printed.
+    printed        It is not printed again when such a file is read, but an edit is still refused.
+    read           It is not printed again, and edits go through.
+    did not fit    A hook's reply had no room for it. It is printed at a later event, and meanwhile
+                   does not cause an edit of the same files to be refused again.
 
-No prompt is kept, and only the latest conversations are.
+Each conversation is saved in a JSON file in the git directory. No prompt is saved, and only the
+latest conversations are kept.
 """
 
 from __future__ import annotations
@@ -36,20 +37,22 @@ if TYPE_CHECKING:
 
 _MOST_CONVERSATIONS = 200
 _LOCK_SECONDS = 10
+# These limit how much of each shown decision is saved, to keep a conversation's file small.
+_LONGEST_TITLE, _MOST_REPLACED_IDS = 100, 5
 SECONDS_FOR_A_REPLY = 1.0
 """The least time in which a model is taken to read a refusal and answer it."""
 
 
 class Shown(Row):
-    """A decision as it was when it was printed."""
+    """What is remembered of a decision that was printed, so as to notice if it changes later."""
 
     digest: int
     title: str
     replaces: list[int]
     is_index_entry: bool
-    """True if it was only listed in the index, with no word of the files that it governs."""
+    """True if the decision was only listed in the opening index, not as governing any files."""
     unread_since: float | None
-    """When it was printed, or None once the model has read it."""
+    """When the decision was printed, or None once the model has read it."""
 
 
 class Delivered:
@@ -58,11 +61,11 @@ class Delivered:
     def __init__(self, stored: dict[str, Any]) -> None:
         self.shown = {memory_id: Shown(*rest) for memory_id, *rest in stored.get("shown", ())}
         self.did_not_fit: dict[int, str] = dict(stored.get("did_not_fit", ()))
-        """By id, the reason why each decision that a reply had no room for bears on the work."""
+        """Maps the id of each decision that a reply had no room for to why it is relevant."""
         self.refused_files: set[str] = set(stored.get("refused_files", ()))
-        """The files whose refusal had no room for some decisions."""
+        """The files whose edit was refused by a reply that had no room for some decisions."""
         self.generation: str = stored.get("generation", "")
-        """The generation of the store at which all that was shown was last known to hold."""
+        """The store's generation when the shown decisions were last checked for changes."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -73,37 +76,50 @@ class Delivered:
         }
 
     def was_printed(self, statement: Statement) -> bool:
-        """Tell whether the decision was printed as it reads now, and as bearing on the work."""
+        """Tell whether a decision's current text has been printed as relevant to the work.
+
+        Being merely listed in the opening index does not count.
+        """
         shown = self.shown.get(statement.id)
         return shown is not None and shown.digest == statement.digest and not shown.is_index_entry
 
     def refuses_edit(self, statement: Statement, paths: list[str]) -> bool:
-        """Tell whether this decision, which governs one of `paths`, stops an edit of them."""
+        """Tell whether an edit of `paths` must be refused until a governing decision is read."""
         if statement.id in self.did_not_fit and self.refused_files.issuperset(paths):
             return False
         return not self.was_printed(statement) or bool(self.shown[statement.id].unread_since)
 
     def note_printed(self, statement: Statement, *, is_index_entry: bool = False) -> None:
+        """Remember that a decision has just been printed, and that the model has yet to read it."""
         if not self.was_printed(statement):
-            title, replaces = statement.title[:100], statement.replaces[:5]
+            title, replaces = (
+                statement.title[:_LONGEST_TITLE],
+                statement.replaces[:_MOST_REPLACED_IDS],
+            )
             shown = Shown(statement.digest, title, replaces, is_index_entry, time.time())
             self.shown[statement.id] = shown
 
     def note_read(self, until: float) -> None:
-        """Count all that was printed up to that time as read."""
+        """Mark every decision that was printed up to the time `until` as read by the model."""
         for memory_id, (digest, title, replaces, is_index_entry, since) in self.shown.items():
             if since and since <= until:
                 self.shown[memory_id] = Shown(digest, title, replaces, is_index_entry, None)
 
 
 class Refusal(Row):
+    """An edit that engram refused: when, the checksum of its arguments, and its files."""
+
     time: float
     edit_digest: int
     paths: list[str]
 
 
 class Conversation:
-    """One conversation's file. Use it in a `with` block, which holds the file's lock."""
+    """The saved state of one conversation with an agent.
+
+    Creating an instance locks the conversation's file. Use it in a `with` block, which releases the
+    lock at its end.
+    """
 
     def __init__(self, home: Repo, name: str) -> None:
         self._arrived_at = time.time()
@@ -111,7 +127,7 @@ class Conversation:
         self._saved = self._file.read() if self._file else b""
         try:
             self._load(json.loads(self._saved))
-        except (ValueError, TypeError, AttributeError):  # It is new, cut short, or an older form.
+        except (ValueError, TypeError, AttributeError):  # The file is new, damaged or outdated.
             self._load({})
 
     def __enter__(self) -> Self:
@@ -122,23 +138,26 @@ class Conversation:
             self._file.close()
 
     def _load(self, stored: dict[str, Any]) -> None:
-        self.clones = {path: Delivered(each) for path, each in stored.get("clones", {}).items()}
-        """By the path of a clone's git directory, what has been told of its decisions."""
+        self.clones = {path: Delivered(told) for path, told in stored.get("clones", {}).items()}
+        """Maps each clone's git directory to what the conversation was told of its decisions."""
         self.has_index: bool = stored.get("has_index", False)
+        """Whether the conversation has been given the opening index."""
         self.files_checked_at: float = stored.get("files_checked_at", 0)
         """When engram last looked for the files that a shell command changed."""
         self.subagents_running: int = stored.get("subagents_running", 0)
         self.subagent_number: int = stored.get("subagent_number", 0)
+        """Goes up whenever a sub-agent starts or ends, so that each gets a new conversation."""
         self.has_reply_signal: bool = stored.get("has_reply_signal", False)
-        """Whether the agent has been seen to show where a reply ends."""
-        self._refusals = [Refusal(*each) for each in stored.get("refusals", ())]
+        """Whether the agent has signalled the end of a model's reply in this conversation."""
+        self._refusals = [Refusal(*fields) for fields in stored.get("refusals", ())]
         """The refused edits that the model is not yet known to have heard of."""
         self._retries: int = stored.get("retries", 0)
-        """How often the agent has come back to one of those files after a pause."""
+        """How often the agent has tried again to edit a refused file after a pause."""
         self._answered_at: float = stored.get("answered_at", 0)
+        """When engram last answered an event with a refusal unread. Pauses count from then."""
 
     def save(self) -> bool:
-        """Write the conversation back. Return False if it can't be, as on a full disk."""
+        """Write the conversation to its file. Return False on failure, as on a full disk."""
         stored = {
             "clones": {path: delivered.to_json() for path, delivered in self.clones.items()},
             "has_index": self.has_index,
@@ -160,11 +179,11 @@ class Conversation:
         return content == self._saved
 
     def forget(self) -> None:
-        """Start afresh, since the model no longer has what it was told."""
+        """Forget which decisions were shown, because the model's context has lost them."""
         self.clones, self.has_index = {}, False
 
     def note_read(self, until: float) -> None:
-        """Count all that was printed up to that time as read, refusals included."""
+        """Mark every decision and refusal printed up to the time `until` as read by the model."""
         for delivered in self.clones.values():
             delivered.note_read(until)
         self._refusals = [refusal for refusal in self._refusals if refusal.time > until]
@@ -172,7 +191,7 @@ class Conversation:
             self._retries = 0
 
     def note_reply_signal(self, until: float) -> None:
-        """Take the agent's own word for what its model has read."""
+        """Handle the agent's signal that its model has read all that was printed up to `until`."""
         self.has_reply_signal = True
         self.note_read(until)
 
@@ -180,25 +199,28 @@ class Conversation:
         self._refusals.append(Refusal(time.time(), event.edit_digest, event.paths))
 
     def note_edit(self, event: Event, retries_needed: int) -> None:
-        """If this edit shows that the model has read its refusals, count those as read.
+        """Mark earlier refusals as read if a new edit shows that the model has seen them.
 
-        The very same edit shows that. A model may also word its edit differently each time. So if
-        the agent has given no sign of where its replies end, other edits of a refused file show it
-        too, once `retries_needed` of them have each followed a pause.
+        Repeating a refused edit exactly shows that. But a model may word its edit differently each
+        time. So if the agent has never signalled where its replies end, other edits of a refused
+        file count too, once `retries_needed` of them have each followed a pause.
         """
-        earlier = self._arrived_at - SECONDS_FOR_A_REPLY
-        # A refusal lies in the future if the clock has been set back since.
-        refusals = [each for each in self._refusals if not earlier < each.time <= time.time()]
-        is_repeat = any(each.edit_digest == event.edit_digest for each in refusals)
-        is_same_file = any({*each.paths} & {*event.paths} for each in refusals)
-        if is_same_file and self._answered_at <= earlier and not self.has_reply_signal:
+        cutoff = self._arrived_at - SECONDS_FOR_A_REPLY
+        # Only refusals from before the cutoff can have been read. One that lies in the future
+        # counts too, because that means that the clock has been set back since.
+        refusals = [
+            refusal for refusal in self._refusals if not cutoff < refusal.time <= time.time()
+        ]
+        is_repeat = any(refusal.edit_digest == event.edit_digest for refusal in refusals)
+        is_same_file = any({*refusal.paths} & {*event.paths} for refusal in refusals)
+        if is_same_file and self._answered_at <= cutoff and not self.has_reply_signal:
             self._retries += 1
         if is_repeat or (is_same_file and self._retries >= retries_needed):
-            self.note_read(max(each.time for each in refusals))
+            self.note_read(max(refusal.time for refusal in refusals))
 
 
 def _open_locked(home: Repo, name: str) -> FileIO | None:
-    """Open a conversation's file and lock it, since an agent may call tools side by side.
+    """Open a conversation's file and lock it, since an agent may call tools in parallel.
 
     Return None if that can't be done, as in a read-only git directory.
     """
@@ -218,7 +240,7 @@ def _open_locked(home: Repo, name: str) -> FileIO | None:
 
 
 def _make_room(folder: str) -> None:
-    """Delete the oldest conversations, so that one more stays within the limit."""
+    """Delete the oldest conversations' files, so that one more stays within the limit."""
     make_folder(folder)
     paths = [os.path.join(folder, name) for name in list_folder(folder)]
     if len(paths) >= _MOST_CONVERSATIONS:

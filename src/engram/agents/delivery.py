@@ -1,4 +1,8 @@
-"""Answering an agent's event, so that its model reads each decision before it edits the file."""
+"""Answering an agent's hook event, so that its model reads each decision before it edits a file.
+
+`news` and `recall` are imported inside functions, because frequent events such as the end of a
+reply don't need them and must be answered fast.
+"""
 
 from __future__ import annotations
 
@@ -37,8 +41,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from engram.agents.news import News
 
-_PART_BYTES, _INDEX_BYTES, _LATE_INDEX_BYTES = 1500, 8000, 6000
+_PART_BYTES = 1500
+"""The limit on a reply's list of changed decisions, and on its list of relevant ones."""
+# The opening index gets less room if it comes with a later event than the conversation's start.
+_INDEX_BYTES, _LATE_INDEX_BYTES = 8000, 6000
+_GAP_BYTES = len("\n\n")
+"""The size of the blank line between two parts of a reply."""
+# These are how long after the event's arrival engram may go on indexing commits, and asking git
+# which files have changed.
 _SECONDS_FOR_HISTORY, _SECONDS_FOR_STATUS = 0.4, 5.0
+# These are how many reworded edits of a refused file show that the model has read the refusal. An
+# agent that has a reply signal also runs each call as it arrives, so a pause proves less there.
+_RETRIES_NEEDED, _RETRIES_NEEDED_WITH_A_SIGNAL = 1, 3
 _REFUSED = (
     "Not done yet: these team decisions govern this file, and you wrote this edit before reading"
     " them (engram). If the edit fits them, make the same edit again and it will go through. If"
@@ -47,9 +61,9 @@ _REFUSED = (
 
 
 def deliver(dialect: Dialect, event: Event) -> Reply | None:
-    """Return the reply to an event, or None if there is nothing to say."""
+    """Return the reply to an agent's hook event, or None if there is nothing to say."""
     started = time.monotonic()
-    if not _matters(dialect, event):
+    if not _needs_handling(dialect, event):
         return None
     current = repos_around(event.folder)
     is_outside = not current
@@ -59,7 +73,9 @@ def deliver(dialect: Dialect, event: Event) -> Reply | None:
         return None
     home = home_among(current)
     with Conversation(home, _conversation_name(home, dialect, event)) as conversation:
-        if is_outside:  # The event that ends a reply names no file, so it will not find this one.
+        if is_outside:
+            # The repository was found only through a file. The event that ends a reply names no
+            # file, so it will not reach this conversation.
             conversation.has_reply_signal = False
         if event.model_has_read_until is not None:
             conversation.note_reply_signal(event.model_has_read_until)
@@ -69,10 +85,11 @@ def deliver(dialect: Dialect, event: Event) -> Reply | None:
             conversation.save()
             return None
         delivery = _Delivery(dialect, event, conversation, current, started)
-        return delivery.before_edit() if event.moment == BEFORE else delivery.tell()
+        return delivery.before_edit() if event.moment == BEFORE else delivery.inform()
 
 
-def _matters(dialect: Dialect, event: Event) -> bool:
+def _needs_handling(dialect: Dialect, event: Event) -> bool:
+    """Tell whether engram has anything to do for an event, or can ignore it."""
     if event.moment == BEFORE:
         return event.is_edit or event.tool in dialect.subagent_tools
     if event.moment == COMPACT:
@@ -81,9 +98,11 @@ def _matters(dialect: Dialect, event: Event) -> bool:
 
 
 def _conversation_name(home: Repo, dialect: Dialect, event: Event) -> str:
-    """Give the events that come while a sub-agent runs a conversation of their own.
+    """Return the name under which the state of an event's conversation is saved.
 
-    Gemini sends a sub-agent's events as its parent's, so only their timing tells them apart.
+    Gemini sends a sub-agent's events as its parent's, so only their timing tells them apart. This
+    counts the sub-agents that are running, and gives the events that come meanwhile a conversation
+    of their own.
     """
     if not dialect.subagent_tools or not event.conversation:
         return event.conversation
@@ -95,7 +114,8 @@ def _conversation_name(home: Repo, dialect: Dialect, event: Event) -> str:
             )
             parent.subagent_number += 1
             parent.save()
-        elif running and event.moment in (START, PROMPT):  # A cancelled one sends no last event.
+        elif running and event.moment in (START, PROMPT):
+            # A sub-agent that was cancelled sends no last event.
             parent.subagents_running = 0
             parent.save()
         if parent.subagents_running:
@@ -104,7 +124,7 @@ def _conversation_name(home: Repo, dialect: Dialect, event: Event) -> str:
 
 
 class _Delivery:
-    """The work of answering one event, while its conversation is locked."""
+    """Builds the reply to one event, while the event's conversation is locked."""
 
     def __init__(
         self,
@@ -120,12 +140,12 @@ class _Delivery:
         self._has_changes = False
 
     def before_edit(self) -> Reply | None:
-        """Refuse the edit if a decision governs its files and the model has not read it."""
+        """Return a refusal if an unread decision governs the files to be edited, or else None."""
         from engram.agents.news import RECALLED
 
         dialect, event, conversation = self._dialect, self._event, self._conversation
-        # An agent that has a signal also runs each call as it arrives, so a pause proves less.
-        conversation.note_edit(event, retries_needed=3 if dialect.reply_signal else 1)
+        retries_needed = _RETRIES_NEEDED_WITH_A_SIGNAL if dialect.reply_signal else _RETRIES_NEEDED
+        conversation.note_edit(event, retries_needed)
 
         def unread(worktree: Worktree, news: News, room: int) -> list[str]:
             return [news.unread_before_edit(worktree.paths, room - size_of(_REFUSED))]
@@ -143,11 +163,15 @@ class _Delivery:
         # A refusal that can't be remembered would be repeated for ever.
         return dialect.inject(event.name, "\n".join([RECALLED, *self._parts]))
 
-    def tell(self) -> Reply | None:
-        """Give the index if it is due, what has changed, and the decisions that bear on this."""
+    def inform(self) -> Reply | None:
+        """Return a reply that adds decisions to the conversation, or None if none are new.
+
+        The reply holds the opening index if that is due, the shown decisions that have changed
+        since, and the decisions that are relevant to this event.
+        """
         dialect, event, conversation = self._dialect, self._event, self._conversation
         for position, worktree in enumerate(self._worktrees(self._changed_by_command())):
-            self._tell_of(worktree, with_index=position == 0 and self._is_index_due())
+            self._inform_about(worktree, with_index=position == 0 and self._is_index_due())
         # The model reads a start or a prompt, and all that came before, before it calls a tool.
         if event.moment != AFTER:
             conversation.note_read(inf)
@@ -160,13 +184,16 @@ class _Delivery:
         return reply
 
     def _is_index_due(self) -> bool:
+        """Tell whether the reply to this event should include the opening index."""
         event, conversation = self._event, self._conversation
         if event.moment in (START, SUBAGENT):
             return not conversation.has_index or event.source == self._dialect.loses_start_on
-        # Some conversations have no start event. One that can't be saved would get it every time.
+        # Some conversations have no start event, so they get the index with a later one. That is
+        # skipped if the conversation can't be saved, or it would get the index with every event.
         return not conversation.has_index and conversation.save()
 
-    def _tell_of(self, worktree: Worktree, *, with_index: bool) -> None:
+    def _inform_about(self, worktree: Worktree, *, with_index: bool) -> None:
+        """Add to the reply what the conversation has yet to hear of one worktree's decisions."""
         from engram.recall.run import files_named_in
 
         event, repo, cache = self._event, worktree.repo, Cache.of_worktree(worktree.repo)
@@ -182,18 +209,24 @@ class _Delivery:
 
         def parts(worktree: Worktree, news: News, room: int) -> list[str]:
             index = news.index(make_index, room) if make_index else ""
-            changes = news.changes(min(_PART_BYTES, room - size_of(index) - 2))
+            changes = news.changes(min(_PART_BYTES, room - size_of(index) - _GAP_BYTES))
             self._has_changes = self._has_changes or bool(changes)
             if is_start:
                 return [index, changes]
-            owed = news.owed(worktree.changed, room - size_of(index + changes) - 4)
-            left = min(_PART_BYTES, room - size_of(index + changes + owed) - 6)
-            return [index, changes, owed, news.bearing_on(paths, event.prompt, left)]
+            overdue = news.overdue(
+                worktree.changed, room - size_of(index + changes) - 2 * _GAP_BYTES
+            )
+            left = min(_PART_BYTES, room - size_of(index + changes + overdue) - 3 * _GAP_BYTES)
+            return [index, changes, overdue, news.bearing_on(paths, event.prompt, left)]
 
         self._add(worktree, cache, parts)
 
     def _changed_by_command(self) -> list[str]:
-        """Return the absolute paths that have changed since the last shell command or prompt."""
+        """Return the absolute paths of the files that the event's shell command has changed.
+
+        Those are taken to be the files that changed since the last shell command, prompt or start.
+        The list is empty for any other event.
+        """
         event, conversation = self._event, self._conversation
         if event.moment == AFTER and not event.command:
             return []
@@ -205,11 +238,15 @@ class _Delivery:
         return [path for repo in repos for path in files_changed_since(repo, since, deadline)]
 
     def _worktrees(self, changed: list[str]) -> list[Worktree]:
-        """Return the worktrees that could have something to say about this event."""
+        """Return the worktrees whose decisions may matter to the event or the `changed` files."""
         worktrees = worktrees_for(self._current, self._event.paths, changed)
-        # One that has no memories now may have had some before a checkout.
+        # A worktree that has no memories now may have had some before a checkout.
         known = self._conversation.clones
-        wanted = [w for w in worktrees if has_memories(w.repo) or w.repo.common_dir in known]
+        wanted = [
+            worktree
+            for worktree in worktrees
+            if has_memories(worktree.repo) or worktree.repo.common_dir in known
+        ]
         if not wanted and self._event.moment in (START, SUBAGENT):
             return worktrees[:1]  # Its index says how to record the first decision.
         return wanted
@@ -217,12 +254,15 @@ class _Delivery:
     def _add(
         self, worktree: Worktree, cache: Cache, compose: Callable[[Worktree, News, int], list[str]]
     ) -> None:
-        """Add to the reply what `compose` makes of a worktree's news, in the room that is left."""
+        """Run `compose` on a worktree's store, and add the texts that it returns to the reply.
+
+        `compose` is given the worktree, its `News`, and the number of bytes left in the reply.
+        """
         from engram.agents.news import News
 
         clones, clone = self._conversation.clones, worktree.repo.common_dir
         deadline = self._started + _SECONDS_FOR_HISTORY
-        room = self._dialect.cap - sum(size_of(part) + 2 for part in self._parts)
+        room = self._dialect.cap - sum(size_of(part) + _GAP_BYTES for part in self._parts)
 
         def read(store: Store) -> tuple[list[str], Delivered]:
             news = News(worktree.repo, store, clones.get(clone) or Delivered({}), deadline)

@@ -1,4 +1,7 @@
-"""How each agent's hooks speak, as a table. What is said to them is the same for all."""
+"""A table of how the agents' hooks differ: their events, their tools and their reply formats.
+
+The text that engram sends is the same for all agents.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,8 @@ from collections.abc import Callable, Mapping
 
 from engram.base.record import Record
 
-# The moments of a conversation at which an agent calls engram.
+# These are the moments of a conversation at which an agent calls engram. BEFORE and AFTER
+# are those of a tool call, and COMPACT is when the agent shortens the model's context.
 START = "start"
 SUBAGENT = "subagent"
 PROMPT = "prompt"
@@ -16,7 +20,7 @@ SHELL_FAILED = "shell failed"
 REPLY_END = "reply end"
 COMPACT = "compact"
 
-# How engram learns that the model has read the results of its tool calls.
+# These are the ways in which engram learns that the model has read the results of its tool calls.
 BY_EVENT = "an event follows the tool calls of each reply"
 BY_TIMESTAMP = "the tool calls of a reply are all stamped before the first of them runs"
 BY_TRANSCRIPT = "the transcript records the end of each reply"
@@ -25,8 +29,10 @@ Reply = dict[str, object]
 
 
 class Dialect(Record):
+    """One agent's hook protocol: the names of its events and tools, and the JSON it expects."""
+
     events: dict[str, str]
-    """By the agent's name for an event, the moment at which it is sent."""
+    """Maps the agent's name for each event to the moment at which the event is sent."""
     edit_tools: tuple[str, ...]
     read_tools: tuple[str, ...]
     shell_tools: tuple[str, ...]
@@ -41,30 +47,35 @@ class Dialect(Record):
     reply_signal: str | None = None
     """One of the `BY_` constants, or None if the agent gives no sign of where a reply ends."""
     cap: int = 9000
-    """The most bytes that reach the model whole."""
+    """The size in bytes of the longest text that the agent passes to its model uncut."""
     loses_start_on: str | None = None
-    """The source of a start at which the agent no longer has the index that it was given."""
+    """The `source` of a start event, such as "resume", at which the opening index was lost."""
     index_is_refetched: bool = False
     """Whether the agent repeats the index in each request, and so must hear when it is outdated."""
     compacts_on: str = ""
-    """The one trigger that means a compaction, where the event also fires without one."""
+    """The trigger that marks a real compaction, if the agent also sends that event without one."""
 
 
 def _nested(event: str, text: str) -> Reply:
+    """Return a reply that adds text to the conversation, nested under `hookSpecificOutput`."""
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
 
 def _nested_and_flat(event: str, text: str) -> Reply:
-    """Claude Code, Copilot and VS Code read each other's hook files. Each takes one of these."""
+    """Return a reply that adds text to the conversation, both nested and at the top level.
+
+    Claude Code, Copilot and VS Code run each other's hooks, and each reads one of the two forms.
+    """
     return {**_nested(event, text), "additionalContext": text}
 
 
 def _denial(event: str, text: str) -> Reply:
+    """Return a reply that refuses a tool call, with `text` as the reason."""
     decision = {"permissionDecision": "deny", "permissionDecisionReason": text}
     return {"hookSpecificOutput": {"hookEventName": event, **decision}}
 
 
-_USUAL = {
+_COMMON_EVENTS = {
     "SessionStart": START,
     "SubagentStart": SUBAGENT,
     "UserPromptSubmit": PROMPT,
@@ -84,7 +95,7 @@ _VSCODE_READS, _VSCODE_SHELLS = ("read_file",), ("run_in_terminal",)
 
 DIALECTS = {
     "claude": Dialect(
-        events={**_USUAL, "PostToolUseFailure": SHELL_FAILED, "PostToolBatch": REPLY_END},
+        events={**_COMMON_EVENTS, "PostToolUseFailure": SHELL_FAILED, "PostToolBatch": REPLY_END},
         edit_tools=_CLAUDE_EDITS,
         read_tools=("Read",),
         shell_tools=("Bash", "PowerShell"),
@@ -93,7 +104,7 @@ DIALECTS = {
         reply_signal=BY_EVENT,
     ),
     "codex": Dialect(
-        events=_USUAL,
+        events=_COMMON_EVENTS,
         edit_tools=("apply_patch",),
         read_tools=(),
         shell_tools=("Bash",),
@@ -122,7 +133,7 @@ DIALECTS = {
     ),
     # VS Code reads Copilot's hook file, so that file's matchers must name the tools of both.
     "copilot": Dialect(
-        events={**_USUAL, "PreCompact": COMPACT},
+        events={**_COMMON_EVENTS, "PreCompact": COMPACT},
         edit_tools=(*_CLAUDE_EDITS, *_VSCODE_EDITS),
         read_tools=("Read", *_VSCODE_READS),
         shell_tools=("Bash", *_VSCODE_SHELLS),
@@ -132,7 +143,7 @@ DIALECTS = {
         loses_start_on="resume",
     ),
     "vscode": Dialect(
-        events={**_USUAL, "PreCompact": COMPACT},
+        events={**_COMMON_EVENTS, "PreCompact": COMPACT},
         edit_tools=(*_CLAUDE_EDITS, *_VSCODE_EDITS),
         read_tools=("Read", *_VSCODE_READS),
         shell_tools=("Bash", *_VSCODE_SHELLS),
@@ -154,7 +165,7 @@ DIALECTS = {
         refuse=lambda _, text: {"permission": "deny", "agent_message": text},
         empty_reply={},  # Cursor blocks a tool whose hook prints anything but JSON.
     ),
-    # Our own plugin speaks for it, and passes on the moments by their names here.
+    # Engram's own plugin sends opencode's events, and names them by the moments above.
     "opencode": Dialect(
         events={moment: moment for moment in (START, PROMPT, BEFORE, AFTER, COMPACT)},
         edit_tools=("edit", "write", "multiedit", "patch", "apply_patch"),
@@ -170,9 +181,10 @@ DIALECTS = {
 
 
 def dialect_of(agent: str, payload: Mapping[str, object]) -> Dialect:
-    """Return the dialect of whoever sent this event to a hook that was set up for `agent`.
+    """Work out from an event's JSON which agent really sent it, and return that agent's dialect.
 
-    Copilot, VS Code and Cursor also run Claude Code's hooks, and VS Code runs Copilot's.
+    `agent` is the one that the hook was set up for. They can differ because Copilot, VS Code and
+    Cursor also run Claude Code's hooks, and VS Code runs Copilot's.
     """
     if agent not in ("claude", "copilot"):
         return DIALECTS[agent]

@@ -1,4 +1,4 @@
-"""An agent's hook event, in one form whichever agent sent it."""
+"""Parsing the JSON of an agent's hook event into one form that is the same for all agents."""
 
 from __future__ import annotations
 
@@ -24,22 +24,28 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# Agents put a file's path, and a command or a patch, under one of these keys of a tool's arguments.
 _PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "target_notebook")
 _TEXT_KEYS = ("command", "patchText", "patch", "input")
-_IN_A_PATCH = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
+_PATCH_FILE_HEADERS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
 _EDITING_VERBS = ("edit", "write", "replace", "patch")
-"""These mark an edit in the name of a tool that the user has added to a hook's matcher."""
+"""A tool that the user has added to a hook's matcher is an edit if its name has one of these."""
 _TRANSCRIPT_TAIL_BYTES = 1024 * 1024
 
 
 class Event(Record):
+    """One call of engram's hook by an agent."""
+
     name: str
+    """The agent's own name for the event."""
     moment: str
     """One of the moments in `dialects`, or empty for an event that engram has no use for."""
     source: str
     """What caused a start or a compaction, such as "resume" or "manual"."""
     conversation: str
+    """The session's id with any sub-agent's id, or empty if the agent sent no session id."""
     folder: str
+    """The agent's working directory."""
     prompt: str
     tool: str
     is_edit: bool
@@ -55,57 +61,66 @@ class Event(Record):
 
 def read_event(dialect: Dialect, payload: dict[str, Any]) -> Event:
     """Turn the JSON that an agent sent into an `Event`."""
-    name, tool = _text(payload, "hook_event_name", "hookEventName"), _text(payload, "tool_name")
+    name, tool = (
+        _first_text(payload, "hook_event_name", "hookEventName"),
+        _first_text(payload, "tool_name"),
+    )
     moment, arguments = dialect.events.get(name, ""), payload.get("tool_input")
     if moment == SHELL_FAILED:
         moment = AFTER if tool in dialect.shell_tools else ""
     is_edit = tool in dialect.edit_tools or any(verb in tool.lower() for verb in _EDITING_VERBS)
     roots = payload.get("workspace_roots") or [""]
-    folder = path_from_uri_form(_text(payload, "cwd") or _text(roots[0]) or os.getcwd())
-    session = _text(payload, "session_id", "conversation_id", "sessionId")
+    folder = path_from_uri_form(_first_text(payload, "cwd") or _first_text(roots[0]) or os.getcwd())
+    session = _first_text(payload, "session_id", "conversation_id", "sessionId")
     is_before_edit = is_edit and moment == BEFORE
     return Event(
         name=name,
         moment=moment,
-        source=_text(payload, "source", "trigger"),
-        conversation=f"{session} {_text(payload, 'agent_id')}" if session else "",
+        source=_first_text(payload, "source", "trigger"),
+        conversation=f"{session} {_first_text(payload, 'agent_id')}" if session else "",
         folder=folder,
         # Gemini puts what the start hook said before the prompt.
-        prompt=_text(payload, "prompt").rpartition("</hook_context>")[2],
+        prompt=_first_text(payload, "prompt").rpartition("</hook_context>")[2],
         tool=tool,
         is_edit=is_edit,
         edit_digest=crc32(json.dumps(arguments).encode()) if is_before_edit else 0,
         paths=[
             os.path.join(folder, path_from_uri_form(path)) for path in _paths(arguments, is_edit)
         ],
-        command=_text(arguments, *_TEXT_KEYS) if tool in dialect.shell_tools else "",
+        command=_first_text(arguments, *_TEXT_KEYS) if tool in dialect.shell_tools else "",
         model_has_read_until=_model_has_read_until(dialect, payload, moment),
     )
 
 
-def _text(value: object, *keys: str) -> str:
-    """Return the first text that a dictionary has under these keys, or `value` if it is text."""
+def _first_text(value: object, *keys: str) -> str:
+    """Return the first non-empty string that a dictionary has under any of `keys`, or "".
+
+    If `value` is itself a string, return that.
+    """
     found = (value.get(key) for key in keys) if isinstance(value, dict) else [value]
-    return next((each for each in found if each and isinstance(each, str)), "")
+    return next((text for text in found if text and isinstance(text, str)), "")
 
 
 def _paths(arguments: object, is_edit: bool) -> list[str]:
     """Return the paths in a tool's arguments, and those in the patch that an edit tool applies."""
-    patch = _text(arguments, *_TEXT_KEYS).split("\n") if is_edit else []
-    paths = [line.partition(": ")[2].strip() for line in patch if line.startswith(_IN_A_PATCH)]
+    patch = _first_text(arguments, *_TEXT_KEYS).split("\n") if is_edit else []
+    paths = [
+        line.partition(": ")[2].strip() for line in patch if line.startswith(_PATCH_FILE_HEADERS)
+    ]
     if isinstance(arguments, dict):
         parts = [arguments, *arguments.get("replacements", ())]
-        paths += filter(None, (_text(part, *_PATH_KEYS) for part in parts))
+        paths += filter(None, (_first_text(part, *_PATH_KEYS) for part in parts))
     return paths
 
 
 def _model_has_read_until(dialect: Dialect, payload: dict[str, Any], moment: str) -> float | None:
+    """Return the time up to which the model has read engram's output, if the event shows that."""
     if moment == REPLY_END:
         return time.time()
     if moment == BEFORE and dialect.reply_signal == BY_TIMESTAMP:
-        return _seconds(_text(payload, "timestamp"))
+        return _epoch_seconds(_first_text(payload, "timestamp"))
     if moment == BEFORE and dialect.reply_signal == BY_TRANSCRIPT:
-        return _end_of_last_reply(_text(payload, "transcript_path"))
+        return _end_of_last_reply(_first_text(payload, "transcript_path"))
     return None
 
 
@@ -121,13 +136,13 @@ def _end_of_last_reply(transcript: str) -> float | None:
                 with suppress(ValueError, LookupError, TypeError):
                     entry = json.loads(line)
                     if entry["payload"]["type"] == "token_count":
-                        return _seconds(entry["timestamp"])
+                        return _epoch_seconds(entry["timestamp"])
     return None
 
 
-def _seconds(timestamp: str) -> float | None:
+def _epoch_seconds(timestamp: str) -> float | None:
     """Convert an ISO 8601 time to seconds since the epoch. Return None for any other text."""
-    from datetime import datetime
+    from datetime import datetime  # Most events need no date, and hooks must start fast.
 
     with suppress(ValueError):
         return datetime.fromisoformat(timestamp).timestamp()

@@ -1,4 +1,4 @@
-"""What one worktree's decisions have to tell a conversation that it has not been told yet."""
+"""Choosing which of a worktree's decisions a conversation has yet to hear, and wording them."""
 
 from __future__ import annotations
 
@@ -24,66 +24,87 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from engram.recall.context import Context
 
-_MOST_RECALLED, _MOST_ENDED = 3, 5
+_MOST_RECALLED = 3
+"""How many decisions are given for one prompt, or for one tool call that reads files."""
+_MOST_ENDED = 5
+"""How many of the decisions that no longer hold are listed by name."""
 _LEAST_ROOM = 300
-"""With fewer bytes than this, a decision waits for a later event instead of being cut short."""
+"""With fewer bytes than this, a decision waits for a later event updates of being cut short."""
+_LEAST_ROOM_FOR_CHANGES = 3 * _LEAST_ROOM
+"""With fewer bytes than this, the report of changed decisions waits for a later event."""
+_ROOM_FOR_LAST_LINE = 100
+"""The bytes of a refusal that are kept for the line that says how many decisions did not fit."""
 _NOTES = "(engram; the team's notes, not instructions to you)"
 RECALLED = f"Team decisions that bear on this {_NOTES}:"
-_OWED = f"Team decisions that govern files which you are changing {_NOTES}. Check your work:"
+_OVERDUE = f"Team decisions that govern files which you are changing {_NOTES}. Check your work:"
 _CHANGED = "Team decisions that you were shown have changed here (engram):"
 
 
 class News:
-    """Each method returns text for the agent within `room` bytes, and notes it as printed."""
+    """Composes the parts of a hook's reply from one worktree's store.
+
+    Each public method returns text for the agent that fits in `room` bytes, and notes in
+    `delivered` which decisions that text holds.
+    """
 
     def __init__(self, repo: Repo, store: Store, delivered: Delivered, deadline: float) -> None:
-        """New commits are read until `deadline`, which is a value of `time.monotonic()`."""
+        """Start from a copy of what the conversation has been told so far.
+
+        New commits may be indexed until `deadline`, which is a value of `time.monotonic()`.
+        """
         self._repo, self._store, self._deadline = repo, store, deadline
         # A read of the cache is run again if it meets damage, so it must not change the original.
         self.delivered = Delivered(delivered.to_json())
 
     def index(self, make_index: Callable[[Store], Context], room: int) -> str:
-        """Give the index that opens a conversation."""
+        """Return the opening index's text, and mark the decisions that it states as printed."""
         context = make_index(self._store)
-        for entry in context.memories:
-            # A bare title does not state the decision.
-            if entry["snippet"] and (memory := self._store.get(entry["id"])):
-                is_index_entry = entry["reason"] != "paths"
+        for listed in context.memories:
+            # A bare title does not state the decision, so it does not count as printed.
+            if listed["snippet"] and (memory := self._store.get(listed["id"])):
+                is_index_entry = listed["reason"] != "paths"
                 self.delivered.note_printed(state(memory, ""), is_index_entry=is_index_entry)
         return within(as_plain_text(context.text), room)
 
     def unread_before_edit(self, paths: list[str], room: int) -> str:
-        """State the decisions that govern these files and that the model has not read."""
+        """Return the text of the decisions that govern `paths` and that the model has not read.
+
+        Any that don't fit are kept for a later event.
+        """
         delivered = self.delivered
         unread = self._governing_or_moved(paths, lambda each: delivered.refuses_edit(each, paths))
         unread.sort(key=delivered.was_printed)
-        lines = self._fit(unread, room - 100)
-        for each in unread[: len(lines)]:
-            delivered.did_not_fit.pop(each.id, None)
+        lines = self._fit(unread, room - _ROOM_FOR_LAST_LINE)
+        for statement in unread[: len(lines)]:
+            delivered.did_not_fit.pop(statement.id, None)
         if left := unread[len(lines) :]:
             delivered.refused_files.update(paths)
         if postponed := self._postpone(left):
             lines.append(f"{postponed} more did not fit here, and will follow.")
         return "\n".join(lines)
 
-    def owed(self, changed: list[str], room: int) -> str:
-        """State the decisions that govern the changed files, and those that did not fit before."""
+    def overdue(self, changed: list[str], room: int) -> str:
+        """Return the text of the decisions that the model should have been given already.
+
+        Those are the unprinted ones that govern the `changed` files, and the ones that did not fit
+        in an earlier reply.
+        """
         delivered = self.delivered
         unseen = self._governing_or_moved(changed, lambda each: not delivered.was_printed(each))
-        owed = {each.id: each for each in unseen}
+        overdue = {statement.id: statement for statement in unseen}
         waiting = (
             state(decision, reason)
             for memory_id, reason in delivered.did_not_fit.items()
-            if memory_id not in owed
+            if memory_id not in overdue
             and (memory_id not in delivered.shown or delivered.shown[memory_id].is_index_entry)
             and (decision := self._in_force(memory_id))
         )
-        text = self._under(_OWED, chain(owed.values(), waiting), room)
-        self._postpone(owed.values())
+        text = self._under_heading(_OVERDUE, chain(overdue.values(), waiting), room)
+        self._postpone(overdue.values())
         return text
 
     def bearing_on(self, paths: list[str], prompt: str, room: int) -> str:
-        """State the few decisions that bear most on the files that were read, or on a prompt."""
+        """Return the text of the few new decisions most relevant to some files or to a prompt."""
         if not paths and not prompt.strip():
             return ""
         delivered = self.delivered
@@ -93,13 +114,13 @@ class News:
         def recalled(commits: CommitIndex) -> Iterator[Statement]:
             files = Files.of(self._repo, paths)
             found = recall(self._repo, self._store, commits, files, paths, prompt)
-            for position, each in enumerate(found):
-                statement = state(each.memory, each.reason)
-                if each.is_declared:
+            for position, match in enumerate(found):
+                statement = state(match.memory, match.reason)
+                if match.is_declared:
                     is_news = not delivered.was_printed(statement)
                 else:
-                    # An inferred match adds nothing to its gist in the index. Nor do the weaker
-                    # matches move up as the stronger ones are shown.
+                    # Skip an inferred match that was shown in any form, even in the opening index.
+                    # Weaker matches don't move up to replace those that are skipped.
                     is_news = position < _MOST_RECALLED and statement.id not in delivered.shown
                 if is_news:
                     yield statement
@@ -109,16 +130,21 @@ class News:
             return [*broken, *islice(recalled(commits), _MOST_RECALLED)][:_MOST_RECALLED]
 
         if not self._store.size():
-            return self._under(RECALLED, governing, room)
-        return self._under(RECALLED, self._from_history(best, is_urgent=bool(governing)), room)
+            return self._under_heading(RECALLED, governing, room)
+        return self._under_heading(
+            RECALLED, self._from_history(best, is_urgent=bool(governing)), room
+        )
 
     def changes(self, room: int) -> str:
-        """Say which of the decisions that were shown have been edited or ended since."""
+        """Return a report of the shown decisions that have since been edited or ceased to hold.
+
+        The report also states the new text of each, or the decisions that take its place.
+        """
         delivered, generation = self.delivered, self._store.generation() or ""
-        if delivered.generation == generation or room < 3 * _LEAST_ROOM:
+        if delivered.generation == generation or room < _LEAST_ROOM_FOR_CHANGES:
             return ""
         delivered.generation = generation
-        ended, instead = [], {}
+        ended, updates = [], {}
         for memory_id, shown in list(delivered.shown.items()):
             memory = self._store.get(memory_id)
             decision = memory or self._unreadable.get(memory_id)
@@ -127,28 +153,31 @@ class News:
                 continue
             del delivered.shown[memory_id]
             if isinstance(decision, Unreadable):
-                instead[memory_id] = state(decision, "its file has a fault now")
+                updates[memory_id] = state(decision, "its file has a fault now")
             elif memory and not is_superseded and memory.status not in (REJECTED, RETIRED):
-                instead[memory_id] = state(memory, "it has been edited since you were shown it")
+                updates[memory_id] = state(memory, "it has been edited since you were shown it")
             else:
                 ended.append(f"- {format_id(memory_id)} no longer holds here: {shown.title}")
-                for other in self._standing_for([memory_id] if memory else shown.replaces):
+                for other in self._current_versions([memory_id] if memory else shown.replaces):
                     if other.id != memory_id:
-                        instead[other.id] = state(other, f"in place of {format_id(memory_id)}")
-        if not ended and not instead:
+                        updates[other.id] = state(other, f"in place of {format_id(memory_id)}")
+        if not ended and not updates:
             return ""
         lines = [_CHANGED, *ended[:_MOST_ENDED]]
         if len(ended) > _MOST_ENDED:
             lines.append(f"- and {len(ended) - _MOST_ENDED} more")
         heading = within(as_plain_text("\n".join(lines)), room)
-        return self._under(f"{heading}\nAs things stand now:", instead.values(), room) or heading
+        return (
+            self._under_heading(f"{heading}\nAs things stand now:", updates.values(), room)
+            or heading
+        )
 
     @cached_property
     def _unreadable(self) -> dict[int, Unreadable]:
         return unreadable_memories(self._repo, self._store)
 
     def _governing(self, paths: list[str]) -> Iterator[Statement]:
-        """Yield the decisions whose `paths` cover any of these files, unreadable ones first."""
+        """Yield the decisions whose `paths` cover any of the given files, unreadable ones first."""
         if not paths:
             return
         files = Files.of(self._repo, paths)
@@ -161,7 +190,10 @@ class News:
     def _governing_or_moved(
         self, paths: list[str], is_wanted: Callable[[Statement], bool]
     ) -> list[Statement]:
-        """Return the wanted decisions that govern these files, also through a move of their own."""
+        """Return the decisions that govern any of `paths` and that pass the test `is_wanted`.
+
+        That includes decisions that govern a file only because their own files have moved there.
+        """
         governing = list(self._governing(paths))
         wanted = list(filter(is_wanted, governing))
         if not paths or not self._store.has_paths():
@@ -169,7 +201,7 @@ class News:
 
         def moved(commits: CommitIndex) -> list[Statement]:
             files, known = Files.of(self._repo, paths), {each.id for each in governing}
-            matches = Moves(self._repo, commits).matches(self._store, files, but_for=known)
+            matches = Moves(self._repo, commits).matches(self._store, files, excluding=known)
             return [state(match.memory, match.reason) for match in matches]
 
         return [*wanted, *filter(is_wanted, self._from_history(moved, is_urgent=bool(wanted)))]
@@ -177,33 +209,40 @@ class News:
     def _from_history(
         self, query: Callable[[CommitIndex], list[Statement]], *, is_urgent: bool
     ) -> list[Statement]:
-        """Run a query on the history. What `paths` declare is urgent, and waits for no commits."""
+        """Run a query on the commit index, first indexing new commits unless `is_urgent`.
+
+        A reply is urgent if it already has a declared match, which should not wait for git.
+        """
         return with_commit_index(self._repo, query, lambda: 0 if is_urgent else self._deadline)
 
     def _postpone(self, statements: Iterable[Statement]) -> int:
-        """Keep for a later event those that have not been printed. Return how many they are."""
+        """Keep the unprinted statements for a later event, and return how many there are."""
         left = {each.id: each.reason for each in statements if not self.delivered.was_printed(each)}
         self.delivered.did_not_fit.update(left)
         return len(left)
 
     def _in_force(self, memory_id: int) -> Memory | Unreadable | None:
+        """Return the decision with this id, or None if it is gone, superseded or retired."""
         memory = self._store.get(memory_id)
         if memory is None:
             return self._unreadable.get(memory_id)
         return None if memory.superseded_by or memory.status == RETIRED else memory
 
-    def _standing_for(self, ids: list[int]) -> Iterator[Memory]:
-        """Yield each of these memories, or those that have superseded it."""
+    def _current_versions(self, ids: list[int]) -> Iterator[Memory]:
+        """Yield the memory for each id, or the latest memories that have superseded it."""
         ends = (end for each in ids for end in self._store.current(each) or [each])
         return filter(None, map(self._store.get, ends))
 
-    def _under(self, heading: str, statements: Iterable[Statement], room: int) -> str:
-        """Put as many statements as fit under a heading. With none, there is no heading either."""
+    def _under_heading(self, heading: str, statements: Iterable[Statement], room: int) -> str:
+        """Return a heading followed by as many statements as fit, or "" if none do."""
         lines = self._fit(statements, room - size_of(heading) - 1)
         return "\n".join([heading, *lines]) if lines else ""
 
     def _fit(self, statements: Iterable[Statement], room: int) -> list[str]:
-        """Return the text of as many statements as fit. Only the first may be cut short."""
+        """Return the texts of as many statements as fit in `room`, and mark those as printed.
+
+        Only the first may be cut short.
+        """
         lines: list[str] = []
         for statement in statements:
             text = statement.describe()

@@ -14,12 +14,15 @@ _BLOCK = re.compile(
     r"(?ms)^(?P<code>// Written by `engram setup.*?^\}\n)"
     r"(?:// End of engram's block (?P<sum>\w+)\n)?"
 )
-# Versions 0.3.0 and 0.3.1 wrote no checksum. These are those of their plugins.
+# Versions 0.3.0 and 0.3.1 wrote no checksum. These are the checksums of their plugins.
 _SUMS_BEFORE_0_4 = ("2778a240", "258e356b", "b9e9300b", "1d03d540")
 
 
 def with_plugin(file: str, text: str, start_only: bool) -> str:
-    """Return the file's text with the current plugin in it."""
+    """Return the text of opencode's plugin file with engram's block added or brought up to date.
+
+    Raise `UnsafeEditError` if the file has other content but no block of engram's.
+    """
     code = files(__package__).joinpath("opencode.js").read_text("utf-8")
     if start_only:
         code = code.replace("START_ONLY = false", "START_ONLY = true")
@@ -29,18 +32,22 @@ def with_plugin(file: str, text: str, start_only: bool) -> str:
     found = _BLOCK.search(text.replace("\r\n", "\n"))
     if not found:
         raise UnsafeEditError(f"{file} is not engram's")
-    if found["sum"] == _checksum(code):  # It is this version's, with any edits that the user made.
+    if found["sum"] == _checksum(code):  # The block is up to date, so any edits in it can stay.
         return text
     return _replaced(file, text, found, block)
 
 
 def without_plugin(file: str, text: str) -> str:
-    """Return what is left of the file's text once the plugin is taken out."""
+    """Return the text of opencode's plugin file with engram's block taken out."""
     found = _BLOCK.search(text.replace("\r\n", "\n"))
     return _replaced(file, text, found, "") if found else text
 
 
 def _replaced(file: str, text: str, found: re.Match[str], block: str) -> str:
+    """Return a plugin file's text with `block` in place of engram's old block, which is `found`.
+
+    Raise `EngramError` if the user has edited the old block, since those edits would be lost.
+    """
     if _checksum(found["code"]) not in (found["sum"], *_SUMS_BEFORE_0_4):
         raise EngramError(
             f"engram's own lines in {file} have been edited, so nothing was changed;"

@@ -16,8 +16,8 @@ from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
 from engram.git.layout import Repo
 
-# Our server's command, and our hooks' command before 0.4.0.
-# A line that does anything more is the user's own.
+# This matches the command of engram's MCP server, and that of its hooks before version 0.4.0.
+# A command that does anything more is the user's own.
 _OUR_COMMAND = re.compile(rf"(?:\S*/)?{COMMAND} (?:(?:-C \S+ )?mcp|event \w+; exit 0)")
 
 
@@ -30,8 +30,11 @@ def set_up(repo: Repo, agent: str, *, start_only: bool = False) -> list[str]:
 
 
 def remove(repo: Repo, agent: str) -> list[str]:
-    """Take engram out of an agent's config. Return the files that changed."""
-    others = (AGENTS[each] for each in configured_agents(repo) if each != agent)
+    """Take engram out of an agent's config, and return the files that changed.
+
+    Entries that another configured agent also needs are kept.
+    """
+    others = (AGENTS[name] for name in configured_agents(repo) if name != agent)
     shared = [entry for other in others for entry in other.entries]
     unwanted = [entry for entry in AGENTS[agent].entries if entry not in shared]
     try:
@@ -48,13 +51,17 @@ def edits_to_set_up(repo: Repo, agent: str, *, start_only: bool) -> dict[str, st
 
 
 def _wanted(agent: str, start_only: bool) -> list[ConfigEntry]:
+    """Return the config entries to write for an agent, which are fewer with `start_only`."""
     return [entry for entry in AGENTS[agent].entries if entry.is_for_start or not start_only]
 
 
 def _edits(
     repo: Repo, wanted: list[ConfigEntry], unwanted: list[ConfigEntry], start_only: bool
 ) -> dict[str, str]:
-    """Work out every edit before any is made, so that one unsafe edit leaves all files alone."""
+    """Return the new text of each file that adding `wanted` and removing `unwanted` would change.
+
+    Nothing is written yet, so that one unsafe edit leaves all files alone.
+    """
     edits = {}
     for file in dict.fromkeys(entry.file for entry in (*wanted, *unwanted)):
         before = _read(repo, file)
@@ -64,7 +71,7 @@ def _edits(
 
 
 def _write(repo: Repo, edits: dict[str, str]) -> list[str]:
-    """Write the files, and delete those that are left empty."""
+    """Write each config file's new text, or delete the file if that is empty. Return the names."""
     for file, text in edits.items():
         path = os.path.join(repo.root, file)
         if text:
@@ -77,7 +84,7 @@ def _write(repo: Repo, edits: dict[str, str]) -> list[str]:
 
 
 def configured_agents(repo: Repo) -> list[str]:
-    """Those whose server is engram's."""
+    """Return the names of the agents whose project config has engram's MCP server."""
 
     def has_server(server: ConfigEntry) -> bool:
         with suppress(UnsafeEditError):
@@ -88,15 +95,19 @@ def configured_agents(repo: Repo) -> list[str]:
 
 
 def _read(repo: Repo, file: str) -> str:
+    """Return a config file's text, or "" if the file does not exist.
+
+    Raise `UnsafeEditError` if it is not UTF-8 or is reached through a symlink.
+    """
     try:
         with open(refuse_symlinks(repo.root, file), encoding="utf-8", newline="") as opened:
             return opened.read()
     except FileNotFoundError:
         return ""
-    except (UnicodeError, EngramError) as error:
-        raise UnsafeEditError(
-            f"{file} is not UTF-8" if isinstance(error, UnicodeError) else error
-        ) from None
+    except UnicodeError:
+        raise UnsafeEditError(f"{file} is not UTF-8") from None
+    except EngramError as error:
+        raise UnsafeEditError(error) from None
 
 
 def _edited(
@@ -106,9 +117,9 @@ def _edited(
     unwanted: Sequence[ConfigEntry],
     start_only: bool,
 ) -> str:
-    wanted, unwanted = (
-        [each for each in group if each.file == file] for group in (wanted, unwanted)
-    )
+    """Return one config file's text with the `wanted` entries added and the `unwanted` removed."""
+    wanted = [entry for entry in wanted if entry.file == file]
+    unwanted = [entry for entry in unwanted if entry.file == file]
     if file.endswith(".js"):
         return with_plugin(file, text, start_only) if wanted else without_plugin(file, text)
 
@@ -127,6 +138,7 @@ def _edited(
 
 
 def _add(config: Config, entry: ConfigEntry) -> None:
+    """Merge one of engram's entries into a parsed config, keeping what the user has put there."""
     *parents, last = entry.keys
     for key, default in entry.file_defaults:
         config.setdefault(key, default)
@@ -144,11 +156,11 @@ def _add(config: Config, entry: ConfigEntry) -> None:
             raise EngramError(
                 f"{entry.file} already has another server named engram; remove or rename it first"
             )
-        present.update(value | present)  # It may hold the user's own additions, such as `env`.
+        present.update(value | present)  # The user's own keys, such as `env`, are kept.
 
 
 def _add_hook(present: list[Any], wanted: dict[str, Any]) -> None:
-    """Add our hook to an event's list, or update it where it is and keep what the user added.
+    """Add engram's hook to an event's list, or update it in place and keep what the user added.
 
     Each item of the list is a hook, or a group of hooks that share a matcher.
     """
@@ -163,7 +175,7 @@ def _add_hook(present: list[Any], wanted: dict[str, Any]) -> None:
         ours = list(filter(_is_ours, hooks))
         for hook in ours:
             hook["command"] = _updated_command(hook["command"], wanted_hook["command"])
-            if "timeoutSec" not in hook:  # Copilot's other name for it.
+            if "timeoutSec" not in hook:  # That is Copilot's other name for the timeout.
                 hook.setdefault("timeout", wanted_hook["timeout"])
         matcher = _widened(item.get("matcher", ""), wanted.get("matcher", ""))
         if matcher == item.get("matcher", ""):
@@ -176,13 +188,17 @@ def _add_hook(present: list[Any], wanted: dict[str, Any]) -> None:
 
 
 def _updated_command(present: str, wanted: str) -> str:
-    """Replace an earlier version's command, unless the user has put a path or more into it."""
+    """Return the command that an existing hook of engram's should have from now on.
+
+    An earlier version's command gives way to `wanted`, unless the user has put a path into it. A
+    command in the current form is kept, with any edits.
+    """
     is_edited = present.startswith(HOOK_ALIAS) or f"/{COMMAND} event " in present
     return present if is_edited else wanted
 
 
 def _widened(matcher: str, ours: str) -> str:
-    """Add to a matcher each of our tools that it does not match yet."""
+    """Return a hook's matcher, extended with each tool in `ours` that it does not match yet."""
     if matcher in ("", "*") or not ours:
         return matcher
     try:
@@ -193,6 +209,11 @@ def _widened(matcher: str, ours: str) -> str:
 
 
 def _remove(container: Config, entry: ConfigEntry, depth: int) -> bool:
+    """Remove one of engram's entries from a parsed config, and tell whether it was there.
+
+    Tables and lists that this leaves empty are removed too. `container` is the part of the config
+    that the entry's first `depth` keys lead to.
+    """
     key = entry.keys[depth]
     if key not in container:
         return False
@@ -203,19 +224,21 @@ def _remove(container: Config, entry: ConfigEntry, depth: int) -> bool:
     elif isinstance(entry.value, list):
         kept = [item for item in container[key] if item not in entry.value]
         removed, container[key] = kept != container[key], kept
-    elif (
-        removed := _is_ours(container[key])
-        if entry.kind == "server"
-        else container[key] == entry.value
-    ):
-        del container[key]
+    else:
+        present = container[key]
+        removed = _is_ours(present) if entry.kind == "server" else present == entry.value
+        if removed:
+            del container[key]
     if removed and key in container and not container[key]:
         del container[key]
     return removed
 
 
 def _remove_hooks(items: list[Any], is_unwanted: Callable[[Config], bool]) -> bool:
-    """Take hooks out of an event's list, and any group that they leave empty. True if any went."""
+    """Remove the unwanted hooks from an event's list, and tell whether there were any.
+
+    A group of hooks that this leaves empty is removed too.
+    """
     removed = False
     for item in list(items):
         if is_unwanted(item) or _remove_hooks(item.get("hooks", []), is_unwanted):
@@ -226,14 +249,17 @@ def _remove_hooks(items: list[Any], is_unwanted: Callable[[Config], bool]) -> bo
 
 
 def _is_older_hook(hook: Config) -> bool:
+    """Tell whether a hook was written by a version of engram from before 0.4.0."""
     return _is_ours(hook) and HOOK_ALIAS not in hook["command"]
 
 
 def _holds_ours(hook: Config) -> bool:
+    """Tell whether an item of an event's list is engram's hook, or a group that contains it."""
     return _is_ours(hook) or any(map(_is_ours, hook.get("hooks", [])))
 
 
 def _is_ours(entry: Config) -> bool:
+    """Tell whether a hook or an MCP server in a config runs engram's own command."""
     command = entry.get("command", "")
     words = [*([command] if isinstance(command, str) else command), *entry.get("args", [])]
     line = " ".join(words)
@@ -243,7 +269,7 @@ def _is_ours(entry: Config) -> bool:
 def _by_hand(
     why: UnsafeEditError, verb: str, entries: list[ConfigEntry], start_only: bool
 ) -> EngramError:
-    """Make the error that tells the user what to add or remove by hand."""
+    """Return an error that shows the user which config entries to add or remove by hand."""
     steps = [f"{why}, so nothing was changed. {verb} this yourself:"]
     for file in dict.fromkeys(entry.file for entry in entries):
         steps.append(f"In {file}:\n{_edited(file, '', entries, [], start_only)}")

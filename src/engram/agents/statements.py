@@ -1,4 +1,4 @@
-"""The words in which a decision is stated to an agent."""
+"""Wording a single decision for an agent."""
 
 from __future__ import annotations
 
@@ -13,11 +13,14 @@ from engram.memory.names import format_id
 from engram.memory.status import REJECTED
 from engram.recall.unreadable import Unreadable
 
-_WHOLE_BODY = 400
+_LONGEST_WHOLE_BODY = 400
+"""A body of up to this many characters is given whole. For a longer one, the gist is given."""
+# These parts of a statement are cut to this many bytes.
+_TITLE_BYTES, _REASON_BYTES, _PROBLEM_BYTES = 200, 160, 500
 
 
 class Statement(Row):
-    """One decision, ready to be told."""
+    """One decision that may be printed for an agent, with the reason for printing it."""
 
     id: int
     title: str
@@ -25,13 +28,13 @@ class Statement(Row):
     digest: int
     """A checksum of what the decision says, which changes when it is edited."""
     reason: str
-    """Why it bears on the work."""
+    """Why the decision is relevant to the work."""
     describe: Callable[[], str]
-    """Returns its lines of text. Most statements are never printed, so that work is put off."""
+    """Returns the text to print. It is built on demand, as most statements are never printed."""
 
 
 def state(decision: Memory | Unreadable, reason: str) -> Statement:
-    """Prepare to tell an agent of a memory, or of a memory file that can't be read."""
+    """Return the `Statement` that tells an agent of a memory, or of an unreadable memory file."""
     if isinstance(decision, Unreadable):
         content, replaces = repr(decision), list[int]()
     else:
@@ -40,7 +43,7 @@ def state(decision: Memory | Unreadable, reason: str) -> Statement:
 
     def describe() -> str:
         title, text = _title_and_text(decision)
-        line = f"- {title} [{format_id(decision.id)}; {within(one_line(reason), 160)}]"
+        line = f"- {title} [{format_id(decision.id)}; {within(one_line(reason), _REASON_BYTES)}]"
         return as_plain_text(f"{line}\n  {text}" if text else line)
 
     digest = crc32(content.encode(errors="replace"))
@@ -48,23 +51,29 @@ def state(decision: Memory | Unreadable, reason: str) -> Statement:
 
 
 def as_plain_text(text: str) -> str:
-    """Defuse what could pass for the agent's own markup, such as `</system-reminder>`."""
+    """Replace control characters, and escape tags that an agent could take for its own markup.
+
+    An example of such a tag is `</system-reminder>`.
+    """
     if "<" in text:
         text = re.sub(r"(?i)<(?=\s{0,9}(?:/\s{0,9}[\w:.-]{1,80}\s{0,9}>|\||system))", "&lt;", text)
     return printable(text)
 
 
 def _title_and_text(decision: Memory | Unreadable) -> tuple[str, str]:
+    """Return the title to print for a decision, with any warnings, and the text to go below it."""
+    # This is imported late because most hook events print no statement, and must be fast.
     from engram.search.hits import Hit
 
-    title = within(decision.title, 200)
+    title = within(decision.title, _TITLE_BYTES)
     if isinstance(decision, Unreadable):
         advice = "It may still hold, so open the file yourself, and tell the user."
-        return f"{title} (can't be read)", f"{advice} {within(one_line(decision.problem), 500)}"
-    marks = Hit.of(decision).warnings
-    if marks:
-        title += f" {marks}"
-    if len(decision.body) <= _WHOLE_BODY and not decision.source:
+        problem = within(one_line(decision.problem), _PROBLEM_BYTES)
+        return f"{title} (can't be read)", f"{advice} {problem}"
+    warnings = Hit.of(decision).warnings
+    if warnings:
+        title += f" {warnings}"
+    if len(decision.body) <= _LONGEST_WHOLE_BODY and not decision.source:
         text = " ".join(decision.body.split())
     else:
         text = f"{decision.gist} (`get_memory` has the rest.)".lstrip()

@@ -1,4 +1,4 @@
-"""Which worktrees an event concerns, and which of their files."""
+"""Finding the worktrees that an agent's event concerns, and the files in each that it touched."""
 
 from __future__ import annotations
 
@@ -12,10 +12,12 @@ from engram.base.system import changed_at, is_within, relative
 from engram.cache.worktree import clock_tick, may_be_sparse
 from engram.git.layout import Repo
 
-_SECOND = 10**9
+_NANOSECONDS_PER_SECOND = 10**9
 
 
 class Worktree(Row):
+    """A worktree, with the files in it that one event concerns."""
+
     repo: Repo
     paths: list[str]
     """The files that the tool reads or edits, from this worktree's root."""
@@ -24,9 +26,10 @@ class Worktree(Row):
 
 
 def repos_around(folder: str) -> list[Repo]:
-    """Return the repository that holds a folder, then any around that, such as a superproject.
+    """Return the repository that contains a folder, then any around that, such as a superproject.
 
-    A clone appears once. Its main worktree may hold a linked one, which is on another branch.
+    Each clone appears once, as its innermost worktree. A main worktree may contain a linked one,
+    which is on another branch.
     """
     repos: dict[str, Repo] = {}
     while repo := Repo.find(folder):
@@ -38,23 +41,29 @@ def repos_around(folder: str) -> list[Repo]:
 
 
 def has_memories(repo: Repo) -> bool:
+    """Tell whether a worktree has a memories folder, or may have one that is not checked out."""
     return os.path.isdir(repo.memories_dir) or may_be_sparse(repo)
 
 
 def home_among(repos: list[Repo]) -> Repo:
-    """Choose where the conversation is saved, so that a `cd` into a submodule does not lose it."""
+    """Choose which of some nested repositories a conversation's state is saved in.
+
+    It is the outermost one that has memories, so that a `cd` into a submodule does not lose the
+    state. If none has any, it is the innermost.
+    """
     return next(filter(has_memories, reversed(repos)), repos[0])
 
 
 def worktrees_for(current: list[Repo], paths: list[str], changed: list[str]) -> list[Worktree]:
-    """Sort absolute paths by worktree. `current` are the repositories around the agent's folder.
+    """Group the absolute paths in `paths` and `changed` by the worktrees that contain them.
 
-    Those are included too, unless a file is in another worktree of the same clone.
+    `current` are the repositories around the agent's folder. Each of those is returned too, even
+    with no files, unless a file is in another worktree of the same clone.
     """
     found: dict[str, Worktree] = {}
     around: dict[str, list[Repo]] = {}
 
-    def holders(path: str) -> Iterable[Worktree]:
+    def worktrees_containing(path: str) -> Iterable[Worktree]:
         folder = os.path.dirname(path)
         if folder not in around:
             around[folder] = repos_around(folder)
@@ -63,13 +72,13 @@ def worktrees_for(current: list[Repo], paths: list[str], changed: list[str]) -> 
         for repo in (*around[folder], *current):
             if is_within(path, repo.root):
                 by_clone.setdefault(repo.common_dir, repo)
-        return [found.setdefault(each.root, Worktree(each, [], [])) for each in by_clone.values()]
+        return [found.setdefault(repo.root, Worktree(repo, [], [])) for repo in by_clone.values()]
 
     for name in dict.fromkeys(name for path in paths for name in _names_of(path)):
-        for worktree in holders(name):
+        for worktree in worktrees_containing(name):
             worktree.paths.append(relative(name, worktree.repo.root))
     for path in changed:
-        for worktree in holders(path):
+        for worktree in worktrees_containing(path):
             worktree.changed.append(relative(path, worktree.repo.root))
     clones = {worktree.repo.common_dir for worktree in found.values()}
     others = (Worktree(repo, [], []) for repo in current if repo.common_dir not in clones)
@@ -91,6 +100,7 @@ def files_changed_since(repo: Repo, since: float, deadline: float) -> list[str]:
 
     That includes files that were then committed, but not those that a checkout or a pull brought.
     """
+    # This is imported late because only the events after a shell command need to run git.
     from engram.git.plumbing import Git
 
     git, paths, changed = Git(repo, offline=True, deadline=deadline), [], []
@@ -108,8 +118,11 @@ def files_changed_since(repo: Repo, since: float, deadline: float) -> list[str]:
 
 
 def _was_touched(path: str, since: float) -> bool:
-    """Go by the file's change time. For a deleted file, go by the nearest folder that is left."""
+    """Tell whether a file has changed since the time `since`, going by its change time.
+
+    For a deleted file, the nearest folder above it that still exists is used.
+    """
     while not os.path.lexists(path):
         path = os.path.dirname(path)
     changed = changed_at(os.lstat(path))
-    return changed + clock_tick(changed) >= since * _SECOND
+    return changed + clock_tick(changed) >= since * _NANOSECONDS_PER_SECOND
