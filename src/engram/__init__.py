@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from engram.jobs.stale.run import Stale as Stale
     from engram.jobs.status import Counts as Counts
     from engram.jobs.status import Status as Status
-    from engram.memory.applied import Memory as Memory
     from engram.memory.file import MemoryFile as MemoryFile
     from engram.memory.findings import Finding as Finding
     from engram.memory.findings import Results as Results
+    from engram.memory.stored import Memory as Memory
     from engram.recall.context import Context as Context
     from engram.search.hits import Hit as Hit
     from engram.search.hits import Recollection as Recollection

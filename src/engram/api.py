@@ -114,7 +114,7 @@ class Engram:
         if not query.strip():
             return self._read(lambda store: Results(recent(store, selection)), ref)
         # The embedder may be slow, so it is asked before the cache is opened.
-        compare, failure = self._with_vectors(lambda index: index.comparer(parsed.text))
+        compare, failure = self._with_vectors(lambda index: index.prepare_query(parsed.text))
 
         def answer(store: Store) -> Results[engram.Hit]:
             similarities = compare(store) if compare else None
@@ -181,9 +181,9 @@ class Engram:
 
     def retire(self, id: int | str, why: str) -> engram.Remembered:
         """End a decision by writing a memory that supersedes it and says why. Edit no file."""
-        from engram.jobs.remember import retirement, save
+        from engram.jobs.remember import draft_retirement, save
 
-        memory = self._cache.read(lambda store: retirement(self.repo, store, id, why))
+        memory = self._cache.read(lambda store: draft_retirement(self.repo, store, id, why))
         return self._with_problems(save(self.repo, self._cache, memory, reuse=True))
 
     def counts(self) -> engram.Counts:
@@ -273,7 +273,7 @@ class Engram:
         from engram.git.plumbing import Git
 
         source = Snapshot.of_commit(Git(self.repo), ref)
-        return Cache.kept_as(self.repo, "ref", source, indexed=True, track=self._track)
+        return Cache.named(self.repo, "ref", source, indexed=True, track=self._track)
 
     def _read(self, query: Callable[[Store], A], ref: str | None = None) -> A:
         """Run `query` on the up-to-date store of the working tree, or of the commit `ref`.

@@ -13,7 +13,7 @@ _MODULE_BY_NAME = {
     "Finding": "memory.findings",
     "Hit": "search.hits",
     "LogEntry": "jobs.log",
-    "Memory": "memory.applied",
+    "Memory": "memory.stored",
     "MemoryFile": "memory.file",
     "MemoryNotFoundError": "base.errors",
     "ParseError": "base.errors",

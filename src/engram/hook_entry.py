@@ -36,9 +36,9 @@ def run(work: str, url: str = "", updates: str | None = None, *, mend: bool = Fa
     try:
         repo = Repo.discover()
         if mend and work != "prove":
-            from engram.githooks.scripts_folder import mend_scripts
+            from engram.githooks.scripts_folder import repair_scripts
 
-            mend_scripts(repo)
+            repair_scripts(repo)
         if work == "sync":
             return _sync(repo, None)
         if work == "sync-named":
@@ -106,9 +106,9 @@ def _self_test() -> int:
 
     `engram hook status` uses this to prove that the hooks reach a working engram.
     """
-    from engram.jobs.check import sees_a_duplicate
+    from engram.jobs.check import passes_self_test
 
-    return REFUSE if sees_a_duplicate() else 0
+    return REFUSE if passes_self_test() else 0
 
 
 def _refuse_if_errors(repo: Repo, findings: list[Finding], refusal: str) -> int:

@@ -95,7 +95,7 @@ def glob(data):
     path, *globs = data.decode(errors="replace").split("\n")
     path, globs = "/".join(filter(None, path.split("/"))), MemoryFile(1, "T", paths=globs).paths
     files = Files([path, *(f"other/{number}.py" for number in range(20))])
-    files.fit_of(globs)
+    files.best_narrowness(globs)
     if path and path in files.covered_by(globs):
         assert keys_of_globs(globs) & keys_of_path(path)
 

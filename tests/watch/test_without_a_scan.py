@@ -103,7 +103,7 @@ def test_lost_events_and_odd_entries_give_what_a_scan_does(project):
 
 
 def test_an_unproven_file_system_is_scanned(project, scans, monkeypatch):
-    monkeypatch.setattr(journal, "_PROVEN", ())
+    monkeypatch.setattr(journal, "_RELIABLE_FILE_SYSTEMS", ())
     assert Engram(project.root, watch=True).get(A)
     assert scans
 
@@ -115,7 +115,9 @@ def test_write_then_read_at_once(project, watcher, monkeypatch):
 
 
 def test_journals_keep_to_their_share_of_the_watches(project, tmp_path, monkeypatch):
-    monkeypatch.setattr(journal, "_LIMIT", project.put(tmp_path / "limit", str(3 * SIZE)))
+    monkeypatch.setattr(
+        journal, "_WATCH_LIMIT_FILE", project.put(tmp_path / "limit", str(3 * SIZE))
+    )
     repo = project.api.repo
     assert journal.Journal(repo, journal.SHARE_OF_A_READER).fingerprint() is None
     assert journal.Journal(repo).fingerprint(taken=SIZE) is None

@@ -8,13 +8,13 @@ from itertools import chain, islice
 
 from engram.agents.conversation import Delivered
 from engram.agents.statements import Statement, as_plain_text, state
-from engram.base.text import size_of, within
+from engram.base.text import shorten_to_bytes, size_of
 from engram.cache.store import Store
 from engram.git.layout import Repo
-from engram.memory.applied import Memory
 from engram.memory.names import format_id
 from engram.memory.scope import Files
 from engram.memory.status import REJECTED, RETIRED
+from engram.memory.stored import Memory
 from engram.recall.commit_index import CommitIndex, with_commit_index
 from engram.recall.moves import Moves
 from engram.recall.run import declared, recall
@@ -64,7 +64,7 @@ class News:
             if listed["snippet"] and (memory := self._store.get(listed["id"])):
                 is_index_entry = listed["reason"] != "paths"
                 self.delivered.note_printed(state(memory, ""), is_index_entry=is_index_entry)
-        return within(as_plain_text(context.text), room)
+        return shorten_to_bytes(as_plain_text(context.text), room)
 
     def unread_before_edit(self, paths: list[str], room: int) -> str:
         """Return the text of the decisions that govern `paths` and that the model has not read.
@@ -166,7 +166,7 @@ class News:
         lines = [_CHANGED, *ended[:_MOST_ENDED]]
         if len(ended) > _MOST_ENDED:
             lines.append(f"- and {len(ended) - _MOST_ENDED} more")
-        heading = within(as_plain_text("\n".join(lines)), room)
+        heading = shorten_to_bytes(as_plain_text("\n".join(lines)), room)
         return (
             self._under_heading(f"{heading}\nAs things stand now:", updates.values(), room)
             or heading
@@ -230,7 +230,7 @@ class News:
 
     def _current_versions(self, ids: list[int]) -> Iterator[Memory]:
         """Yield the memory for each id, or the latest memories that have superseded it."""
-        ends = (end for each in ids for end in self._store.current(each) or [each])
+        ends = (end for each in ids for end in self._store.latest_successors(each) or [each])
         return filter(None, map(self._store.get, ends))
 
     def _under_heading(self, heading: str, statements: Iterable[Statement], room: int) -> str:
@@ -248,7 +248,7 @@ class News:
             text = statement.describe()
             if size_of(text) > room and (lines or room < _LEAST_ROOM):
                 break
-            lines.append(within(text, room))
+            lines.append(shorten_to_bytes(text, room))
             room -= size_of(lines[-1]) + 1
             self.delivered.note_printed(statement)
         return lines

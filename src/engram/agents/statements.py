@@ -7,10 +7,10 @@ from collections.abc import Callable
 from zlib import crc32
 
 from engram.base.record import Row
-from engram.base.text import one_line, printable, within
-from engram.memory.applied import Memory
+from engram.base.text import one_line, printable, shorten_to_bytes
 from engram.memory.names import format_id
 from engram.memory.status import REJECTED
+from engram.memory.stored import Memory
 from engram.recall.unreadable import Unreadable
 
 _LONGEST_WHOLE_BODY = 400
@@ -43,7 +43,7 @@ def state(decision: Memory | Unreadable, reason: str) -> Statement:
 
     def describe() -> str:
         title, text = _title_and_text(decision)
-        line = f"- {title} [{format_id(decision.id)}; {within(one_line(reason), _REASON_BYTES)}]"
+        line = f"- {title} [{format_id(decision.id)}; {shorten_to_bytes(one_line(reason), _REASON_BYTES)}]"
         return as_plain_text(f"{line}\n  {text}" if text else line)
 
     digest = crc32(content.encode(errors="replace"))
@@ -65,10 +65,10 @@ def _title_and_text(decision: Memory | Unreadable) -> tuple[str, str]:
     # This is imported late because most hook events print no statement, and must be fast.
     from engram.search.hits import Hit
 
-    title = within(decision.title, _TITLE_BYTES)
+    title = shorten_to_bytes(decision.title, _TITLE_BYTES)
     if isinstance(decision, Unreadable):
         advice = "It may still hold, so open the file yourself, and tell the user."
-        problem = within(one_line(decision.problem), _PROBLEM_BYTES)
+        problem = shorten_to_bytes(one_line(decision.problem), _PROBLEM_BYTES)
         return f"{title} (can't be read)", f"{advice} {problem}"
     warnings = Hit.of(decision).warnings
     if warnings:

@@ -40,7 +40,7 @@ def size_of(text: str) -> int:
     return len(printable(text).encode())
 
 
-def within(text: str, most_bytes: int) -> str:
+def shorten_to_bytes(text: str, most_bytes: int) -> str:
     """Cut `text` to at most `most_bytes` printed bytes, ending with an ellipsis if it was cut."""
     if size_of(text) <= most_bytes:
         return text

@@ -16,11 +16,11 @@ from engram.cache.database import IN_MEMORY
 from engram.cache.guard import (
     file_to_use,
     intact_seal,
-    is_another_versions,
+    is_sealed_by_another_version,
     note_takeover,
     write_and_seal,
 )
-from engram.cache.schema import LISTING_KEY
+from engram.cache.schema import FINGERPRINT_KEY
 from engram.cache.store import Store
 from engram.cache.sync import Sync, SyncResult, stale_names
 from engram.cache.watcher_client import ask_watcher
@@ -97,7 +97,7 @@ class Cache:
         return cls(files_of(repo), path, track=track, known_fingerprint=ask)
 
     @classmethod
-    def kept_as(
+    def named(
         cls,
         repo: Repo,
         name: str,
@@ -174,12 +174,12 @@ class Cache:
         seal = _require_seal(path)
         # A small store keeps no fingerprint. The current one is asked for outside any
         # transaction, so that no writer has to wait for the reply.
-        has_fingerprint = self._readers.read(path, seal, lambda store: store.meta(LISTING_KEY))
+        has_fingerprint = self._readers.read(path, seal, lambda store: store.meta(FINGERPRINT_KEY))
         if not has_fingerprint or (fingerprint := self._known_fingerprint()) is None:
             raise _OutOfDateError
 
         def answer_if_equal(store: Store) -> T:
-            if store.meta(LISTING_KEY) != str(fingerprint):
+            if store.meta(FINGERPRINT_KEY) != str(fingerprint):
                 raise _OutOfDateError
             return answer(store)
 
@@ -232,7 +232,7 @@ class Cache:
         """Call `write` on the store at `path` under the writers' lock, then seal the file."""
 
         def open_store() -> Store:
-            if is_another_versions(path):
+            if is_sealed_by_another_version(path):
                 note_takeover(path)
             return Store(path, indexed=self._indexed, patience=patience)
 

@@ -105,7 +105,7 @@ def write_and_seal(
         ) from error
 
 
-def is_another_versions(path: str) -> bool:
+def is_sealed_by_another_version(path: str) -> bool:
     """Tell whether the cache file at `path` was last sealed by another version of engram."""
     seal = _read_seal(path)
     return bool(seal.stamp) and seal.version != _VERSION
@@ -223,7 +223,11 @@ def file_to_use(usual: str) -> str:
     still writes to it. This version then keeps to a file of its own, so that the two don't rebuild
     the cache in turns.
     """
-    if is_another_versions(usual) and os.path.exists(own := _own_file(usual)) and _is_in_use(usual):
+    if (
+        is_sealed_by_another_version(usual)
+        and os.path.exists(own := _own_file(usual))
+        and _is_in_use(usual)
+    ):
         return own
     return usual
 

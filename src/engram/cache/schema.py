@@ -11,7 +11,7 @@ Any release may parse or index files differently, so each has caches of its own.
 SUPERSEDED_OR_CONTESTED = "WHERE (superseded_by IS NOT NULL OR contested_with != '')"
 """The WHERE clause that a query must have for SQLite to use the partial index `judged`."""
 
-LISTING_KEY = "listing"
+FINGERPRINT_KEY = "listing"
 """The key in `engram_meta` under which the fingerprint of all stored signatures is kept.
 
 Triggers delete the fingerprint on any write to `memories`, and only a sync stores it again.
@@ -50,7 +50,7 @@ TABLES = [
     "CREATE TABLE engram_meta (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID",
     *(
         f"""CREATE TRIGGER unlisted_by_{change} AFTER {change} ON memories
-            BEGIN DELETE FROM engram_meta WHERE key = '{LISTING_KEY}'; END"""
+            BEGIN DELETE FROM engram_meta WHERE key = '{FINGERPRINT_KEY}'; END"""
         for change in ("insert", "update", "delete")
     ),
 ]

@@ -66,7 +66,7 @@ class Snapshot(Source):
     @classmethod
     def of_commit(cls, git: Git, revision: str) -> Snapshot:
         """Return the memory files in the commit that `revision` names."""
-        commit = git.commit(revision)
+        commit = git.require_commit(revision)
         return cls(git, git.tree(commit, _PARENT), commit)
 
     @classmethod
@@ -120,7 +120,7 @@ def texts_of(git: Git, files: list[TreeEntry], largest: int) -> Iterator[bytes |
 
     A blob of more than `largest` bytes gives an error.
     """
-    absent = git.out_of_reach([file.blob for file in files])
+    absent = git.unfetchable_blobs([file.blob for file in files])
     blobs = git.blobs([file.blob for file in files if file.blob not in absent], largest)
     filters = git.conversions(files) if files and git.repo.may_convert(MEMORIES) else {}
     for file in files:

@@ -16,11 +16,11 @@ from engram.cache.schema import SUPERSEDED_OR_CONTESTED, ids_in, lines_in
 from engram.cache.source import UNTRUSTED, Signature
 from engram.cache.sync_tables import SyncTables
 from engram.cache.terms import added_terms
-from engram.memory.applied import Memory
 from engram.memory.file import MemoryFile
 from engram.memory.findings import Finding
 from engram.memory.names import format_id, path_of
 from engram.memory.status import RETIRED
+from engram.memory.stored import Memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ class Store:
         rows = self.database.rows("SELECT newer FROM links WHERE older = ?", memory_id)
         return sorted(newer for (newer,) in rows)
 
-    def current(self, memory_id: int) -> list[int]:
+    def latest_successors(self, memory_id: int) -> list[int]:
         """Return the ids at the ends of the chains of successors that start at a memory.
 
         These are the memories that replace it today. The list is empty if it is not superseded.
@@ -171,7 +171,7 @@ class Store:
         """Return the memories that were imported from the document at `source`, oldest first."""
         return list(self._select("WHERE source = ? ORDER BY id", source))
 
-    def filed_under(self, keys: Iterable[str]) -> list[tuple[str, int, str]]:
+    def imported_with_keys(self, keys: Iterable[str]) -> list[tuple[str, int, str]]:
         """Return (key, memory id, imported document) for each memory stored under one of `keys`.
 
         This finds the imported memories that a citation of a record may refer to.

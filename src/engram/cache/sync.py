@@ -7,7 +7,7 @@ from collections.abc import Collection
 from engram.base.errors import DuplicateIdError, ParseError, only_engram_errors
 from engram.base.progress import untracked
 from engram.base.record import Record
-from engram.cache.schema import LISTING_KEY
+from engram.cache.schema import FINGERPRINT_KEY
 from engram.cache.source import Source, fingerprint
 from engram.cache.worktree import WorkingTree
 from engram.memory.findings import ERRORS, LEFT_OUT, UNREAD, Answer, Finding
@@ -129,7 +129,7 @@ class Sync:
         # Shutting readers out from the start means waiting for a lock only once, before any work.
         with store.database.transaction("EXCLUSIVE"):
             changes = SyncTransaction(store, stale)
-            previous, before = store.meta(LISTING_KEY), store.tables.signatures(changes.names)
+            previous, before = store.meta(FINGERPRINT_KEY), store.tables.signatures(changes.names)
             parse = parse_for_check if self._for_check else parse_file
             parsed_files = map(parse, self._source.read(changes.names))
             changes.apply(self._track(parsed_files, len(changes.names), "Syncing"))
@@ -145,10 +145,10 @@ class Sync:
         store = self._store
         if previous:
             total = int(previous) - fingerprint(before) + fingerprint(after)
-            if str(total) != store.meta(LISTING_KEY):
-                store.set_meta(LISTING_KEY, str(total))
+            if str(total) != store.meta(FINGERPRINT_KEY):
+                store.set_meta(FINGERPRINT_KEY, str(total))
         elif store.size() >= _WORTH_A_FINGERPRINT:
-            store.set_meta(LISTING_KEY, str(fingerprint(store.tables.signatures())))
+            store.set_meta(FINGERPRINT_KEY, str(fingerprint(store.tables.signatures())))
 
 
 def stale_names(
@@ -158,7 +158,11 @@ def stale_names(
 
     If `listing` covers only some names, `among` must say which.
     """
-    if among is None and (kept := store.meta(LISTING_KEY)) and int(kept) == fingerprint(listing):
+    if (
+        among is None
+        and (kept := store.meta(FINGERPRINT_KEY))
+        and int(kept) == fingerprint(listing)
+    ):
         return []
     stored = store.tables.signatures(among)
     stale = [name for name, signature in listing.items() if stored.get(name) != signature]

@@ -56,14 +56,14 @@ def _run(arguments: list[str]) -> int:
             answer(agent)
             return 0
     from engram.cli.parser import parse
-    from engram.githooks.scripts_folder import mend_scripts
+    from engram.githooks.scripts_folder import repair_scripts
 
     options = parse(arguments)
     if options.directory:
         _change_directory(options.directory)
     if repo := Repo.find("."):
         # The commands that report on the hooks must be able to show damage, so they don't mend it.
-        mend_scripts(repo, only_after_upgrade=options.command in ("hook", "doctor"))
+        repair_scripts(repo, only_after_upgrade=options.command in ("hook", "doctor"))
     return int(options.run(options) or 0)
 
 

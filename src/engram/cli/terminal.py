@@ -22,7 +22,7 @@ from engram.base.text import printable
 from engram.memory.names import format_id
 
 if TYPE_CHECKING:
-    from engram.memory.applied import Memory
+    from engram.memory.stored import Memory
     from engram.search.hits import Hit
 
 T = TypeVar("T")

@@ -73,7 +73,7 @@ class History:
         options = ("--date-order", "--full-history", "--sparse", "--no-renames", "--numstat")
         return self._log(*options, "HEAD", paths=paths)
 
-    def writing(self, text: str, path: str, starts: list[str]) -> Iterator[Commit]:
+    def commits_changing_text(self, text: str, path: str, starts: list[str]) -> Iterator[Commit]:
         """Yield the commits that added `text` to the file at `path`, or removed it from that file.
 
         Only the commits that the revisions in `starts` reach are searched.

@@ -100,7 +100,7 @@ class Repo:
         """
         if self._is_trusted_by_git or (is_own(self.root) and is_own(self.git_dir)):
             return True
-        self._is_trusted_by_git = self.runner().ask("rev-parse", "--git-dir") is not None
+        self._is_trusted_by_git = self.runner().text_or_none("rev-parse", "--git-dir") is not None
         return self._is_trusted_by_git
 
     def require_trust(self) -> None:

@@ -39,11 +39,11 @@ class Git:
 
     def config(self, name: str) -> str | None:
         """Return the value of a git config setting, or None if it is not set."""
-        return self.runner.ask("config", name)
+        return self.runner.text_or_none("config", name)
 
     def settings(self, pattern: str) -> dict[str, str]:
         """Return, by name, the git config settings whose names match a regular expression."""
-        found = self.runner.ask("config", "-z", "--get-regexp", pattern) or ""
+        found = self.runner.text_or_none("config", "-z", "--get-regexp", pattern) or ""
         return dict(entry.partition("\n")[::2] for entry in found.split("\0")[:-1])
 
     def configure(self, name: str, value: str) -> None:
@@ -61,29 +61,31 @@ class Git:
         """
         return [
             line
-            for line in (self.runner.ask("hook", "list", event) or "").split("\n")
+            for line in (self.runner.text_or_none("hook", "list", event) or "").split("\n")
             if "\t" not in line
         ]
 
     def path_setting(self, name: str) -> Setting | None:
         """Return a git config setting, expanded as a path, with its scope, or None if unset."""
-        found = self.runner.ask("config", "--show-scope", "--type=path", name)
+        found = self.runner.text_or_none("config", "--show-scope", "--type=path", name)
         return None if found is None else Setting(*found.split("\t", 1))
 
     def program(self, kind: str) -> str | None:
         """Return the shell command that git uses as its "EDITOR" or "PAGER", as `kind` says."""
-        return self.runner.ask("var", f"GIT_{kind}")
+        return self.runner.text_or_none("var", f"GIT_{kind}")
 
     def ignores(self, path: str) -> bool:
         """Tell whether git's ignore rules match `path`, even if the file is tracked."""
-        return bool(self.runner.ask("check-ignore", "--no-index", path))
+        return bool(self.runner.text_or_none("check-ignore", "--no-index", path))
 
     def find_commit(self, revision: str) -> str | None:
         """Return the id of the commit that a revision names, or None if it names no commit."""
         if revision.startswith(("-", "^")) or "\0" in revision:
             return None
         if revision not in self._resolved:
-            found = self.runner.ask("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}")
+            found = self.runner.text_or_none(
+                "rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}"
+            )
             self._resolved[revision] = found
         return self._resolved[revision]
 
@@ -93,7 +95,7 @@ class Git:
         An id is left out if this clone has no such commit.
         """
         asked = as_lines(f"{name}^{{commit}}" for name in ids)
-        found = self.runner.line("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n")
+        found = self.runner.text("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n")
         # For an id that it can't resolve, git prints "<name> missing".
         return {name: commit for name, commit in zip(ids, found, strict=False) if " " not in commit}
 
@@ -103,14 +105,14 @@ class Git:
         The result is empty if the remote can't be asked.
         """
         # A `url.*.insteadOf` setting could send the question to a mirror, which may hold more.
-        if self.runner.ask("ls-remote", "--get-url", "--", url) != url:
+        if self.runner.text_or_none("ls-remote", "--get-url", "--", url) != url:
             return {}
-        lines = (self.runner.ask("ls-remote", "--", url) or "").splitlines()
+        lines = (self.runner.text_or_none("ls-remote", "--", url) or "").splitlines()
         return {ref: tip for tip, _, ref in (line.partition("\t") for line in lines)}
 
     def tracked_branches(self) -> set[str]:
         """Return the name that each remote-tracking branch has on its remote."""
-        names = self.runner.line("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")
+        names = self.runner.text("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")
         return {f"refs/heads/{name}" for name in names.splitlines()}
 
     def fetch_objects(self, url: str, refs: list[str]) -> None:
@@ -123,7 +125,7 @@ class Git:
 
     def parents(self, commit: str) -> list[str]:
         """Return the ids of a commit's parents."""
-        return self.runner.line("rev-parse", f"{commit}^@").split()
+        return self.runner.text("rev-parse", f"{commit}^@").split()
 
     def parents_of_next_commit(self) -> list[str]:
         """Return the ids of HEAD and of any commits that are being merged into it."""
@@ -136,7 +138,7 @@ class Git:
             names += file.read().decode(errors="replace").split()
         return list(self.find_commits(["HEAD", *names]).values())
 
-    def commit(self, revision: str) -> str:
+    def require_commit(self, revision: str) -> str:
         """Return the id of the commit that a revision names, or raise a helpful error.
 
         Unlike the text that a user typed, the id is safe to pass to any git command.
@@ -153,7 +155,9 @@ class Git:
 
     def merge_base(self, one: str, other: str) -> str:
         """Return the id of the merge base of two revisions, or raise an error if they have none."""
-        if base := self.runner.ask("merge-base", self.commit(one), self.commit(other)):
+        if base := self.runner.text_or_none(
+            "merge-base", self.require_commit(one), self.require_commit(other)
+        ):
             self._resolved[base] = base
             return base
         remedy = (
@@ -166,7 +170,11 @@ class Git:
     def branch_point(self) -> str | None:
         """Return the id of the commit at which HEAD left the default branch, or None if unknown."""
         base = self.default_branch()
-        return self.runner.ask("merge-base", self.commit(base), "HEAD") if base else None
+        return (
+            self.runner.text_or_none("merge-base", self.require_commit(base), "HEAD")
+            if base
+            else None
+        )
 
     def default_branch(self) -> str | None:
         """Guess the name of the repository's default branch, or return None if no guess exists.
@@ -183,7 +191,7 @@ class Git:
         with open(os.path.join(self.repo.git_dir, "HEAD"), "rb") as file:
             head = file.read().decode(errors="replace").strip()
         if head.endswith("/.invalid"):  # With reftable the file is a placeholder.
-            return self.runner.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+            return self.runner.text_or_none("symbolic-ref", "--quiet", "--short", "HEAD")
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
 
     def uncommitted(self, *pathspecs: str) -> list[str]:
@@ -201,7 +209,9 @@ class Git:
         paths = self.uncommitted() if head is None else []
         if start:
             options = ("-r", "--name-only", "--no-renames")
-            paths += self.runner.paths("diff-tree", *options, start, self.commit(head or "HEAD"))
+            paths += self.runner.paths(
+                "diff-tree", *options, start, self.require_commit(head or "HEAD")
+            )
         return paths
 
     def committed_since(self, seconds: float) -> list[str]:
@@ -224,9 +234,9 @@ class Git:
         if not commits:
             return deleted
         # Git takes the second id of a line for the parent, so those files show as added.
-        pairs = as_lines(f"{commit} {self.commit('HEAD')}" for commit in commits)
+        pairs = as_lines(f"{commit} {self.require_commit('HEAD')}" for commit in commits)
         options = ("--stdin", "-z", "-r", "--raw", "--no-renames", "--diff-filter=A")
-        fields, commit = iter(self.runner.line("diff-tree", *options, stdin=pairs).split("\0")), ""
+        fields, commit = iter(self.runner.text("diff-tree", *options, stdin=pairs).split("\0")), ""
         for field in fields:
             if field.startswith(":"):
                 deleted[commit].add(read_change(field, fields).path)
@@ -240,14 +250,14 @@ class Git:
         fields = iter(self.runner.paths("diff-index", *options, "HEAD", "--"))
         return [read_change(header, fields) for header in fields]
 
-    def files_holding(self, text: str) -> list[str]:
+    def files_containing(self, text: str) -> list[str]:
         """Return the paths of the worktree's text files that contain `text`.
 
         Untracked files are searched too, unless git ignores them.
         """
         # With `submodule.recurse` set, git would refuse `--untracked`.
         options = ("-z", "-lIF", "--untracked", "--no-recurse-submodules", "--no-textconv")
-        found = self.runner.ask("grep", *options, "--no-color", "-e", text)
+        found = self.runner.text_or_none("grep", *options, "--no-color", "-e", text)
         return (found or "").split("\0")[:-1]
 
     def files(self, *folders: str) -> list[str]:
@@ -267,7 +277,7 @@ class Git:
         The list is empty on a branch that has no commit yet.
         """
         options = (f"--max-count={most}", "--ignore-missing")
-        return self.runner.line("rev-list", *options, "HEAD", "--").split()
+        return self.runner.text("rev-list", *options, "HEAD", "--").split()
 
     def read_commits(self, ids: list[str], *, only_exact_renames: bool) -> list[Commit]:
         """Read the commits with the given ids, in that order, with their changes and renames.
@@ -285,7 +295,7 @@ class Git:
             return commits[:-1] or commits
 
     def is_shallow(self) -> bool:
-        return self.runner.line("rev-parse", "--is-shallow-repository") == "true"
+        return self.runner.text("rev-parse", "--is-shallow-repository") == "true"
 
     # The methods below deal with the files in commits and in the index, and with their content.
 
@@ -331,7 +341,7 @@ class Git:
         lines = self._objects_at(places)
         return [line[5:].decode() if line.startswith(b"blob ") else "" for line in lines]
 
-    def exist(self, places: list[tuple[str, str]]) -> list[bool]:
+    def paths_exist(self, places: list[tuple[str, str]]) -> list[bool]:
         """Tell for each (commit, path) pair whether the commit has a file or folder at the path."""
         return [not line.endswith(b" missing") for line in self._objects_at(places)]
 
@@ -345,7 +355,7 @@ class Git:
 
     def write_blob(self, content: bytes, path: bytes) -> str:
         """Store `content` as a blob, through the filters for `path`, and return its id."""
-        return self.runner.line("hash-object", "-w", "--stdin", b"--path=" + path, stdin=content)
+        return self.runner.text("hash-object", "-w", "--stdin", b"--path=" + path, stdin=content)
 
     def restage(self, replacements: dict[TreeEntry, TreeEntry]) -> None:
         """Replace entries in git's index: each key of `replacements` gives way to its value.
@@ -360,14 +370,14 @@ class Git:
         )
         if replacements:
             self.runner.run("update-index", "-z", "--index-info", stdin=b"".join(lines))
-            self.runner.ask("update-index", "-q", "--refresh")
+            self.runner.text_or_none("update-index", "-q", "--refresh")
 
     def is_partial(self) -> bool:
         """Tell whether this is a partial clone, which fetches some objects only on demand."""
         packs = list_folder(os.path.join(self.repo.common_dir, "objects", "pack"))
         return any(".promisor" in pack for pack in packs)
 
-    def out_of_reach(self, blobs: list[str]) -> set[str]:
+    def unfetchable_blobs(self, blobs: list[str]) -> set[str]:
         """Return the ids in `blobs` that this partial clone lacks and may not fetch.
 
         The set is empty for a full clone, and when fetching is allowed.
@@ -375,7 +385,7 @@ class Git:
         if not self.runner.offline or not self.is_partial():
             return set()
         options = ("--objects", "--no-walk", "--ignore-missing", "--missing=allow-any", "--stdin")
-        present = self.runner.line("rev-list", *options, stdin=as_lines(blobs)).split()
+        present = self.runner.text("rev-list", *options, stdin=as_lines(blobs)).split()
         return set(blobs) - set(present)
 
     def conversions(self, files: list[TreeEntry]) -> dict[bytes, str]:
@@ -402,7 +412,9 @@ class Git:
         """
         options = ("-r", "--name-only", "--no-textconv", "-Gfilter|working-tree-encoding")
         return bool(
-            self.runner.ask("diff-tree", *options, "HEAD", commit, "--", *attribute_files(folder))
+            self.runner.text_or_none(
+                "diff-tree", *options, "HEAD", commit, "--", *attribute_files(folder)
+            )
         )
 
     def as_checked_out(self, file: TreeEntry) -> bytes | None:
@@ -418,7 +430,7 @@ class Git:
     def commits_changing(self, tips: list[str], known: list[str], *paths: str) -> list[str]:
         """Return the ids of commits that change `paths`, reachable from `tips` but not `known`."""
         wanted = as_lines([*tips, *(f"^{commit}" for commit in known)])
-        return self.runner.line(
+        return self.runner.text(
             "rev-list", "--stdin", "--full-history", "--", *paths, stdin=wanted
         ).split()
 
@@ -430,7 +442,7 @@ class Git:
         commits = as_lines(self.commits_changing(tips, known, folder))
         options = ("--stdin", "-z", "-r", "-c", "--raw", "--root", "--no-abbrev", "--no-renames")
         fields = iter(
-            self.runner.line("diff-tree", *options, "--", folder, stdin=commits).split("\0")
+            self.runner.text("diff-tree", *options, "--", folder, stdin=commits).split("\0")
         )
         written, commit = {}, ""
         for field in fields:

@@ -76,14 +76,14 @@ class Runner:
         An older git fails on options that it does not know, and that failure must not be taken for
         the answer "no".
         """
-        line = self.line("version")
+        line = self.text("version")
         if self.version() < _OLDEST_GIT:
             raise SurroundingsError(f"{line} is too old; install git 2.26 or later")
         return line
 
     def version(self) -> tuple[int, ...]:
         """Return git's major and minor version numbers."""
-        return tuple(map(int, self.line("version").split()[2].split(".")[:2]))
+        return tuple(map(int, self.text("version").split()[2].split(".")[:2]))
 
     def run(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
         """Run a git command and return its output as bytes. Raise `GitError` if it fails."""
@@ -155,17 +155,17 @@ class Runner:
             environment["GIT_NO_LAZY_FETCH"] = "1"
         return environment
 
-    def line(self, *arguments: str | bytes, stdin: bytes = b"") -> str:
+    def text(self, *arguments: str | bytes, stdin: bytes = b"") -> str:
         """Run a git command and return its output as text, without the final newline."""
         return to_text(self.run(*arguments, stdin=stdin)).removesuffix("\n")
 
-    def ask(self, *arguments: str | bytes) -> str | None:
+    def text_or_none(self, *arguments: str | bytes) -> str | None:
         """Run a git command and return its output as text, or None if the command fails.
 
         This suits commands that fail in order to say "no" or "not found".
         """
         try:
-            return self.line(*arguments)
+            return self.text(*arguments)
         except GitError:
             return None
 

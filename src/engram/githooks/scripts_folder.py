@@ -95,7 +95,7 @@ class ScriptsFolder:
         return to_bytes("".join(f"engram_{key}={quote(text)}\n" for key, text in values.items()))
 
 
-def mend_scripts(repo: Repo, *, only_after_upgrade: bool = False) -> None:
+def repair_scripts(repo: Repo, *, only_after_upgrade: bool = False) -> None:
     """Rewrite a clone's hook scripts if they are damaged, or start an older or missing engram.
 
     Intact scripts that start another engram, which is no older, are left as they are. With

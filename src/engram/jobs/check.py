@@ -80,7 +80,7 @@ def _cache_for(repo: Repo, source: Source, track: Track) -> Cache:
     Findings are kept so that a check, a commit or a push pays only for what has changed.
     """
     name = "staged" if source.signs_by_content else "checked"
-    return Cache.kept_as(repo, name, source, for_check=True, track=track)
+    return Cache.named(repo, name, source, for_check=True, track=track)
 
 
 def newcomers_first(repo: Repo, findings: list[Finding]) -> list[Finding]:
@@ -98,7 +98,7 @@ def newcomers_first(repo: Repo, findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda found: [found.file_path in tree for tree in trees])
 
 
-def sees_a_duplicate() -> bool:
+def passes_self_test() -> bool:
     """Tell whether the check reports a duplicate id in two made-up files that share one.
 
     A hook runs this self-test to prove that the engram which it reaches works.

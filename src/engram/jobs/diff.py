@@ -18,10 +18,10 @@ from engram.cache.sync_tables import Link
 from engram.cache.worktree import files_of
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
-from engram.memory.applied import Memory
 from engram.memory.findings import Answer, Finding
 from engram.memory.names import id_in_name
 from engram.memory.scope import Files
+from engram.memory.stored import Memory
 from engram.recall.commit_index import SECONDS_FOR_HISTORY, CommitIndex, with_commit_index
 from engram.recall.coverage import covering, without_memories
 from engram.recall.moves import MovedMatch, Moves
@@ -73,14 +73,14 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
     names = {to_bytes(os.path.basename(p)) for p in paths if os.path.dirname(p) == MEMORIES}
     # The diff is what a sync from the merge base's memories to the head's would do.
     with Store(IN_MEMORY, indexed=False) as store:
-        Cache.kept_as(repo, "base", old).read(lambda kept: kept.database.copy_into(store.database))
+        Cache.named(repo, "base", old).read(lambda kept: kept.database.copy_into(store.database))
         before = _get_all(store, {found for found in map(id_in_name, names) if found is not None})
         links_before = store.tables.links.rows()
         result = Sync(new, store).apply(among=names)
         store.origins = new.origins()
         code = Files.of(repo, without_memories(paths))
         files = {memory.id: code.covered_by(memory.paths) for memory in covering(store, code)}
-        moved, notice = _moved_matches(repo, store, code, but_for=files.keys())
+        moved, notice = _moved_matches(repo, store, code, excluding=files.keys())
         files.update((match.memory.id, match.files) for match in moved)
         difference = Diff(
             added=_get_all(store, result.applied),
@@ -97,18 +97,18 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
 
 
 def _moved_matches(
-    repo: Repo, store: Store, code: Files, but_for: Container[int]
+    repo: Repo, store: Store, code: Files, excluding: Container[int]
 ) -> tuple[list[MovedMatch], str | None]:
     """Return the memories that govern files in `code` only because their own files moved there.
 
-    The ids in `but_for` are left out. The second value is a notice for the user if there was no
+    The ids in `excluding` are left out. The second value is a notice for the user if there was no
     time to index all commits.
     """
     if not code.paths or not store.has_paths():
         return [], None
 
     def ask(commits: CommitIndex) -> tuple[list[MovedMatch], str | None]:
-        return list(Moves(repo, commits).matches(store, code, but_for)), commits.notice
+        return list(Moves(repo, commits).matches(store, code, excluding)), commits.notice
 
     return with_commit_index(repo, ask, lambda: time.monotonic() + SECONDS_FOR_HISTORY)
 

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from engram.base.text import one_line, printable, shorten
 from engram.jobs.diff import Diff
-from engram.memory.applied import Memory
 from engram.memory.names import format_id, format_ids
 from engram.memory.status import ACCEPTED, describe_status
+from engram.memory.stored import Memory
 
 NOTHING = "No decisions change, and none covers the code that does."
 _MAX_ROWS, _MAX_FILES = 100, 5

@@ -150,7 +150,9 @@ def _embedder(repo: Repo) -> Iterator[tuple[Health, str]]:
         return
 
     if index := index_for(repo):
-        index.comparer("probe")  # This embeds a query, so it fails if the embedder doesn't work.
+        index.prepare_query(
+            "probe"
+        )  # This embeds a query, so it fails if the embedder doesn't work.
         if pending := len(Cache.of_worktree(repo).read(index.pending)):
             yield "warning", f"{description}; {pending} texts have no vector, so run `engram sync`"
         else:

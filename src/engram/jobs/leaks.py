@@ -14,7 +14,7 @@ from engram.git.layout import MEMORIES, Repo
 from engram.git.objects import TreeEntry
 from engram.git.plumbing import Git
 from engram.memory.findings import Finding
-from engram.memory.names import is_one_memory
+from engram.memory.names import could_be_same_memory
 from engram.memory.secrets import lines_with_secrets, mask_file
 
 _LARGEST_SCANNED = 32 * 1024 * 1024
@@ -72,7 +72,7 @@ def _inherits_its_secrets(git: Git, file: TreeEntry, content: bytes, parents: li
         entry
         for parent in parents
         for entry in git.tree(parent, MEMORIES)
-        if entry.is_regular and is_one_memory(to_text(entry.path), to_text(file.path))
+        if entry.is_regular and could_be_same_memory(to_text(entry.path), to_text(file.path))
     ]
     added = lines_with_secrets(content)
     for text in texts_of(git, parent_versions, _LARGEST_SCANNED):

@@ -16,10 +16,10 @@ from engram.git.layout import MEMORIES, Repo
 from engram.git.objects import Commit
 from engram.git.plumbing import Git
 from engram.jobs.lookup import look_up
-from engram.memory.applied import Memory
 from engram.memory.findings import Results
-from engram.memory.names import is_one_memory
+from engram.memory.names import could_be_same_memory
 from engram.memory.secrets import mask_secrets
+from engram.memory.stored import Memory
 
 _SHALLOW = "this clone is shallow, so the commits may be too late; run `git fetch --unshallow`"
 
@@ -53,7 +53,7 @@ def log(repo: Repo, cache: Cache, given: int | str) -> Results[LogEntry]:
         # Imported late, since GitPython is slow to load and `engram --help` loads this module.
         from engram.git.history import History
 
-        added = History(git).first_commits(MEMORIES, is_same=is_one_memory)
+        added = History(git).first_commits(MEMORIES, is_same=could_be_same_memory)
     entries = Results(_entry(memory, added.get(memory.file_path)) for memory in chain)
     entries.notice = _SHALLOW if git.is_shallow() else None
     return entries

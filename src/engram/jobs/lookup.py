@@ -9,10 +9,10 @@ from engram.base.system import relative
 from engram.base.text import storable
 from engram.cache.store import Store
 from engram.git.layout import Repo
-from engram.memory.applied import Memory
 from engram.memory.citing import KINDS, NUMBER
 from engram.memory.findings import LEFT_OUT
 from engram.memory.names import ID_DIGITS, format_id, format_ids, id_in_path, parse_id
+from engram.memory.stored import Memory
 
 _MOST_IDS_NAMED = 20
 _MOST_NUMBER_DIGITS = 5
@@ -50,7 +50,7 @@ def _id_of_record_number(store: Store, text: str) -> int | None:
     is_known_kind = kind.lower().rstrip("-_ #") in ("", *KINDS)
     if not is_known_kind or not 0 < len(number) <= _MOST_NUMBER_DIGITS:
         return None
-    found = store.filed_under([NUMBER + number])
+    found = store.imported_with_keys([NUMBER + number])
     return found[0][1] if len(found) == 1 and not store.get(int(number)) else None
 
 
@@ -63,7 +63,7 @@ def look_up(repo: Repo, store: Store, given: int | str, ref: str | None = None) 
     is_number = str(given).isdecimal()  # JSON drops leading zeros.
     memory_id = id_meant_by(repo, store, str(given).zfill(ID_DIGITS) if is_number else given)
     if memory := store.get(memory_id):
-        memory.current = store.current(memory_id)
+        memory.current = store.latest_successors(memory_id)
         related = [*memory.supersedes, *memory.successors, *memory.current, *memory.contested_with]
         memory.titles = store.titles(related)
         return memory

@@ -29,7 +29,7 @@ def findings_of_merging(
 
 
 def _stated_links(git: Git, snapshot: Snapshot) -> set[StatedLink]:
-    cache = Cache.kept_as(git.repo, "base", snapshot)
+    cache = Cache.named(git.repo, "base", snapshot)
     return cache.read(lambda store: store.tables.stated_links.rows())
 
 

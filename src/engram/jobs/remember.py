@@ -15,7 +15,7 @@ from engram.jobs.lookup import look_up
 from engram.jobs.tracking import tracking_warnings
 from engram.memory.file import MAX_TITLE, MemoryFile
 from engram.memory.findings import Answer
-from engram.memory.globs import TOO_MANY, has_too_many_alternatives
+from engram.memory.globs import TOO_MANY_ALTERNATIVES, has_too_many_alternatives
 from engram.memory.id_allocator import IdAllocator
 from engram.memory.names import format_id, format_ids
 from engram.memory.scope import Files
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from engram.cache.freshness import Cache
     from engram.cache.store import Store
     from engram.git.layout import Repo
-    from engram.memory.applied import Memory
+    from engram.memory.stored import Memory
 
 # An overlap is the share of their words that two texts have in common.
 _MODERATE_OVERLAP, _HIGH_OVERLAP = 0.5, 0.7
@@ -86,7 +86,7 @@ def draft(
     )
     refuse_secrets("\n".join([title, *topics, *memory.paths, memory.body]))
     if has_too_many_alternatives(memory.paths):
-        raise EngramError(f"the memory was not saved: {TOO_MANY}")
+        raise EngramError(f"the memory was not saved: {TOO_MANY_ALTERNATIVES}")
     memory.serialize()  # This raises an error if the memory can't be written as a valid file.
     return memory
 
@@ -98,7 +98,7 @@ def _known_status(word: str) -> str:
     raise EngramError(f"that is not a status; give one of {', '.join(STATUSES)}")
 
 
-def retirement(repo: Repo, store: Store, given: int | str, why: str) -> MemoryFile:
+def draft_retirement(repo: Repo, store: Store, given: int | str, why: str) -> MemoryFile:
     """Return the draft of a memory that retires the memory `given`, with `why` as its body.
 
     A memory that is already retired or superseded is refused, unless this very retirement was saved

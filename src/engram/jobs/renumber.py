@@ -216,7 +216,7 @@ def _mentioning(git: Git, index: Snapshot, old_id: int, handled: set[str]) -> se
 
     The paths in `handled` are left out.
     """
-    digits, found = format_id(old_id).encode(), set(git.files_holding(format_id(old_id)))
+    digits, found = format_id(old_id).encode(), set(git.files_containing(format_id(old_id)))
     for source in (index, files_of(git.repo)):
         for name, _, content in source.read(sorted(source.signatures())):
             if isinstance(content, bytes) and digits in content.replace(b"\0", b""):
@@ -241,7 +241,7 @@ def _twin_meant_by(git: Git, tips: list[str], referrer: bytes, twins: set[bytes]
     for starts in filter(None, (tips, before_rebase)):
         present = {
             name
-            for commit in History(git).writing(digits, path, starts)
+            for commit in History(git).commits_changing_text(digits, path, starts)
             for name in Snapshot.of_commit(git, commit.id).signatures()
             if id_in_name(name) == int(digits)
         }

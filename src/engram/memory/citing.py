@@ -57,9 +57,9 @@ def keys_of_source(source: str, part: str | None) -> set[str]:
     """
     keys = set()
     if part:
-        number = number_in(part.lstrip("#-* ").replace(":", " ") + ".md")
+        number = record_number(part.lstrip("#-* ").replace(":", " ") + ".md")
     else:
-        number = number_in(source)
+        number = record_number(source)
         keys.add(FILE + source.lower().rpartition("/")[2])
     if number is not None:
         keys.add(NUMBER + str(number))
@@ -72,7 +72,7 @@ def record_name(path: str) -> str:
     return (name.lower() in FOLDER_FILES and os.path.basename(folder)) or name
 
 
-def number_in(source: str) -> int | None:
+def record_number(source: str) -> int | None:
     """Return the number in a record's file name, such as 12 for `adr-0012-retries.md`, or None."""
     name = record_name(source).lower()
     words = name.replace("_", "-").replace(".", "-").replace(" ", "-").split("-")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from engram.memory.file import SCAFFOLD, MemoryFile
 from engram.memory.frontmatter import KEYS
-from engram.memory.globs import TOO_MANY, has_too_many_alternatives
+from engram.memory.globs import TOO_MANY_ALTERNATIVES, has_too_many_alternatives
 from engram.memory.status import STATUSES
 
 _KEYS = (*KEYS, "status")
@@ -32,7 +32,7 @@ def lint(memory: MemoryFile) -> Iterator[tuple[str, int, str]]:
         elif key not in _KEYS and (meant := _suggest_key(key)):
             yield "unknown-key", field.line, f"`{key}` is ignored; did you mean {meant}?"
     if has_too_many_alternatives(memory.paths):
-        yield "too-many-globs", memory.fields["paths"].line, TOO_MANY
+        yield "too-many-globs", memory.fields["paths"].line, TOO_MANY_ALTERNATIVES
     if not memory.body or memory.body.split(maxsplit=len(_HEADINGS)) == _HEADINGS:
         yield "empty", 0, "the body is empty; write down the decision and why it was made"
 

@@ -61,7 +61,7 @@ def id_in_path(path: str) -> int | None:
     return id_in_name(name.encode(errors="replace")) if folder == MEMORIES else None
 
 
-def is_one_memory(old_path: str, new_path: str) -> bool:
+def could_be_same_memory(old_path: str, new_path: str) -> bool:
     """Tell whether two paths could be one memory before and after a rename or a renumbering.
 
     That is so if they have the same id or the same slug.

@@ -26,7 +26,7 @@ def digest(*texts: object) -> str:
     return f"{crc32(' '.join(map(str, texts)).encode(errors='replace')):08x}"
 
 
-def digest_of_text(text: str, sidecar: str) -> str:
+def digest_of_record(text: str, sidecar: str) -> str:
     """Return a checksum of a record's text and its metadata file's text, ignoring whitespace."""
     return digest(*text.split(), *sidecar.split())
 
@@ -127,6 +127,6 @@ class Origins:
                 if path := self.path_of(source):
                     text, sidecar = read_text(path), sidecar_of(path)
                     if mark:
-                        digests.update(digest_of_text(piece, "") for piece in cut(text, mark))
-                    digests.add(digest_of_text(text, read_text(sidecar) if sidecar else ""))
+                        digests.update(digest_of_record(piece, "") for piece in cut(text, mark))
+                    digests.add(digest_of_record(text, read_text(sidecar) if sidecar else ""))
         return self._digests[source, mark]

@@ -40,7 +40,7 @@ class Files:
         """Index the paths, ignoring case if the repository has `core.ignoreCase` set."""
         return cls(paths, ignore_case=repo.is_on("ignorecase"))
 
-    def fit_of(self, globs: list[str]) -> tuple[int, int] | None:
+    def best_narrowness(self, globs: list[str]) -> tuple[int, int] | None:
         """Return the `narrowness` of the most specific glob that applies to these paths, or None.
 
         A glob applies if it matches a path that is not excluded by a `!` glob, or if it names

@@ -12,17 +12,17 @@ from typing import Any
 
 from engram.base.errors import EngramError, SurroundingsError
 from engram.base.record import Record
-from engram.base.text import counted, size_of, within
+from engram.base.text import counted, shorten_to_bytes, size_of
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
-from engram.memory.applied import Memory
 from engram.memory.findings import Answer
 from engram.memory.globs import ANYWHERE, covers_everything
 from engram.memory.names import format_id, id_in_path
 from engram.memory.scope import Files
 from engram.memory.status import RETIRED
+from engram.memory.stored import Memory
 from engram.recall.coverage import covering, files_at, without_memories
 from engram.search.hits import Hit
 
@@ -74,7 +74,7 @@ class _IndexItem:
     def __init__(self, memory: Memory, reason: str, heading: str) -> None:
         self.hit, self.body = Hit.of(memory, passage=("", [])), memory.body
         self.reason, self.heading = reason, heading
-        self.title = within(memory.title, _SHORT_TITLE)
+        self.title = shorten_to_bytes(memory.title, _SHORT_TITLE)
 
     def __str__(self) -> str:
         text = f"{format_id(self.hit.id)}  {self.title}"
@@ -215,7 +215,7 @@ class _Layout:
         for position, item in enumerate(sorted(items, key=lambda item: len(item.body))):
             share = self.room // (len(items) - position)
             collapsed = " ".join(item.body[: share + _WHITESPACE_ALLOWANCE].split())
-            body = within(collapsed, share + size_of(item.hit.snippet) - _SNIPPET_MARGIN)
+            body = shorten_to_bytes(collapsed, share + size_of(item.hit.snippet) - _SNIPPET_MARGIN)
             # A body that was cut short is better than the gist only if it still contains the gist.
             if not body.endswith("…") or item.hit.gist[:-1] in body:
                 self.expand(item, body, share)

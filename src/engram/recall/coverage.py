@@ -10,9 +10,9 @@ from engram.base.errors import EngramError
 from engram.base.system import is_within, relative, slashed
 from engram.cache.store import Store
 from engram.git.layout import MEMORIES, Repo
-from engram.memory.applied import Memory
 from engram.memory.globs import keys_of_path
 from engram.memory.scope import Files
+from engram.memory.stored import Memory
 
 
 def from_root(repo: Repo, paths: Iterable[str]) -> list[str]:
@@ -64,8 +64,10 @@ def covering(store: Store, files: Files) -> Iterator[Memory]:
         candidates = store.with_paths()
     else:
         candidates = store.with_paths(set().union(*map(keys_of_path, files.paths)))
-    fit_of = cache(lambda globs: files.fit_of(list(globs)))
-    narrowness = {memory.id: fit for memory in candidates if (fit := fit_of(tuple(memory.paths)))}
+    best_narrowness = cache(lambda globs: files.best_narrowness(list(globs)))
+    narrowness = {
+        memory.id: fit for memory in candidates if (fit := best_narrowness(tuple(memory.paths)))
+    }
     return filter(
         None, map(store.get, sorted(narrowness, key=narrowness.__getitem__, reverse=True))
     )

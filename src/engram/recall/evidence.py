@@ -1,7 +1,7 @@
 """Collecting evidence that a memory is relevant to some files or to a task.
 
 Each piece of evidence is a `Sign` of some kind, with a strength from 0 to about 1. Signs come from
-citations, from the commit index, and from shared words. `judging` then weighs them.
+citations, from the commit index, and from shared words. `ranking` then weighs them.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ from engram.search.query import MAX_CHARACTERS, Query
 from engram.search.ranking import Tally, keyword_scores
 from engram.search.words import stems, wording
 
-# These are the kinds of sign. `judging` gives each kind a weight.
+# These are the kinds of sign. `ranking` gives each kind a weight.
 NAMED = "named"
 """The task or a file cites the memory so directly that no other evidence is needed."""
 CITED_IN_FILE = "cited"
@@ -61,7 +61,7 @@ _LONGEST_SUBJECT = 300
 """How many characters of a task's first line are used. `indexing` cuts subjects likewise."""
 _MOST_WORDS_IN_A_REASON = 4
 
-# The numbers below were fitted on real histories, as the weights in `judging` were.
+# The numbers below were fitted on real histories, as the weights in `ranking` were.
 
 # A citation in code that is being worked on needs no more evidence. But tools rewrite data files,
 # and prose cites in passing, so a citation there is only an ordinary sign. So is a citation in one
@@ -312,7 +312,7 @@ class Evidence:
         new = asked - self._resolved.keys()
         stored_keys = {key: _stored_key(key) for key in new}
         imported: dict[str, list[tuple[int, str]]] = {}
-        for key, memory_id, source in self._store.filed_under(set(stored_keys.values())):
+        for key, memory_id, source in self._store.imported_with_keys(set(stored_keys.values())):
             imported.setdefault(key, []).append((memory_id, source))
         cited_ids = {key: int(key.removeprefix(ID)) for key in new if key.startswith(ID)}
         existing = self._store.titles(cited_ids.values())

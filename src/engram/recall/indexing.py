@@ -107,7 +107,9 @@ def _moved_folders(repo: Repo, commits: list[Commit]) -> dict[str, list[tuple[st
             for old, new in _possible_folder_moves(change.old_path, change.path)
         }
     )
-    still_exist = Git(repo, offline=True).exist([(commit, old) for commit, old, _ in candidates])
+    still_exist = Git(repo, offline=True).paths_exist(
+        [(commit, old) for commit, old, _ in candidates]
+    )
     moved: dict[str, list[tuple[str, str]]] = {}
     for (commit_id, old, new), still_exists in zip(candidates, still_exist, strict=True):
         if not still_exists:

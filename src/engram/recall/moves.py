@@ -21,13 +21,13 @@ from engram.base.system import to_text
 from engram.base.text import storable
 from engram.cache.store import Store
 from engram.git.layout import Repo
-from engram.memory.applied import Memory
 from engram.memory.globs import expand, is_literal
 from engram.memory.scope import Files
+from engram.memory.stored import Memory
 from engram.recall.commit_index import CommitIndex, Rename
 from engram.recall.coverage import covering
 
-INDEX = ""
+STAGED = ""
 """Used in place of a commit id to mean git's index, for a rename that is only staged."""
 _STAGED_AGE = -1
 """The age of a rename that is only staged, which is newer than any commit."""
@@ -207,7 +207,7 @@ class Moves:
         if (commit, folder) not in self._files_by_commit:
             git = Git(self._repo, offline=True)
             pathspec = f":(literal){folder}" if folder else "."
-            entries = git.tracked(pathspec) if commit == INDEX else git.tree(commit, pathspec)
+            entries = git.tracked(pathspec) if commit == STAGED else git.tree(commit, pathspec)
             paths = (storable(to_text(entry.path)) for entry in entries)
             self._files_by_commit[commit, folder] = Files.of(self._repo, paths)
         return self._files_by_commit[commit, folder]

@@ -1,7 +1,7 @@
 """Finding the memories that are relevant to some files or a task, and putting them in order.
 
 A match is declared if the memory's `paths` cover the files. Otherwise it is inferred: `evidence`
-collects signs of relevance, and `judging` weighs them.
+collects signs of relevance, and `ranking` weighs them.
 """
 
 from __future__ import annotations
@@ -15,16 +15,16 @@ from engram.base.system import is_within, relative, slashed
 from engram.base.text import storable
 from engram.cache.store import Store
 from engram.git.layout import Repo
-from engram.memory.applied import Memory
 from engram.memory.globs import covers_everything
 from engram.memory.names import format_id
 from engram.memory.scope import Files
 from engram.memory.status import REJECTED, RETIRED
+from engram.memory.stored import Memory
 from engram.recall.commit_index import CommitIndex
 from engram.recall.coverage import covering, without_memories
 from engram.recall.evidence import Evidence, Sign
-from engram.recall.judging import rank, reason, strength
 from engram.recall.moves import Moves
+from engram.recall.ranking import rank, reason, strength
 
 _MOST_FILES = 50
 """How many files are examined for evidence, or picked out of a text."""
@@ -157,7 +157,7 @@ def _signs_in_force(store: Store, evidence: Evidence) -> dict[int, dict[str, Sig
     for older, row in store.tables.lineage_rows(list(signs)).items():
         if not row.superseded_by:
             continue
-        for newer in store.current(older):
+        for newer in store.latest_successors(older):
             newer_signs = signs.setdefault(newer, {})
             for kind, sign in signs[older].items():
                 if kind not in newer_signs or newer_signs[kind].strength < sign.strength:

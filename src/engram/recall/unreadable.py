@@ -63,4 +63,6 @@ def _is_replaced(store: Store, memory_id: int) -> bool:
 
     A successor without `paths` does not count, because it relies on the older memory's.
     """
-    return any(newer.paths for newer in filter(None, map(store.get, store.current(memory_id))))
+    return any(
+        newer.paths for newer in filter(None, map(store.get, store.latest_successors(memory_id)))
+    )

@@ -8,9 +8,9 @@ from itertools import islice
 from engram.base.errors import EngramError
 from engram.base.record import Record, Row
 from engram.base.text import storable
-from engram.memory.applied import Memory
 from engram.memory.names import format_id, format_ids
 from engram.memory.status import ACCEPTED, describe_status
+from engram.memory.stored import Memory
 from engram.search import snippets
 from engram.search.ranking import rank
 

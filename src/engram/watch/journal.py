@@ -23,8 +23,8 @@ from engram.git.layout import Repo
 
 # Events are trusted only on the file systems where tests/trials/write_then_read.py has been run.
 # On network mounts and overlays, a file can change with no event.
-_PROVEN = ("ext4", "tmpfs")
-_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
+_RELIABLE_FILE_SYSTEMS = ("ext4", "tmpfs")
+_WATCH_LIMIT_FILE = Path("/proc/sys/fs/inotify/max_user_watches")
 # A journal may use only a fraction of the user's inotify watches, since editors and build tools
 # need them too. A reader gets less than the watcher, because there may be many readers.
 SHARE_OF_THE_WATCHER, SHARE_OF_A_READER = 1 / 2, 1 / 8
@@ -123,8 +123,8 @@ class Journal:
         names are returned.
         """
         self.close()
-        self._most_watches = int(int(_LIMIT.read_text()) * self._share)
-        if _file_system(device) not in _PROVEN:
+        self._most_watches = int(int(_WATCH_LIMIT_FILE.read_text()) * self._share)
+        if _file_system(device) not in _RELIABLE_FILE_SYSTEMS:
             return set()
         self._events = INotify()
         self._folder_watch = self._events.add_watch(self._repo.memories_dir, _WANTED)

@@ -17,7 +17,7 @@ from engram.base.text import one_line
 from engram.cli.commands import hook
 from engram.cli.output import complain, open_engram, report_problems, say
 from engram.git.layout import MEMORIES
-from engram.jobs.importing.finding import usual_places
+from engram.jobs.importing.discovery import usual_places
 from engram.jobs.tracking import tracking_warnings
 
 _NEXT_STEPS = """Next:

@@ -31,7 +31,10 @@ def days_of(documents: list[Document], among: list[Document], notes: list[str]) 
     for document in documents:
         name, record = document.name, document.record
         written = record.date or record.loose_date
-        stated, named = dates.readings(written), dates.readings(os.path.basename(document.path))
+        stated, named = (
+            dates.possible_dates(written),
+            dates.possible_dates(os.path.basename(document.path)),
+        )
         if len(stated) == 2 and day_first is not None:
             stated = [stated[0] if day_first else stated[1]]
         if len(named) == 1 and not (record.date and len(stated) == 1):

@@ -11,9 +11,9 @@ from engram.base.record import Record
 from engram.base.text import one_line, shorten
 from engram.jobs.importing.forms import BOILERPLATE, LOG_NAME
 from engram.jobs.importing.record import DecisionRecord, parse_record
-from engram.jobs.importing.written_dates import readings
-from engram.memory.citing import number_in
-from engram.memory.origin import OUTSIDE, cut, digest_of_text, read_text, sidecar_of
+from engram.jobs.importing.written_dates import possible_dates
+from engram.memory.citing import record_number
+from engram.memory.origin import OUTSIDE, cut, digest_of_record, read_text, sidecar_of
 from engram.memory.secrets import refuse_secrets
 
 _MARKS = ("#", "##", "###", "-", "*")
@@ -63,7 +63,7 @@ def documents_in(
         raise ParseError("it is empty; write the record or delete the file")
 
     def document(part: str | None, piece: str, record: DecisionRecord) -> Document:
-        digest = digest_of_text(piece, "" if part else sidecar) if is_inside else OUTSIDE
+        digest = digest_of_record(piece, "" if part else sidecar) if is_inside else OUTSIDE
         return Document(
             path=path, source=source, part=part, text=piece, digest=digest, record=record
         )
@@ -100,14 +100,16 @@ def _mark_of_entries(text: str, source: str, split: bool) -> str | None:
     """
     is_named_a_log = bool(LOG_NAME.fullmatch(os.path.splitext(os.path.basename(source))[0]))
     expects_entries = split or is_named_a_log
-    if not expects_entries and (number_in(source) is not None or _has_a_decision(text)):
+    if not expects_entries and (record_number(source) is not None or _has_a_decision(text)):
         return None
     by_heading = None
     for mark in _MARKS:
         entries = [entry for entry in cut(text, mark)[1:] if entry.startswith(f"{mark} ")]
         heads = [entry.partition("\n")[0][len(mark) + 1 :] for entry in entries]
         is_heading = mark[0] == "#"
-        dated = sum(bool(readings(head if is_heading else head[:_DATED_PREFIX])) for head in heads)
+        dated = sum(
+            bool(possible_dates(head if is_heading else head[:_DATED_PREFIX])) for head in heads
+        )
         fewest_entries = 1 if is_named_a_log and mark != "#" else 2
         least_length = _LEAST_SHARE_IN_ENTRIES * len(text) - _LONGEST_INTRODUCTION
         is_log = (

@@ -12,7 +12,7 @@ from engram.jobs.importing.documents import Document
 from engram.memory.content import decode
 from engram.memory.file import MemoryFile
 from engram.memory.names import path_of
-from engram.memory.origin import OUTSIDE, Origins, digest_of_text, is_as_imported
+from engram.memory.origin import OUTSIDE, Origins, digest_of_record, is_as_imported
 
 _IMPORTED_KEYS = {
     "id", "title", "topics", "supersedes", "status", "paths",
@@ -80,7 +80,7 @@ class PreviousImports:
             if named := re.search(rb'(?m)^source: "?([^"\r\n]*)', content):
                 self.unreadable[named[1].decode(errors="replace")] = path_of(file.name)
             return
-        self._by_body.setdefault(digest_of_text(memory.body, ""), []).append(memory)
+        self._by_body.setdefault(digest_of_record(memory.body, ""), []).append(memory)
         if memory.source:
             self.by_source.setdefault(memory.source, []).append(memory)
             self._by_file_name.setdefault(os.path.basename(memory.source), []).append(memory)
@@ -98,7 +98,7 @@ class PreviousImports:
 
         A memory that was imported from another file which still exists is left out.
         """
-        alike = self._by_body.get(digest_of_text(document.text, ""), [])
+        alike = self._by_body.get(digest_of_record(document.text, ""), [])
         return [
             each
             for each in alike

@@ -9,8 +9,8 @@ from engram.base.record import Record
 from engram.jobs.importing.facts import LINK, Facts, read_facts
 from engram.jobs.importing.forms import ALWAYS, BOILERPLATE, RULE_PLACES, rule_place
 from engram.jobs.importing.statuses import entries_in, own_status
-from engram.jobs.importing.written_dates import WRITTEN_DATE, readings
-from engram.memory.citing import number_in, record_name
+from engram.jobs.importing.written_dates import WRITTEN_DATE, possible_dates
+from engram.memory.citing import record_name, record_number
 from engram.memory.status import STATUSES
 from engram.memory.values import split_commas
 
@@ -65,7 +65,7 @@ def parse_record(
     title = next(
         (each for each in titles if _is_a_title(_clean_title(each))), _name_as_title(source)
     )
-    numbering, number = _NUMBERING.match(title), None if is_entry else number_in(source)
+    numbering, number = _NUMBERING.match(title), None if is_entry else record_number(source)
     entries = entries_in(facts["status"])
     # The date in "superseded on ..." is that of another decision.
     dated = [line for line in entries if not re.search("super[sc]ede", line, re.IGNORECASE)]
@@ -95,12 +95,14 @@ def _first_number(numbering: re.Match[str] | None) -> int | None:
 
 def _date_in(line: str) -> list[date]:
     """Return the dates that the date in a line can mean, ignoring markdown links."""
-    return readings(LINK.sub("", line))
+    return possible_dates(LINK.sub("", line))
 
 
 def _first_date(lines: list[str]) -> str:
     """Return the first line that holds a date, without its markdown links, or "" if none does."""
-    return next(filter(readings, (LINK.sub("", line) for line in lines[:_MOST_DATE_LINES])), "")
+    return next(
+        filter(possible_dates, (LINK.sub("", line) for line in lines[:_MOST_DATE_LINES])), ""
+    )
 
 
 def _paths_of(facts: Facts, source: str) -> list[str]:

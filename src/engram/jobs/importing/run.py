@@ -12,8 +12,8 @@ from engram.base.progress import Track, untracked
 from engram.base.system import is_within, relative
 from engram.git.layout import Repo
 from engram.jobs.importing import forms
+from engram.jobs.importing.discovery import files_in, usual_places
 from engram.jobs.importing.documents import Document, documents_in
-from engram.jobs.importing.finding import files_in, usual_places
 from engram.jobs.importing.previous_imports import PreviousImports
 from engram.jobs.importing.report import ImportReport
 from engram.jobs.importing.writing import Writer

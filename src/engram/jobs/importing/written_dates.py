@@ -44,7 +44,7 @@ december décembre dezember diciembre dezembro dicembre desember grudzień grudn
 
 
 @lru_cache(maxsize=1024)
-def readings(text: str) -> list[date]:
+def possible_dates(text: str) -> list[date]:
     """Return the dates that the date written in a text can mean, or an empty list without one.
 
     An ambiguous date such as 03/04/2020 gives two: the day-first reading, then the month-first.

@@ -12,11 +12,11 @@ from engram.git.objects import SUBMODULE
 from engram.git.plumbing import Git
 from engram.jobs.stale.churn import MOST_FILES_COMPARED, Churn, Governed, churn, sample
 from engram.jobs.stale.timeline import Timeline
-from engram.memory.applied import Memory
 from engram.memory.globs import expand
 from engram.memory.scope import Files
+from engram.memory.stored import Memory
 from engram.recall.commit_index import CommitIndex, Rename, with_commit_index
-from engram.recall.moves import INDEX, Followed, Moves
+from engram.recall.moves import STAGED, Followed, Moves
 
 # A glob must not be rewritten from half of a history, so `stale` waits this long for all of it.
 _SECONDS_FOR_HISTORY = 3600
@@ -122,7 +122,7 @@ class Code:
         if not globs or not self.git.find_commit("HEAD"):
             return [Followed({}, None) for _ in globs]
         changes = self.git.staged_changes(renames=True) if self.timeline.staged else []
-        staged = [Rename(c.old_path, c.path, -1, INDEX) for c in changes if c.old_path != c.path]
+        staged = [Rename(c.old_path, c.path, -1, STAGED) for c in changes if c.old_path != c.path]
 
         def follow_all(commits: CommitIndex) -> list[Followed]:
             moves = Moves(self.git.repo, commits, staged)

@@ -16,11 +16,11 @@ from engram.git.plumbing import Git
 from engram.jobs.stale.churn import Churn
 from engram.jobs.stale.code import Code
 from engram.jobs.stale.timeline import Culprit
-from engram.memory.applied import Memory
 from engram.memory.findings import Results
 from engram.memory.frontmatter import replace_item
 from engram.memory.origin import OUTSIDE, is_as_imported
 from engram.memory.status import REJECTED
+from engram.memory.stored import Memory
 from engram.memory.values import write_text
 from engram.recall.moves import Followed
 

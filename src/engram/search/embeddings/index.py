@@ -156,7 +156,7 @@ class VectorIndex:
             " skipped; keywords still find it"
         )
 
-    def comparer(self, text: str) -> Callable[[Store], Similarities] | None:
+    def prepare_query(self, text: str) -> Callable[[Store], Similarities] | None:
         """Embed the query `text`, and return a function that compares it with a store's memories.
 
         Return None if the query has no letters, or is mostly in a script that the model does not
