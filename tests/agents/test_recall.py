@@ -112,6 +112,10 @@ def test_an_imported_record_is_cited_by_its_number(project):
     project.engram("import", "docs/adr")
     project.put("x.py", "# ADR-0007\n")
     assert list(recalled(project, "x.py").values()) == ["cited in x.py:1"]
+    [memory_id] = recalled(project, "x.py")
+    project.put("x.txt", f"ADR-7, which is {memory_id}. " + f"{A} " * 9)
+    project.write(A)
+    assert recalled(project, "x.txt").keys() == {memory_id, A}
 
 
 def test_a_citation_of_a_superseded_memory_brings_its_successor(team):

@@ -101,3 +101,10 @@ def test_a_hook_reads_new_commits_without_gitpython(project):
         return "Log in JSON" in done.stdout
 
     wait_until(is_told)
+
+
+def test_a_passing_failure_of_git_loses_no_commit(project, monkeypatch):
+    with monkeypatch.context() as patch:
+        wrap_git_log(project, patch, "exit 1")
+        assert project.api.recall(["lib/logs.py"]).notice
+    assert recalled(project) == [B]

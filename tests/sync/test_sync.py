@@ -234,3 +234,11 @@ def test_a_sync_of_some_names_drops_an_error_that_was_mended_elsewhere(project):
     named, _ = project.write(A, "Named"), project.write(B, "Not named")
     result = cache.sync({named.name.encode()})
     assert (result.updated, result.problems) == ([A], [])
+
+
+def test_superseding_the_id_zero_costs_no_other_link(project):
+    project.write(A)
+    project.write(B, supersedes=[0, A])
+    project.settle()
+    project.write(C)
+    assert project.api.get(A).successors == [B]

@@ -43,7 +43,8 @@ def state(decision: Memory | Unreadable, reason: str) -> Statement:
 
     def describe() -> str:
         title, text = _title_and_text(decision)
-        line = f"- {title} [{format_id(decision.id)}; {shorten_to_bytes(one_line(reason), _REASON_BYTES)}]"
+        why = shorten_to_bytes(one_line(reason), _REASON_BYTES)
+        line = f"- {title} [{format_id(decision.id)}; {why}]"
         return as_plain_text(f"{line}\n  {text}" if text else line)
 
     digest = crc32(content.encode(errors="replace"))

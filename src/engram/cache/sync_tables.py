@@ -88,7 +88,8 @@ class Table(Generic[R]):
     def rows(self, **among: Iterable[object]) -> set[R]:
         """Return all the table's rows or, given `column=values`, those with one of the values."""
         query = f"SELECT * FROM {self._name}"
-        if not among or not self._database.value(query):
+        is_empty = self._database.value(f"SELECT 1 FROM {self._name}") is None
+        if not among or is_empty:
             return {self._row(*row) for row in self._database.rows(query)}
         [(column, keys)] = among.items()
         found = self._database.rows_among(f"{query} WHERE {column} IN (...)", keys)

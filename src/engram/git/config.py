@@ -28,7 +28,10 @@ def read_settings(*files: str) -> dict[str, str]:
                 is_in_core = line.lower().startswith("[core]")
             elif is_in_core:
                 name, equals, value = line.partition("=")
-                value = value.strip().split('"')[1] if '"' in value else value.partition(" #")[0]
+                if value.lstrip().startswith('"'):
+                    value = value.split('"')[1]
+                else:
+                    value = value.partition("#")[0].partition(";")[0]
                 settings[name.strip().lower()] = value.strip() if equals else "true"
     return settings
 

@@ -66,7 +66,7 @@ def keys_of_globs(globs: list[str]) -> set[str]:
     A glob's key is its last literal segment, or else its extension (`*.py`), or else `ANYWHERE`.
     Any path that the globs cover has one of these keys among its `keys_of_path`.
     """
-    keys = set()
+    keys: set[str] = set()
     for alternatives in expand(globs):
         keys.update(_key_of_glob(glob) for glob in alternatives if not glob.startswith("!"))
     return keys

@@ -33,7 +33,7 @@ _MOST_COMMITS_IN_MEMORY = 300
 """How many commits are indexed if the index can't be saved, so that each call starts afresh."""
 SECONDS_FOR_HISTORY = 5.0
 """How long a command may spend on indexing new commits."""
-_NOT_ALL_READ = "there was no time to read all of the history; each call reads more of it"
+_NOT_ALL_READ = "not all of the history has been read yet; each call reads more of it"
 _RECENT_COMMITS = 150
 """How many of the latest commits count as recent."""
 _PATIENCE_SECONDS = 0.1

@@ -178,14 +178,15 @@ class Evidence:
         ids = self._resolve(key for key, _ in found)
         cited = [(ids[key], key, offset) for key, offset in found if key in ids]
         counts = Counter(memory_id for memory_id, _, _ in cited)
-        first_citations = {memory_id: (key, offset) for memory_id, key, offset in reversed(cited)}
+        first_citations = {memory_id: offset for memory_id, _, offset in reversed(cited)}
+        cited_by_id = {memory_id for memory_id, key, _ in cited if key.startswith(ID)}
         is_code_being_worked_on = file_count <= _FEW_FILES and not path.lower().endswith(_NOT_CODE)
-        for memory_id, (key, offset) in first_citations.items():
+        for memory_id, offset in first_citations.items():
             line = unix_line_ends(text[:offset]).count("\n") + 1
             reason = f"cited in {path}:{line}"
             share = counts[memory_id] / (len(cited) + 1)
             self._add_sign(memory_id, CITED_IN_FILE, sqrt(share), reason)
-            if key.startswith(ID) or is_code_being_worked_on:
+            if memory_id in cited_by_id or is_code_being_worked_on:
                 self._add_sign(memory_id, NAMED, 1, reason)
 
     def _gather_mentions(self, path: str, file_count: int) -> None:

@@ -54,8 +54,10 @@ def catch_up(repo: Repo, database: Database, head: str, most_commits: int, deadl
             while unread and time.monotonic() < deadline:
                 done = _index_batch(git, database, unread[:_COMMITS_AT_A_TIME])
                 del unread[:done]
-        except GitError:  # A partial clone may lack the trees, and nothing is fetched.
-            unread = []
+        except GitError:
+            # A partial clone may lack the trees for good. Any other failure is tried again.
+            if git.is_partial():
+                unread = []
         ages = [
             (age, 0.5 ** (age / _HALF_LIFE) + _LEAST_WEIGHT, commit_id)
             for age, commit_id in enumerate(ancestors)

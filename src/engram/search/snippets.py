@@ -73,7 +73,8 @@ def _start_of_prose(body: str) -> int:
 
 def _find(body: str, words: list[str]) -> list[Match]:
     """Return the first few occurrences of each lower-case word in a body, ignoring case."""
-    lowered = body.lower() if words else ""
+    # The lower case of "İ" is two characters, which would shift every later position.
+    lowered = body.replace("İ", "i").lower() if words else ""
     matches: list[Match] = []
     for word in dict.fromkeys(words):
         position = lowered.find(word)
