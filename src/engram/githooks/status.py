@@ -195,7 +195,7 @@ def _through_framework(places: Places, config: ConfigHooks, hook: str) -> str:
             )
         except (KeyError, TypeError):
             is_run = False
-        _require(is_run and wanted not in map(str.strip, skipped.split(",")))
+        _require(is_run and wanted not in [name.strip() for name in skipped.split(",")])
         return name
     raise _UnprovenError
 
