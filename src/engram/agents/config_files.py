@@ -65,7 +65,10 @@ def _read_toml(text: str) -> Config:
 
 
 def _json_attempts(text: str, change: ConfigEdit) -> Iterator[str]:
-    """Yield the one candidate text for a changed JSON file, written with the file's own indent."""
+    """Apply `change` to a JSON config, and yield its new text, with the file's own indent.
+
+    There is only one such text to try. It is empty if nothing is left in the config.
+    """
     change(config := json.loads(text.strip() or "{}"))
     indent = re.search(r"^[ \t]+", text, re.MULTILINE)
     edited = json.dumps(config, indent=indent[0] if indent else 2, ensure_ascii=False)
@@ -73,9 +76,10 @@ def _json_attempts(text: str, change: ConfigEdit) -> Iterator[str]:
 
 
 def _toml_attempts(text: str, change: ConfigEdit) -> Iterator[str]:
-    """Yield two candidate texts for a changed TOML file: with lines added, and with lines dropped.
+    """Yield two attempts at a TOML config's text after `change`, for the caller to check.
 
-    No TOML editing library is used, because one can move the keys that follow a table.
+    The first only adds lines, and the second only drops lines. No TOML editing library is used,
+    because one can move the keys that follow a table.
     """
     before, after = _read_toml(text), _read_toml(text)
     change(after)

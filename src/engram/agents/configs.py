@@ -83,9 +83,10 @@ def _hooks(
     timeout: int = _TIMEOUT_SECONDS,
     file_defaults: tuple[tuple[str, object], ...] = (),
 ) -> list[ConfigEntry]:
-    """Return the config entries that add engram's hook to each of an agent's events.
+    """Return the config entries that make an agent run engram's hook at each event that it needs.
 
-    `shape` combines the hook with its matcher in the layout that the agent's config expects.
+    `shape` combines the hook with its matcher (the pattern of tools or triggers that it runs for)
+    in the layout that the agent's config expects.
     """
     dialect = DIALECTS[agent]
     tools_before = dialect.edit_tools + dialect.subagent_tools
@@ -114,12 +115,18 @@ def _hooks(
 
 
 def _flat(hook: dict[str, object], matcher: str) -> dict[str, object]:
-    """Return a hook with its matcher, if it has one, as a key of the hook itself."""
+    """Return a hook's config with a `matcher` key added, unless `matcher` is empty.
+
+    A matcher is the pattern of tools or triggers that the agent runs the hook for.
+    """
     return {"matcher": matcher, **hook} if matcher else hook
 
 
 def _grouped(hook: dict[str, object], matcher: str) -> dict[str, object]:
-    """Return a group that holds one hook, with any matcher as a key of the group."""
+    """Return a hook's config wrapped in the group that some agents expect: `{"hooks": [hook]}`.
+
+    Any `matcher`, the pattern of tools or triggers to run the hook for, is a key of the group.
+    """
     return _flat({"hooks": [hook]}, matcher)
 
 

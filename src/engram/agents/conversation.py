@@ -76,15 +76,15 @@ class Delivered:
         }
 
     def was_printed(self, statement: Statement) -> bool:
-        """Tell whether a decision's current text has been printed as relevant to the work.
+        """Tell whether the agent has been sent a decision's current text as relevant to its work.
 
-        Being merely listed in the opening index does not count.
+        Being merely listed in the index of decisions that opens the conversation does not count.
         """
         shown = self.shown.get(statement.id)
         return shown is not None and shown.digest == statement.digest and not shown.is_index_entry
 
     def refuses_edit(self, statement: Statement, paths: list[str]) -> bool:
-        """Tell whether an edit of `paths` must be refused until a governing decision is read."""
+        """Tell whether to refuse an edit of `paths` because the model has not read a decision."""
         if statement.id in self.did_not_fit and self.refused_files.issuperset(paths):
             return False
         return not self.was_printed(statement) or bool(self.shown[statement.id].unread_since)
@@ -191,7 +191,10 @@ class Conversation:
             self._retries = 0
 
     def note_reply_signal(self, until: float) -> None:
-        """Handle the agent's signal that its model has read all that was printed up to `until`."""
+        """Mark all that engram printed up to `until` as read, because the agent has signalled so.
+
+        Also remember that this agent does signal when its model has read engram's output.
+        """
         self.has_reply_signal = True
         self.note_read(until)
 
@@ -199,11 +202,11 @@ class Conversation:
         self._refusals.append(Refusal(time.time(), event.edit_digest, event.paths))
 
     def note_edit(self, event: Event, retries_needed: int) -> None:
-        """Mark earlier refusals as read if a new edit shows that the model has seen them.
+        """Mark refusals of earlier edits as read if the agent's new edit shows the model saw them.
 
         Repeating a refused edit exactly shows that. But a model may word its edit differently each
-        time. So if the agent has never signalled where its replies end, other edits of a refused
-        file count too, once `retries_needed` of them have each followed a pause.
+        time. So if the agent has never signalled where its model's replies end, other edits of a
+        refused file count too, once `retries_needed` of them have each followed a pause.
         """
         cutoff = self._arrived_at - SECONDS_FOR_A_REPLY
         # Only refusals from before the cutoff can have been read. One that lies in the future
@@ -220,9 +223,10 @@ class Conversation:
 
 
 def _open_locked(home: Repo, name: str) -> FileIO | None:
-    """Open a conversation's file and lock it, since an agent may call tools in parallel.
+    """Open and lock the file that holds an agent conversation's saved state, and return it.
 
-    Return None if that can't be done, as in a read-only git directory.
+    The lock is needed since an agent may call tools in parallel. Return None if the file can't be
+    opened and locked, as in a read-only git directory.
     """
     raw, folder = name.encode(errors="replace"), os.path.join(home.state_dir, "conversations")
     path = os.path.join(folder, f"{crc32(raw):08x}{adler32(raw):08x}")
@@ -240,7 +244,7 @@ def _open_locked(home: Repo, name: str) -> FileIO | None:
 
 
 def _make_room(folder: str) -> None:
-    """Delete the oldest conversations' files, so that one more stays within the limit."""
+    """Delete the oldest saved conversations in `folder`, so that one more fits under the cap."""
     make_folder(folder)
     paths = [os.path.join(folder, name) for name in list_folder(folder)]
     if len(paths) >= _MOST_CONVERSATIONS:

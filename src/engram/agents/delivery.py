@@ -98,11 +98,11 @@ def _needs_handling(dialect: Dialect, event: Event) -> bool:
 
 
 def _conversation_name(home: Repo, dialect: Dialect, event: Event) -> str:
-    """Return the name under which the state of an event's conversation is saved.
+    """Return the name under which to save the state of the conversation that sent a hook event.
 
     Gemini sends a sub-agent's events as its parent's, so only their timing tells them apart. This
-    counts the sub-agents that are running, and gives the events that come meanwhile a conversation
-    of their own.
+    updates a saved count of the sub-agents that are running, and gives the events that come
+    meanwhile a conversation of their own.
     """
     if not dialect.subagent_tools or not event.conversation:
         return event.conversation
@@ -140,7 +140,10 @@ class _Delivery:
         self._has_changes = False
 
     def before_edit(self) -> Reply | None:
-        """Return a refusal if an unread decision governs the files to be edited, or else None."""
+        """Return a reply that refuses an edit if an unread decision governs its files, or None.
+
+        If the conversation's state can't be saved, the reply only shows the decisions.
+        """
         from engram.agents.news import RECALLED
 
         dialect, event, conversation = self._dialect, self._event, self._conversation
@@ -164,10 +167,10 @@ class _Delivery:
         return dialect.inject(event.name, "\n".join([RECALLED, *self._parts]))
 
     def inform(self) -> Reply | None:
-        """Return a reply that adds decisions to the conversation, or None if none are new.
+        """Return a hook reply that tells the agent of decisions, or None if there is nothing new.
 
-        The reply holds the opening index if that is due, the shown decisions that have changed
-        since, and the decisions that are relevant to this event.
+        The reply holds the conversation's opening index of decisions if that is due, the decisions
+        that have changed since they were shown, and those that are relevant to this event.
         """
         dialect, event, conversation = self._dialect, self._event, self._conversation
         for position, worktree in enumerate(self._worktrees(self._changed_by_command())):
@@ -193,7 +196,11 @@ class _Delivery:
         return not conversation.has_index and conversation.save()
 
     def _inform_about(self, worktree: Worktree, *, with_index: bool) -> None:
-        """Add to the reply what the conversation has yet to hear of one worktree's decisions."""
+        """Add to the hook's reply the news that the agent has not had of one worktree's decisions.
+
+        That is the opening index if `with_index` is set, changes to the decisions already shown,
+        and the decisions that are relevant to this event.
+        """
         from engram.recall.run import files_named_in
 
         event, repo, cache = self._event, worktree.repo, Cache.of_worktree(worktree.repo)
@@ -222,10 +229,11 @@ class _Delivery:
         self._add(worktree, cache, parts)
 
     def _changed_by_command(self) -> list[str]:
-        """Return the absolute paths of the files that the event's shell command has changed.
+        """Return the absolute paths of the files that the agent's last shell command changed.
 
-        Those are taken to be the files that changed since the last shell command, prompt or start.
-        The list is empty for any other event.
+        Those are taken to be the files that changed since the last shell command, user prompt or
+        start of the conversation. The list is empty if the hook event does not follow a shell
+        command.
         """
         event, conversation = self._event, self._conversation
         if event.moment == AFTER and not event.command:
@@ -254,9 +262,11 @@ class _Delivery:
     def _add(
         self, worktree: Worktree, cache: Cache, compose: Callable[[Worktree, News, int], list[str]]
     ) -> None:
-        """Run `compose` on a worktree's store, and add the texts that it returns to the reply.
+        """Call `compose` to write texts about one worktree's decisions, and add them to the reply.
 
-        `compose` is given the worktree, its `News`, and the number of bytes left in the reply.
+        `compose` is given the worktree, a `News` (which finds what the agent has yet to be told),
+        and the number of bytes left in the hook's reply. The record of what the agent was told is
+        updated.
         """
         from engram.agents.news import News
 

@@ -62,9 +62,10 @@ def _nested(event: str, text: str) -> Reply:
 
 
 def _nested_and_flat(event: str, text: str) -> Reply:
-    """Return a reply that adds text to the conversation, both nested and at the top level.
+    """Return a hook reply that adds text to the conversation, with the text in two places.
 
-    Claude Code, Copilot and VS Code run each other's hooks, and each reads one of the two forms.
+    It is both under `hookSpecificOutput` and at the top level. Claude Code, Copilot and VS Code run
+    each other's hooks, and each reads one of the two forms.
     """
     return {**_nested(event, text), "additionalContext": text}
 
@@ -181,10 +182,10 @@ DIALECTS = {
 
 
 def dialect_of(agent: str, payload: Mapping[str, object]) -> Dialect:
-    """Work out from an event's JSON which agent really sent it, and return that agent's dialect.
+    """Work out from a hook event's JSON which agent sent it, and return that agent's hook format.
 
-    `agent` is the one that the hook was set up for. They can differ because Copilot, VS Code and
-    Cursor also run Claude Code's hooks, and VS Code runs Copilot's.
+    `agent` is the one that the hook was set up for. It may not be the sender, because Copilot, VS
+    Code and Cursor also run Claude Code's hooks, and VS Code runs Copilot's.
     """
     if agent not in ("claude", "copilot"):
         return DIALECTS[agent]

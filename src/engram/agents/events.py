@@ -102,7 +102,7 @@ def _first_text(value: object, *keys: str) -> str:
 
 
 def _paths(arguments: object, is_edit: bool) -> list[str]:
-    """Return the paths in a tool's arguments, and those in the patch that an edit tool applies."""
+    """Return the file paths in an agent's tool call, including any in a patch that it applies."""
     patch = _first_text(arguments, *_TEXT_KEYS).split("\n") if is_edit else []
     paths = [
         line.partition(": ")[2].strip() for line in patch if line.startswith(_PATCH_FILE_HEADERS)

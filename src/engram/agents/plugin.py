@@ -19,9 +19,9 @@ _SUMS_BEFORE_0_4 = ("2778a240", "258e356b", "b9e9300b", "1d03d540")
 
 
 def with_plugin(file: str, text: str, start_only: bool) -> str:
-    """Return the text of opencode's plugin file with engram's block added or brought up to date.
+    """Return the text of opencode's plugin file with engram's code added or brought up to date.
 
-    Raise `UnsafeEditError` if the file has other content but no block of engram's.
+    Raise `UnsafeEditError` if the file has other content but none of engram's code.
     """
     code = files(__package__).joinpath("opencode.js").read_text("utf-8")
     if start_only:
@@ -38,15 +38,16 @@ def with_plugin(file: str, text: str, start_only: bool) -> str:
 
 
 def without_plugin(file: str, text: str) -> str:
-    """Return the text of opencode's plugin file with engram's block taken out."""
+    """Return the text of opencode's plugin file with engram's code taken out."""
     found = _BLOCK.search(text.replace("\r\n", "\n"))
     return _replaced(file, text, found, "") if found else text
 
 
 def _replaced(file: str, text: str, found: re.Match[str], block: str) -> str:
-    """Return a plugin file's text with `block` in place of engram's old block, which is `found`.
+    """Return the text of opencode's plugin file with engram's old code replaced by `block`.
 
-    Raise `EngramError` if the user has edited the old block, since those edits would be lost.
+    `found` is the regex match of the old code. Raise `EngramError` if the user has edited that
+    code, since those edits would be lost.
     """
     if _checksum(found["code"]) not in (found["sum"], *_SUMS_BEFORE_0_4):
         raise EngramError(

@@ -51,16 +51,20 @@ def edits_to_set_up(repo: Repo, agent: str, *, start_only: bool) -> dict[str, st
 
 
 def _wanted(agent: str, start_only: bool) -> list[ConfigEntry]:
-    """Return the config entries to write for an agent, which are fewer with `start_only`."""
+    """Return the config entries that setting up an agent writes.
+
+    With `start_only`, the only hooks among them are those for the start of a conversation.
+    """
     return [entry for entry in AGENTS[agent].entries if entry.is_for_start or not start_only]
 
 
 def _edits(
     repo: Repo, wanted: list[ConfigEntry], unwanted: list[ConfigEntry], start_only: bool
 ) -> dict[str, str]:
-    """Return the new text of each file that adding `wanted` and removing `unwanted` would change.
+    """Return the new text, by file name, of each agent config file that needs to change.
 
-    Nothing is written yet, so that one unsafe edit leaves all files alone.
+    The change adds the `wanted` entries and removes the `unwanted`. Nothing is written yet, so that
+    one unsafe edit leaves all files alone.
     """
     edits = {}
     for file in dict.fromkeys(entry.file for entry in (*wanted, *unwanted)):
@@ -71,7 +75,7 @@ def _edits(
 
 
 def _write(repo: Repo, edits: dict[str, str]) -> list[str]:
-    """Write each config file's new text, or delete the file if that is empty. Return the names."""
+    """Write each config file's new text, or delete it if the text is empty. Return the paths."""
     for file, text in edits.items():
         path = os.path.join(repo.root, file)
         if text:
@@ -160,9 +164,10 @@ def _add(config: Config, entry: ConfigEntry) -> None:
 
 
 def _add_hook(present: list[Any], wanted: dict[str, Any]) -> None:
-    """Add engram's hook to an event's list, or update it in place and keep what the user added.
+    """Add engram's hook to a config's list of hooks for one event, or update it there.
 
-    Each item of the list is a hook, or a group of hooks that share a matcher.
+    The list is changed in place, and what the user added is kept. Each item of it is a hook, or a
+    group of hooks that share a matcher (the pattern of tools that they run for).
     """
     if HOOK_ALIAS in str(present):  # A teammate's older engram may have added its own beside ours.
         _remove_hooks(present, _is_older_hook)
@@ -188,17 +193,20 @@ def _add_hook(present: list[Any], wanted: dict[str, Any]) -> None:
 
 
 def _updated_command(present: str, wanted: str) -> str:
-    """Return the command that an existing hook of engram's should have from now on.
+    """Return the shell command to keep for an engram hook that is already in an agent's config.
 
-    An earlier version's command gives way to `wanted`, unless the user has put a path into it. A
-    command in the current form is kept, with any edits.
+    A command that an earlier version wrote is replaced by `wanted`, unless the user has put a path
+    to the program into it. A command in the current form is kept, with any edits.
     """
     is_edited = present.startswith(HOOK_ALIAS) or f"/{COMMAND} event " in present
     return present if is_edited else wanted
 
 
 def _widened(matcher: str, ours: str) -> str:
-    """Return a hook's matcher, extended with each tool in `ours` that it does not match yet."""
+    """Return `matcher`, a regex of the tools that a hook runs for, extended to those engram needs.
+
+    `ours` names the needed tools, separated by "|". Only those that don't match yet are appended.
+    """
     if matcher in ("", "*") or not ours:
         return matcher
     try:
@@ -235,7 +243,7 @@ def _remove(container: Config, entry: ConfigEntry, depth: int) -> bool:
 
 
 def _remove_hooks(items: list[Any], is_unwanted: Callable[[Config], bool]) -> bool:
-    """Remove the unwanted hooks from an event's list, and tell whether there were any.
+    """Remove each hook that `is_unwanted` picks from a config's list, and tell whether any went.
 
     A group of hooks that this leaves empty is removed too.
     """
@@ -254,7 +262,7 @@ def _is_older_hook(hook: Config) -> bool:
 
 
 def _holds_ours(hook: Config) -> bool:
-    """Tell whether an item of an event's list is engram's hook, or a group that contains it."""
+    """Tell whether an item in a config's list of hooks is engram's, or a group that holds it."""
     return _is_ours(hook) or any(map(_is_ours, hook.get("hooks", [])))
 
 

@@ -34,7 +34,10 @@ class Statement(Row):
 
 
 def state(decision: Memory | Unreadable, reason: str) -> Statement:
-    """Return the `Statement` that tells an agent of a memory, or of an unreadable memory file."""
+    """Return a `Statement`, the text to show an agent for one decision and why it is relevant.
+
+    The decision is a memory, or what could be recovered of a broken memory file.
+    """
     if isinstance(decision, Unreadable):
         content, replaces = repr(decision), list[int]()
     else:
@@ -52,9 +55,9 @@ def state(decision: Memory | Unreadable, reason: str) -> Statement:
 
 
 def as_plain_text(text: str) -> str:
-    """Replace control characters, and escape tags that an agent could take for its own markup.
+    """Return text made safe for an agent, with control characters replaced and some tags escaped.
 
-    An example of such a tag is `</system-reminder>`.
+    The tags are those that an agent could take for its own markup, such as `</system-reminder>`.
     """
     if "<" in text:
         text = re.sub(r"(?i)<(?=\s{0,9}(?:/\s{0,9}[\w:.-]{1,80}\s{0,9}>|\||system))", "&lt;", text)

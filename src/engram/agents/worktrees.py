@@ -26,10 +26,10 @@ class Worktree(Row):
 
 
 def repos_around(folder: str) -> list[Repo]:
-    """Return the repository that contains a folder, then any around that, such as a superproject.
+    """Return the repositories that contain a folder, such as a submodule and then its parent.
 
-    Each clone appears once, as its innermost worktree. A main worktree may contain a linked one,
-    which is on another branch.
+    Each clone appears once, as its innermost worktree, because a main worktree may contain a linked
+    one that is on another branch.
     """
     repos: dict[str, Repo] = {}
     while repo := Repo.find(folder):
@@ -46,7 +46,7 @@ def has_memories(repo: Repo) -> bool:
 
 
 def home_among(repos: list[Repo]) -> Repo:
-    """Choose which of some nested repositories a conversation's state is saved in.
+    """Given nested repositories, return the one in which to save an agent conversation's state.
 
     It is the outermost one that has memories, so that a `cd` into a submodule does not lose the
     state. If none has any, it is the innermost.
@@ -55,10 +55,12 @@ def home_among(repos: list[Repo]) -> Repo:
 
 
 def worktrees_for(current: list[Repo], paths: list[str], changed: list[str]) -> list[Worktree]:
-    """Group the absolute paths in `paths` and `changed` by the worktrees that contain them.
+    """Return the worktrees that contain the given files, each with its files' relative paths.
 
-    `current` are the repositories around the agent's folder. Each of those is returned too, even
-    with no files, unless a file is in another worktree of the same clone.
+    `paths` are the files that an agent's tool reads or edits, and `changed` those that its shell
+    command changed. Both are absolute. `current` are the repositories that contain the agent's
+    working directory. Each of those is returned too, even with no files, unless a file is in
+    another worktree of the same clone.
     """
     found: dict[str, Worktree] = {}
     around: dict[str, list[Repo]] = {}
@@ -86,7 +88,7 @@ def worktrees_for(current: list[Repo], paths: list[str], changed: list[str]) -> 
 
 
 def _names_of(path: str) -> list[str]:
-    """Return a file's real path, and each name that it has on the way there through symlinks."""
+    """Return a file's real path, then its other paths with only some of the symlinks resolved."""
     names, as_typed = [os.path.realpath(path)], os.path.normpath(path)
     folder = as_typed
     while as_typed != names[0] and folder != os.path.dirname(folder):

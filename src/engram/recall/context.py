@@ -88,18 +88,17 @@ class _IndexItem:
 def context_query(
     repo: Repo, cache: Cache, paths: list[str], budget: int, deadline: float | None = None
 ) -> Callable[[Store], Context]:
-    """Return a query for `cache.read` that builds the opening index within `budget` bytes.
+    """Return a function that builds the list of decisions that opens an agent's conversation.
 
-    The index leads with the memories that govern `paths`, or, if none are given, the files changed
-    on this branch. Git is run now and not inside the query, so that no writer of the cache has to
-    wait for git.
+    Pass the function to `cache.read`. The list fits in `budget` bytes, and leads with the memories
+    that govern `paths`, or, if none are given, the files changed on this branch. Git is run now and
+    not inside the function, so that no writer of the cache has to wait for git.
     """
     if budget < _MIN_BUDGET:
         raise EngramError(f"the budget is too small for any answer; make it {_MIN_BUDGET} or more")
     changed: list[str] = []
-    with suppress(
-        SurroundingsError
-    ):  # Without git's answer, the rest of the index is still useful.
+    # Without git's answer, the rest of the index is still useful.
+    with suppress(SurroundingsError):
         git = Git(repo, offline=True, deadline=deadline)
         changed = git.changed_paths(git.branch_point(), None)
     code = files_at(repo, paths) if paths else Files.of(repo, without_memories(changed))
@@ -134,10 +133,11 @@ def context_query(
 def _candidates(
     store: Store, code: Files, changed_ids: list[int], code_heading: str, limit: int
 ) -> list[_IndexItem]:
-    """Return up to `limit` memories in force for the index to list, the most relevant first.
+    """Return entries for the opening index for up to `limit` memories, the most relevant first.
 
-    First come the memories that govern `code`, then those that govern all files, then those that
-    were changed on this branch, and then the rest. Each appears once.
+    First come the memories that govern the files in `code`, then those that govern all files, then
+    those that were changed on this branch, and then the rest. Each appears once, and superseded and
+    retired ones are left out.
     """
     global_ids = [
         memory.id for memory in store.with_paths([ANYWHERE]) if covers_everything(memory.paths)
@@ -162,10 +162,11 @@ def _candidates(
 
 
 def _fit(items: list[_IndexItem], room: int) -> list[_IndexItem]:
-    """Return the items that fit in `room` bytes, each with as much text as there is room for.
+    """Return the opening index's entries that fit in `room` bytes, each with as much text as fits.
 
-    Room goes first to fifty short titles, then to the text of the memories that govern the files or
-    were changed on this branch, then to more titles, then to whole titles, and last to other gists.
+    Room goes first to fifty shortened titles, then to the text of the memories that govern the
+    files being worked on or were changed on this branch, then to more titles, then to restoring
+    whole titles, and last to the other memories' gists (their short summaries).
     """
     layout = _Layout(room)
     # A small budget can't hold fifty titles anyway, so half is kept for relevant memories' text.
@@ -197,7 +198,7 @@ class _Layout:
         self.shown: list[_IndexItem] = []
 
     def add_titles(self, items: list[_IndexItem]) -> None:
-        """List the items by their short titles, and stop at the first that does not fit."""
+        """Append each memory's short title to the opening index, until its byte budget is spent."""
         for item in items:
             cost = size_of(f"{item}\n")
             if not self.shown or self.shown[-1].heading != item.heading:
@@ -208,9 +209,10 @@ class _Layout:
             self.room -= cost
 
     def add_bodies(self, items: list[_IndexItem]) -> None:
-        """Replace each item's gist with as much of its body as fits in an equal share of the room.
+        """Show each given memory's body in the opening index, in place of its short summary.
 
-        The shortest bodies go first, so that the room they don't need passes to the longer ones.
+        Each body is cut to an equal share of the bytes that are left. The shortest go first, so
+        that the room they don't need passes to the longer ones.
         """
         for position, item in enumerate(sorted(items, key=lambda item: len(item.body))):
             share = self.room // (len(items) - position)
@@ -221,7 +223,10 @@ class _Layout:
                 self.expand(item, body, share)
 
     def expand(self, item: _IndexItem, text: str, max_growth: int) -> None:
-        """Show an item's whole title with `text` below, if that adds at most `max_growth` bytes."""
+        """Give a memory's entry in the opening index its whole title, and `text` below the title.
+
+        The entry is left as it was if that would add more than `max_growth` bytes.
+        """
         before, size = (item.title, item.hit.snippet), size_of(str(item))
         item.title, item.hit.snippet = item.hit.title, text
         if (growth := size_of(str(item)) - size) > max_growth:
@@ -231,7 +236,11 @@ class _Layout:
 
 
 def _opening(total: int, problems: int, budget: int) -> str:
-    """Return the index's first paragraph, given the numbers of memories in force and problems."""
+    """Return the first paragraph of the list of decisions that opens an agent's conversation.
+
+    `total` counts the memories in force, and `problems` the faults found in memory files. Advice on
+    using engram's tools is included if the list's byte `budget` is large enough.
+    """
     if total:
         opening = _OPENING
     elif problems:
@@ -246,6 +255,6 @@ def _opening(total: int, problems: int, budget: int) -> str:
 
 
 def _closing(omitted: int) -> str:
-    """Return the index's last paragraph, which says how to find what the index left out."""
+    """Return the opening index's last paragraph: how to find and read what it left out."""
     more = f"{omitted} more: `engram search WORDS`. " if omitted else ""
     return f"\n\n{more}Full text: `engram show ID`."

@@ -112,14 +112,22 @@ class Evidence:
         """Whether the task begins like the subjects of several commits, as a version bump does."""
 
     def gather_for_files(self, paths: list[str]) -> None:
-        """Collect signs from each file's citations, its history, and the memories that name it."""
+        """Record evidence of which memories are relevant to the given files.
+
+        It comes from the citations of memories in each file, from the file's commits, and from the
+        memories that mention its path.
+        """
         for path in paths:
             self._gather_citations(path, len(paths))
             self._gather_mentions(path, len(paths))
             self._gather_history(path, len(paths))
 
     def gather_for_task(self, task: str) -> None:
-        """Collect signs from a task's citations, its words, and commits with similar subjects."""
+        """Record evidence of which memories are relevant to a task, given the task's description.
+
+        It comes from the memories that the task cites, from those that share its words, and from
+        those cited or changed by commits whose subjects share a word with its first line.
+        """
         subject = task.strip().partition("\n")[0][:_LONGEST_SUBJECT]
         self.is_automated_task = self._commits.is_repetitive(wording(subject))
         for memory_id in self._resolve(key for key, _ in citations_in(task)).values():
@@ -140,7 +148,7 @@ class Evidence:
             self._add_sign(memory_id, SUBJECT_HISTORY, strength * discount, reason)
 
     def gather_for_path_words(self, paths: list[str]) -> None:
-        """Collect signs by searching the memories for the words in the files' paths."""
+        """Search the memories for the words in file paths, and record good matches as relevant."""
         words = (word for path in paths for word in spaced_words(os.path.splitext(path)[0]))
         text = " ".join(dict.fromkeys(words))
         self._gather_keywords(text, stems(text), PATH_WORDS, "the path")
@@ -157,15 +165,15 @@ class Evidence:
         return recency
 
     def _add_sign(self, memory_id: int, kind: str, strength: float, reason: str) -> None:
-        """Save a sign for a memory, unless the memory already has one of that kind as strong."""
+        """Record evidence that a memory is relevant, keeping only the strongest of each kind."""
         signs = self.signs.setdefault(memory_id, {})
         if kind not in signs or strength > signs[kind].strength:
             signs[kind] = Sign(strength, reason)
 
     def _gather_citations(self, path: str, file_count: int) -> None:
-        """Add signs for the memories that a file cites, in proportion to how often it cites each.
+        """Record each memory that a file cites as relevant, more strongly the more it is cited.
 
-        `file_count` is the number of files that recall was asked about.
+        `file_count` is the number of files for which memories are being sought.
         """
         text = ""
         with suppress(OSError, EngramError):
@@ -190,9 +198,10 @@ class Evidence:
                 self._add_sign(memory_id, NAMED, 1, reason)
 
     def _gather_mentions(self, path: str, file_count: int) -> None:
-        """Add a sign for each memory whose body contains a file's path.
+        """Record evidence of relevance for each memory whose body contains a file's path.
 
-        The sign is weaker the more memories mention the path, and the more files were asked about.
+        The evidence is weaker the more memories mention the path, and the more files were asked
+        about.
         """
         words = spaced_words(path.lower())
         if len(words) < 2:  # A path of one word can't be told from that word in ordinary prose.
@@ -207,9 +216,9 @@ class Evidence:
             self._add_sign(memory_id, MENTIONS_PATH, strength, f"it names {path}")
 
     def _gather_history(self, path: str, file_count: int) -> None:
-        """Add signs for the memories cited or changed by commits to a file or to its folder.
+        """Record as relevant the memories cited or changed by commits to a file or its folder.
 
-        Also add this file's part to `automated_share`.
+        Also update `automated_share`, the share of the given files' history that looks automated.
         """
         names = {path, *self._commits.previous_paths(path)}
         # The folder is empty, and so is ignored, where it tells nothing: at the root, and for an
@@ -232,10 +241,11 @@ class Evidence:
     def _gather_keywords(
         self, text: str, key_stems: set[str], kinds: WordKinds, label: str
     ) -> Counter[int]:
-        """Search the memories for the words of `text`, and add signs for the best matches.
+        """Search the memories for the words of `text`, and record the best matches as relevant.
 
-        Titles are compared with `key_stems`. `label` is what a sign's reason calls the text.
-        Return, by memory id, how many of the words each of those matches contains.
+        A match counts for more if its title has some of the word stems in `key_stems`. `label`
+        names the text, such as "the task", in the reason shown to the user. Return, by memory id,
+        how many of the words each of those matches contains.
         """
         query, tally = Query(text[:MAX_CHARACTERS]), Tally()
         scores = keyword_scores(self._store, query, _MOST_KEYWORD_MATCHES, tally)
@@ -264,10 +274,12 @@ class Evidence:
         return word_counts
 
     def _shares(self, places: Iterable[str], total_weight: float) -> list[tuple[int, float, str]]:
-        """Work out what share of the commits that touched `places` cited or changed each memory.
+        """Return, for each memory, the share of certain commits that cited or changed it.
 
-        Return tuples of a memory's id, its share of `total_weight`, and a phrase such as "cited by
-        2 commits". A commit that refers to several memories counts for less towards each.
+        The commits are those indexed under `places`, each of which is a file, a folder, or a word
+        of a commit's subject. Each result is a tuple of a memory's id, its commits' weight as a
+        share of `total_weight`, and a phrase such as "cited by 2 commits". A commit that refers to
+        several memories counts for less towards each.
         """
         shares, citing, changing = dict[int, float](), Counter[int](), Counter[int]()
         all_marks = [mark for place in places for mark in self._commits.marks_at(place)]
@@ -292,10 +304,11 @@ class Evidence:
         ]
 
     def _group_by_commit(self, marks: list[Mark]) -> list[dict[int, Mark]]:
-        """Group marks into one dictionary for each commit, keyed by the memory that is referred to.
+        """Group commits' references to memories, and return a dictionary by memory id per commit.
 
-        A mark that refers to no single memory is dropped. If a commit both cites and changes a
-        memory, the citation is kept.
+        Each `Mark` is one such reference: a commit cited or changed a memory. One that matches no
+        memory, or several, is dropped. If a commit both cites and changes a memory, the citation is
+        kept.
         """
         ids = self._resolve(mark.key for mark in marks)
         resolved = (mark for mark in marks if mark.key in ids)
@@ -305,7 +318,7 @@ class Evidence:
         return list(commits.values())
 
     def _resolve(self, keys: Iterable[str]) -> dict[str, int]:
-        """Return the id of the memory that each citation key refers to.
+        """Return a dictionary from each citation's key, such as an id or a path, to a memory's id.
 
         A key that matches no memory, or more than one, is left out.
         """
@@ -327,17 +340,17 @@ class Evidence:
 
 
 def _stored_key(key: str) -> str:
-    """Convert a citation key to the form that the store uses, in which a file has no folders."""
+    """Return a citation's lookup key as the cache stores it, with any path cut to a file name."""
     if key.startswith(FILE):
         return FILE + key.removeprefix(FILE).rpartition("/")[2]
     return key
 
 
 def _may_cite(key: str, source: str) -> bool:
-    """Tell whether a citation key can refer to the record that was imported from the path `source`.
+    """Tell whether a citation can refer to the document at `source`, such as an imported ADR.
 
-    A cited path must be the end of `source`, and must not be a bare README or index, which could be
-    that of any folder. A key that is not a path always can.
+    `key` is the citation's lookup key. If it is a path, it must be the end of `source`, and must
+    not be a bare README or index, which could be that of any folder. Any other key gives True.
     """
     if not key.startswith(FILE):
         return True
@@ -347,7 +360,7 @@ def _may_cite(key: str, source: str) -> bool:
 
 
 def _discount_for_few_words(shared_words: float) -> float:
-    """Return a factor from 0 to 1 that weakens a sign if it rests on too few shared words.
+    """Return a factor from 0 to 1 that weakens a match with a memory if they share too few words.
 
     A single shared word may be chance.
     """

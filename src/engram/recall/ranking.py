@@ -61,12 +61,18 @@ _LEAST_RELATIVE_SCORE = 0.25
 
 
 def strength(signs: Mapping[str, Sign], weights: Mapping[str, float] = _WEIGHTS) -> float:
-    """Return the weighted sum of one memory's signs. A kind that has no weight counts for 0."""
+    """Return one number for how relevant a memory is: the weighted sum of the evidence for it.
+
+    A kind of evidence that is not in `weights` counts for 0.
+    """
     return sum(weights.get(kind, 0) * sign.strength for kind, sign in signs.items())
 
 
 def reason(signs: Mapping[str, Sign]) -> str:
-    """Return the reason to show for a memory: its direct citation, or else its weightiest sign."""
+    """Return the words that tell the user why a memory is relevant, given the evidence for it.
+
+    They describe a direct citation of the memory if there is one, or else the weightiest evidence.
+    """
     strongest = max(signs, key=lambda kind: _WEIGHTS.get(kind, 0) * signs[kind].strength)
     return signs.get(NAMED, signs[strongest]).reason
 
@@ -74,10 +80,11 @@ def reason(signs: Mapping[str, Sign]) -> str:
 def rank(
     evidence: Evidence, signs: dict[int, dict[str, Sign]], *, has_files_and_task: bool
 ) -> dict[int, float]:
-    """Choose which inferred memories to show, and return their scores by id, best first.
+    """Choose the memories with enough evidence of relevance, and return scores by id, best first.
 
-    `signs` holds the signs of the candidates, which are all in force. If the evidence is weak, only
-    the memories that are cited directly are considered, so the result is often empty.
+    `signs` holds the evidence for each candidate memory, none of which is superseded or retired. If
+    the evidence is weak, only the memories that the task or a file cites directly are considered,
+    so the result is often empty.
     """
     strengths = {memory_id: strength(signs[memory_id]) for memory_id in signs}
     best_strength = max(strengths.values(), default=0)
@@ -103,10 +110,11 @@ def rank(
 
 
 def _is_convincing(best_strength: float, evidence: Evidence, has_files_and_task: bool) -> bool:
-    """Tell whether the best memory's evidence is strong enough for inferred memories to be shown.
+    """Tell whether the evidence for the likeliest memory is strong enough to show any guesses.
 
-    Files that mostly change in automated commits, such as lock files, need stronger evidence. So
-    does a task that reads like such a commit.
+    A guess is a memory that only indirect evidence, such as history or shared words, ties to the
+    work. Files that mostly change in automated commits, such as lock files, need stronger evidence.
+    So does a task that reads like such a commit.
     """
     if has_files_and_task:
         penalty, needed = _AUTOMATED_FILES_PENALTY_WITH_A_TASK, _STRENGTH_NEEDED_WITH_BOTH

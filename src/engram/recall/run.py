@@ -63,9 +63,10 @@ def recall(
 ) -> Iterator[Recalled]:
     """Yield the memories that are relevant to some files and a task, best first.
 
-    First come the memories whose `paths` cover the files, then those that cover them after a move,
-    then inferred ones, and last those that cover every file. `paths` are the paths that were asked
-    about, and `files` also holds the files inside any that are folders.
+    First come the memories whose globs cover the files, then those whose globs covered them before
+    the files were moved, then those suggested by citations, history or shared words, and last those
+    that cover every file. `paths` are the paths that were asked about, and `files` also holds the
+    files inside any that are folders.
     """
     everywhere, shown = [], set()
     for found in declared(store, files):
@@ -109,7 +110,7 @@ def files_named_in(repo: Repo, folder: str, text: str) -> list[str]:
 
 
 def _shortened(task: str) -> str:
-    """Cut the middle out of a very long task, and make the text safe to pass to SQLite.
+    """Return a task's text made safe for SQLite, with its middle cut out if it is very long.
 
     The request itself is at the start or at the end, around any pasted log.
     """
@@ -145,10 +146,10 @@ def _inferred(
 
 
 def _signs_in_force(store: Store, evidence: Evidence) -> dict[int, dict[str, Sign]]:
-    """Return the signs of the strongest candidate memories that are in force, by memory id.
+    """Return the evidence of relevance for the best candidate memories, by memory id and by kind.
 
-    The signs of a superseded memory pass to the memories that replace it. Rejected and retired
-    memories are dropped.
+    The evidence for a superseded memory passes to the memories that replace it. Superseded,
+    rejected and retired memories are dropped.
     """
     strongest = sorted(
         evidence.signs, key=lambda memory_id: strength(evidence.signs[memory_id]), reverse=True

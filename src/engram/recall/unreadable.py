@@ -25,9 +25,10 @@ class Unreadable(Row):
 
 
 def unreadable_memories(repo: Repo, store: Store) -> dict[int, Unreadable]:
-    """Return, by id, what can be recovered of each memory that is left out of the store.
+    """Return, by id, the title and globs salvaged from each memory file that can't be cached.
 
-    A memory is skipped if it has been superseded by one that has `paths` of its own.
+    Such a file is broken, or shares its id with another. A memory is skipped if it has been
+    superseded by one that has `paths` of its own.
     """
     findings = {row.name: row for row in sorted(store.tables.findings.rows(code=LEFT_OUT))}
     if not findings:
