@@ -20,5 +20,5 @@ else:
 
 
 def untracked(items: Iterable[T], total: int, label: str) -> Iterable[T]:
-    """Return `items` unchanged. This is the `Track` callback that shows no progress."""
+    """Return `items` unchanged. This is the progress callback to pass when none should be shown."""
     return items

@@ -180,7 +180,10 @@ if sys.platform == "win32":
         return _open(os.path.join(folder, ".engram.lock"), _winapi.GENERIC_READ, _OPEN_ALWAYS)
 
     def open_folder(folder: bytes) -> int | None:
-        """Raise if `folder` is missing, and otherwise return None: Windows has no `dir_fd`."""
+        """Stand in for opening `folder` as a `dir_fd`, which Windows lacks, and return None.
+
+        Raise if the folder is missing.
+        """
         os.stat(folder)
         return None
 
@@ -207,7 +210,7 @@ if sys.platform == "win32":
         return is_within(path, os.path.realpath(os.path.expanduser("~")))
 
     def inherit_owner(path: str) -> None:
-        """Do nothing, since on Windows a new file inherits its folder's access rules."""
+        """Leave a new file's owner as it is, since on Windows it inherits its folder's rules."""
 
 else:
     DETACHED: dict[str, Any] = {"start_new_session": True}

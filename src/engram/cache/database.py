@@ -257,9 +257,10 @@ class Database:
             raise CacheDamagedError(f"{self.path} has another schema; run `engram sync --rebuild`")
 
     def _raw_value(self, query: str) -> object:
-        """Return the first value that a query gives, leaving SQLite's errors untranslated.
+        """Run a query and return the first column of its first row, or None if it has no rows.
 
-        This is for diagnosing an error, where a second error must not start another diagnosis.
+        SQLite's errors are raised as they are, not as engram's. This is for diagnosing an error,
+        where a second error must not start another diagnosis.
         """
         return (self._db.execute(query).fetchone() or (None,))[0]
 
@@ -293,7 +294,10 @@ class Database:
         return name.startswith(_DAMAGED) or (not name and type(error) is sqlite3.OperationalError)
 
     def _matches_schema(self) -> bool:
-        """Tell whether the file has every table, index and trigger, and passes a quick check."""
+        """Tell whether the database has its whole schema and passes SQLite's `quick_check`.
+
+        Every table, index and trigger must be there.
+        """
         try:
             names_by_sql = dict(self._db.execute("SELECT sql, name FROM sqlite_master"))
             for statement in self._schema:

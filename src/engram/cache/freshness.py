@@ -61,10 +61,12 @@ class Cache:
         track: Track = untracked,
         known_fingerprint: AskFingerprint | None = None,
     ) -> None:
-        """Set up a cache of `source` in the file at `path`, or in memory if `path` is None.
+        """Set up a cache of `source`'s memories in the file at `path`, or in memory if it is None.
 
-        `indexed` is passed to the Store, and `for_check` and `track` to Sync. `known_fingerprint`
-        returns the fingerprint that a scan of the files would give, or None if it can't be sure.
+        Only an `indexed` cache can be searched. With `for_check`, it holds every warning and none
+        of the memories' bodies. `track` reports a sync's progress. `known_fingerprint` returns the
+        fingerprint (one number for the state of all the files) that a scan would give, or None if
+        it can't be sure.
         """
         self._known_fingerprint = known_fingerprint
         self._source, self._usual_path = source, path
@@ -75,7 +77,7 @@ class Cache:
 
     @property
     def path(self) -> str | None:
-        """Return the path of the cache file that this version uses, or None if there is no file."""
+        """Return the path of the cache file that this engram version uses, or None if in memory."""
         return file_to_use(self._usual_path) if self._usual_path else None
 
     @classmethod
@@ -84,8 +86,9 @@ class Cache:
     ) -> Cache:
         """Return the cache of the memory files in a repository's working tree.
 
-        Where there is inotify, a read first tries to avoid a scan by asking `known_fingerprint` and
-        then the watcher. In a repository that git does not trust, no cache file is used.
+        Where there is inotify, a read first tries to learn whether the files have changed without a
+        scan, by asking `known_fingerprint` and then the background watcher. In a repository that
+        git does not trust, no cache file is used.
         """
         path = repo.db_path if repo.is_trusted() else None
 
@@ -107,7 +110,7 @@ class Cache:
         for_check: bool = False,
         track: Track = untracked,
     ) -> Cache:
-        """Return a cache of any `source`, kept in the git directory as `engram-<name>.db`.
+        """Return a cache of `source`'s memories, kept in the git directory as `engram-<name>.db`.
 
         Each use parses only the files that differ from the last use of the same name.
         """
@@ -116,10 +119,10 @@ class Cache:
         return cls(source, path, indexed=indexed, for_check=for_check, track=track)
 
     def read(self, query: Callable[[Store], T]) -> T:
-        """Run `query` on a store that matches the memory files as they are now.
+        """Call `query` with an up-to-date database of the memories, and return its result.
 
-        The ways to get such a store are tried in turn, cheapest first. `query` is run again if it
-        finds the store damaged.
+        The ways to get a database that matches the memory files are tried in turn, cheapest first.
+        `query` is called again if it finds the database damaged.
         """
 
         def answer(store: Store) -> T:
@@ -168,7 +171,11 @@ class Cache:
         return self._write(path, apply, reset=rebuild, patience=patience)
 
     def _read_without_a_scan(self, path: str, answer: Callable[[Store], T]) -> T:
-        """Answer from the cache file if its fingerprint equals the one known from file events."""
+        """Call `answer` on the cache file and return its result, without scanning the memory files.
+
+        Raise `_OutOfDateError` unless the cache's fingerprint (one number for the state of all the
+        files) equals the one known from file events.
+        """
         if not self._known_fingerprint:
             raise _OutOfDateError
         seal = _require_seal(path)
@@ -186,7 +193,11 @@ class Cache:
         return self._readers.read(path, seal, answer_if_equal)
 
     def _read_if_unchanged(self, path: str, listing: Listing, answer: Callable[[Store], T]) -> T:
-        """Answer from the cache file, without the writers' lock, if no memory file has changed."""
+        """Call `answer` on the cache file, without the writers' lock, and return its result.
+
+        Raise `_OutOfDateError` if `listing`, a scan of the memory files, shows that any has
+        changed.
+        """
 
         def answer_if_fresh(store: Store) -> T:
             if stale_names(listing, store):
@@ -196,11 +207,11 @@ class Cache:
         return self._readers.read(path, _require_seal(path), answer_if_fresh)
 
     def _read_after_a_sync(self, path: str, listing: Listing, answer: Callable[[Store], T]) -> T:
-        """Bring the cache file up to date under the writers' lock, and answer from it."""
+        """Sync the cache file under the writers' lock, and return what `answer` gives for it."""
         return self._write(path, lambda store: answer(self._synced(store, listing)))
 
     def _read_from_a_copy(self, path: str, listing: Listing, answer: Callable[[Store], T]) -> T:
-        """Copy an unwritable cache file into memory, sync the copy, and answer from it."""
+        """Sync an in-memory copy of an unwritable cache file, and return `answer(copy)`."""
         seal = _require_seal(path)
         with Store(IN_MEMORY, indexed=self._indexed) as store:
             store.database.copy_from(path)
@@ -209,12 +220,12 @@ class Cache:
             return answer(self._synced(store, listing))
 
     def _read_in_memory(self, listing: Listing, answer: Callable[[Store], T]) -> T:
-        """Parse every memory file into a store in memory, and answer from that."""
+        """Parse every memory file into an in-memory database, and return `answer(database)`."""
         with Store(IN_MEMORY, indexed=self._indexed) as store:
             return answer(self._synced(store, listing))
 
     def _synced(self, store: Store, listing: Listing) -> Store:
-        """Bring `store` up to date with `listing`, and return the store."""
+        """Sync `store` with the memory files, which `listing` is a scan of, and return `store`."""
         self._sync_of(store).apply(listing)
         return store
 
@@ -229,7 +240,10 @@ class Cache:
         reset: bool = False,
         patience: float = _SHORT_WAIT_SECONDS,
     ) -> T:
-        """Call `write` on the store at `path` under the writers' lock, then seal the file."""
+        """Call `write` on the cache file at `path` under the writers' lock, and return its result.
+
+        The file is then sealed: its state is recorded, so that outside changes can be detected.
+        """
 
         def open_store() -> Store:
             if is_sealed_by_another_version(path):
@@ -243,7 +257,10 @@ _TRY_THE_NEXT_WAY = (_OutOfDateError, CacheDamagedError, CacheUnavailableError)
 
 
 def _require_seal(path: str) -> bytes:
-    """Return a cache file's seal, or raise if the file is not as this version last left it."""
+    """Return a cache file's seal, the record of its state after engram's last write to it.
+
+    Raise `_OutOfDateError` if the file is not as this version of engram last left it.
+    """
     if seal := intact_seal(path):
         return seal
     raise _OutOfDateError
@@ -258,10 +275,10 @@ class Readers:
         self._idle: dict[bytes, Store] = {}
 
     def read(self, path: str, seal: bytes, query: Callable[[Store], T]) -> T:
-        """Run `query` on the store at `path` in one read transaction, and return its result.
+        """Run `query` on the cache file at `path` in one read transaction, and return its result.
 
-        The last connection is reused if it was opened under the same `seal`. It holds no lock
-        afterwards.
+        The last connection is reused if it was opened under the same `seal`, a token that changes
+        with each write to the file. The connection holds no lock afterwards.
         """
         store = self._idle.pop(seal, None) or Store(path, indexed=self._indexed, read_only=True)
         self.close()

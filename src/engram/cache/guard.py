@@ -57,9 +57,10 @@ class _Seal(Row):
 
 
 def intact_seal(path: str) -> bytes | None:
-    """Return a cache file's seal if the file is just as this version last left it, or else None.
+    """Return a cache file's seal, the record of its state after engram's last write to it.
 
-    Each write to the file gives it a different seal.
+    Return None if the file is not just as this version of engram left it. Each write to the file
+    gives it a different seal.
     """
     seal = _read_seal(path)
     with suppress(OSError):
@@ -77,11 +78,12 @@ def write_and_seal(
     keep_if_intact: bool = False,
     patience: float = PATIENCE_SECONDS,
 ) -> T:
-    """Call `write` on a cache file under the writers' lock, then seal the file.
+    """Call `write` on a cache file under the writers' lock, and return its result.
 
     The file is emptied first if `reset` is set, or if something other than SQLite has written to
     it. With `keep_if_intact`, such a file is kept if it passes SQLite's integrity check. If `write`
-    meets damage, the file is emptied and `write` is called once more.
+    meets damage, the file is emptied and `write` is called once more. Afterwards the file is
+    sealed: its state is recorded, so that outside changes can be detected.
     """
 
     def attempt(guard: WriteGuard, reset: bool) -> T:
@@ -106,7 +108,7 @@ def write_and_seal(
 
 
 def is_sealed_by_another_version(path: str) -> bool:
-    """Tell whether the cache file at `path` was last sealed by another version of engram."""
+    """Tell whether the cache file at `path` was last written by another version of engram."""
     seal = _read_seal(path)
     return bool(seal.stamp) and seal.version != _VERSION
 
@@ -124,7 +126,7 @@ def discard_other_caches(repo: Repo) -> None:
 
 
 def has_files(path: str) -> bool:
-    """Tell whether the cache file at `path` and its guard both exist."""
+    """Tell whether the cache file at `path` and its guard (the lock file beside it) both exist."""
     return os.path.exists(path) and os.path.exists(_guard_of(path))
 
 
@@ -157,47 +159,58 @@ class WriteGuard:
         os.close(self._guard)
 
     def shows_tampering(self) -> bool:
-        """Tell whether something other than SQLite has changed the cache since it was sealed."""
+        """Tell whether anything but SQLite has changed the cache file since engram's last write."""
         if not self._seal.stamp or _stamp(self._path) in (self._seal.stamp, b"absent"):
             return False
         return _change_counter(self._path) in (self._seal.counter, b"")
 
     def seal(self) -> None:
-        """Record the cache file's current state in the guard, unless it is already recorded."""
+        """Record the cache file's current state in its lock file, unless it is already recorded."""
         if (stamp := _stamp(self._path)) != self._seal.stamp or self._seal.version != _VERSION:
             self._write(stamp)
 
     def break_seal(self) -> None:
-        """Write a seal that can't match the cache file, so that the next writer rebuilds it."""
+        """Make the next writer rebuild the cache file, by recording a state that it can't match."""
         self._write(b"broken")
 
     def _write(self, stamp: bytes) -> None:
-        """Write a seal made of `stamp`, the cache's current change counter and this version."""
+        """Record a cache file's state in its lock file, so that outside changes can be detected.
+
+        The state is `stamp` (normally the size and mtime), SQLite's current change counter and
+        engram's version.
+        """
         self._seal = seal = _Seal(stamp, _change_counter(self._path), _VERSION)
         os.lseek(self._guard, 0, os.SEEK_SET)
         os.write(self._guard, b" ".join(seal).ljust(_SEAL_BYTES))
 
 
 def _guard_of(path: str) -> str:
-    """Return the path of the guard for the cache file at `path`."""
+    """Return the path of the guard (the lock file) that belongs to the cache file at `path`."""
     return f"{path}-guard"
 
 
 def _read_seal(path: str) -> _Seal:
-    """Read a cache file's seal without taking the lock. An unreadable guard gives empty fields."""
+    """Return the state recorded for a cache file after engram's last write, without locking.
+
+    The fields are empty if the guard file, which holds that record, can't be read.
+    """
     with suppress(OSError), open(_guard_of(path), "rb", buffering=0) as guard:
         return _parse_seal(guard.read(_SEAL_BYTES))
     return _parse_seal(b"")
 
 
 def _parse_seal(content: bytes) -> _Seal:
-    """Split a guard's content into the three fields of a seal, leaving missing ones empty."""
+    """Parse the bytes that record a cache file's state after engram's last write to it.
+
+    Return its three fields: size and mtime, SQLite's change counter, and engram's version. Missing
+    fields are empty.
+    """
     stamp, counter, version, *_ = [*content.split(b" "), b"", b""]
     return _Seal(stamp, counter, version)
 
 
 def _stamp(path: str) -> bytes:
-    """Return a file's size and mtime as a seal holds them, or b"absent" if it is missing."""
+    """Return a file's size and mtime as b"<size>:<mtime_ns>", or b"absent" if it is missing."""
     try:
         status = os.stat(path)
     except FileNotFoundError:
@@ -219,9 +232,9 @@ def _change_counter(path: str) -> bytes:
 def file_to_use(usual: str) -> str:
     """Return the path of the cache file that this version of engram should use.
 
-    That is `usual`, unless this version took it over once and another version has taken it back and
-    still writes to it. This version then keeps to a file of its own, so that the two don't rebuild
-    the cache in turns.
+    That is the shared file `usual`, unless this version once took it over from another version,
+    which has taken it back and still writes to it. This version then keeps to a file of its own, so
+    that the two don't rebuild the cache in turns.
     """
     if (
         is_sealed_by_another_version(usual)
@@ -247,7 +260,7 @@ def note_takeover(usual: str) -> None:
 
 
 def _own_file(usual: str) -> str:
-    """Return the path of the cache file that this version uses when it can't have the usual one."""
+    """Return the path of the cache file for this engram version, when another holds `usual`."""
     return f"{usual}-v{__version__}"
 
 

@@ -26,7 +26,10 @@ class Inserter:
     """
 
     def __init__(self, store: Store, expected: int) -> None:
-        """Choose a batch size that suits `expected`, the most memories that may be added."""
+        """Prepare to insert memories into `store` in batches, on a background thread.
+
+        The batch size is chosen to suit `expected`, the most memories that may be added.
+        """
         self._store = store
         self._batch_size = min(_MOST_ROWS, max(_FEWEST_ROWS, expected // _TARGET_BATCHES))
         self._rows: list[Values] = []
@@ -50,7 +53,7 @@ class Inserter:
                 pass
 
     def add(self, memory: MemoryFile, signature: Signature) -> None:
-        """Queue a memory for insertion, and start inserting the batch if it is now full."""
+        """Queue a memory for the database, and start inserting the queued batch if it is full."""
         self._rows.append(self._store.values_of(memory, signature))
         self._characters += len(memory.body)
         if len(self._rows) == self._batch_size or self._characters > _MOST_CHARACTERS:
@@ -62,7 +65,7 @@ class Inserter:
             self._thread, self._rows, self._characters = thread, [], 0
 
     def wait(self) -> None:
-        """Wait until the batch being inserted is done, and raise any error that it met."""
+        """Wait for the background thread to insert its memories, and raise any error it met."""
         if self._thread:
             self._thread.join()
             self._thread = None
@@ -70,7 +73,7 @@ class Inserter:
             raise self._failure
 
     def _insert(self, rows: list[Values]) -> None:
-        """Insert one batch on the background thread, keeping any error for `wait` to raise."""
+        """Insert memory rows on the background thread, keeping any error for `wait` to raise."""
         try:
             with self._insert_lock:
                 if not self._is_closed:

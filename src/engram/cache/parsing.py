@@ -33,14 +33,15 @@ class ParsedFile(Row):
 
     @property
     def is_gone(self) -> bool:
-        """Tell whether the file no longer exists in its source."""
+        """Tell whether the memory file is gone from the folder, git index or commit being read."""
         return not (self.memory or self.findings)
 
 
 def parse_for_check(file: SourceFile) -> ParsedFile:
-    """Parse a file and add the warnings that only `check` reports.
+    """Parse a memory file, and return it with the warnings that only `engram check` reports.
 
-    The body is then dropped. No check needs it again, and it would triple the size of the cache.
+    The memory's body is dropped. No check needs it again, and it would triple the size of the
+    cache.
     """
     from engram.memory.lint import lint
 
@@ -52,7 +53,11 @@ def parse_for_check(file: SourceFile) -> ParsedFile:
 
 
 def parse_file(file: SourceFile) -> ParsedFile:
-    """Parse one memory file with its secrets masked, and collect its findings and stated links."""
+    """Parse one memory file with its secrets masked, and return the result.
+
+    The result holds the memory if it is valid, the file's errors and warnings, and an (older,
+    newer) pair of ids for each memory that the file says it supersedes.
+    """
     name, signature, content = file
     if content is None:
         return ParsedFile(name, signature, None, [], [])
@@ -88,7 +93,7 @@ def _parse_memory(name: bytes, content: bytes | ParseError) -> MemoryFile:
 
 
 def _misnamed_finding(file: SourceFile) -> FileFinding:
-    """Return the finding for a file or folder whose name is not a memory's."""
+    """Return the error (code, line, message) for a file or folder not named as a memory file."""
     name, _, content = file
     # The memories folder itself, or a folder named like a memory, is invalid and not misnamed.
     is_broken = name == FOLDER_ITSELF or id_in_name(name.rstrip(b"/")) is not None
@@ -100,7 +105,7 @@ def _misnamed_finding(file: SourceFile) -> FileFinding:
 
 
 def _salvaged_links(file: SourceFile) -> list[tuple[int, int]]:
-    """Return the (older, newer) links that can still be read from a file that did not parse."""
+    """Return what an unparsable memory file still says it supersedes, as (older, newer) ids."""
     if not isinstance(file.content, bytes):
         return []
     from engram.memory.salvage import salvage_links

@@ -13,9 +13,10 @@ _STEPS_BEFORE_TAKING_ALL = 20
 
 
 def stated_links_around(tables: SyncTables, ids: set[int]) -> set[StatedLink]:
-    """Return every stated link that is connected, directly or not, to the memories in `ids`.
+    """Return every `supersedes` link that is connected, directly or not, to the memories in `ids`.
 
-    If a chain of links is very long, the result is all the stated links in the store.
+    These are the links as the files state them, including any in a cycle. If a chain of links is
+    very long, the result is all the links in the store.
     """
     stated_links: set[StatedLink] = set()
     seen: set[int] = set()
@@ -32,10 +33,12 @@ def stated_links_around(tables: SyncTables, ids: set[int]) -> set[StatedLink]:
 def relink(
     tables: SyncTables, changed: set[int], removed: set[StatedLink]
 ) -> tuple[list[int], list[int]]:
-    """Recompute and store the links, lineage findings and lineage rows around changed memories.
+    """Recompute and store what follows from `supersedes` for the memories linked to `changed`.
 
-    `removed` holds the stated links that the sync has just deleted. Return the ids of the memories
-    that have become superseded, and the ids of those that no longer are.
+    That is the links that take effect, the errors and warnings about them, and each memory's
+    successor, rivals and inherited paths and topics. `removed` holds the `supersedes` entries that
+    the sync has just deleted. Return the ids of the memories that have become superseded, and the
+    ids of those that no longer are.
     """
     unlinked_ids = {end for stated in removed for end in (stated.older, stated.newer)}
     stated_links = stated_links_around(tables, changed | unlinked_ids)
@@ -66,10 +69,10 @@ def relink(
 def _supersedes_graph(
     stated_links: set[StatedLink], lineage_rows: dict[int, LineageRow]
 ) -> tuple[Graph, dict[int, bytes]]:
-    """Map each memory's id to the ids that it supersedes, and to the name of its file.
+    """Return two maps by memory id: the ids that each memory supersedes, and its file's name.
 
-    The first map includes the links of files that were left out. The second holds only memories
-    that are applied, which are those in `lineage_rows`.
+    The first includes the links of files that were left out of the store, such as invalid ones. The
+    second holds only stored memories, which are those in `lineage_rows`.
     """
     graph: Graph = {}
     file_names = {}
@@ -88,7 +91,8 @@ def _store_lineage_rows(
 ) -> tuple[list[int], list[int]]:
     """Store each memory's successor, rivals and inherited paths and topics, where they changed.
 
-    Return the ids of the memories that have become superseded, and of those that no longer are.
+    Rivals are memories in force that supersede the same one. Return the ids of the memories that
+    have become superseded, and of those that no longer are.
     """
     paths = lineage.inherit(
         {memory_id: lines_in(row.paths) for memory_id, row in lineage_rows.items()}

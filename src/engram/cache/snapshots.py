@@ -43,7 +43,7 @@ class Snapshot(Source):
     signs_by_content = True
 
     def __init__(self, git: Git, entries: Iterable[TreeEntry], commit: str | None = None) -> None:
-        """Pick out the memories folder's files and subfolders from git's tree `entries`.
+        """Prepare to read the memory files of a commit or of git's index, given its tree `entries`.
 
         `entries` must hold everything under the memories folder, or under its parent. `commit` is
         the commit that they come from, or None for the index.
@@ -98,10 +98,11 @@ class Snapshot(Source):
                 yield SourceFile(name, self._listing[name], ParseError(reason))
 
     def _source_file(self, name: bytes, text: bytes | ParseError) -> SourceFile:
-        """Wrap a blob's text as a SourceFile, with no signature if the text may depend on filters.
+        """Return a memory file's text from git as a SourceFile, marked if it must not be cached.
 
-        A blob that is unread, or that looks nothing like a memory (it may be encrypted), could read
-        differently under other attributes or filters, so its parsed result must not be reused.
+        A blob that could not be read, or that looks nothing like a memory (it may be encrypted),
+        could read differently under other git attributes or filters. It gets the signature
+        UNTRUSTED, which makes the next sync read it again.
         """
         is_opaque = isinstance(text, bytes) and b"title" not in text.lower() and id_in_name(name)
         if is_opaque and self._has_other_filters:
@@ -111,12 +112,12 @@ class Snapshot(Source):
 
     @cached_property
     def _has_other_filters(self) -> bool:
-        """Tell whether the commit's attributes could convert the files differently from HEAD's."""
+        """Tell whether this commit's git attributes could check memories out unlike HEAD's do."""
         return bool(self._commit and self._git.changes_conversions(self._commit, MEMORIES))
 
 
 def texts_of(git: Git, files: list[TreeEntry], largest: int) -> Iterator[bytes | ParseError]:
-    """Yield the bytes that each file would hold once checked out, or an error that says why not.
+    """Yield the bytes each file in git would hold once checked out, or an error saying why not.
 
     A blob of more than `largest` bytes gives an error.
     """

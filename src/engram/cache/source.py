@@ -30,10 +30,11 @@ LINKED_FOLDER = "the folder is a symlink, which engram does not follow; make it 
 
 
 def fingerprint(listing: Listing) -> int:
-    """Return one number that sums up a listing's names and signatures, except for ignored files.
+    """Return a fingerprint: one number for the state of all the files in `listing`.
 
-    Comparing fingerprints saves loading every stored signature. Since the number is a sum, it can
-    be updated from only the files that changed.
+    `listing` maps each file's name to its signature, a number that changes with its content.
+    Ignored files don't count. Comparing fingerprints saves loading every stored signature. Since
+    the fingerprint is a sum, it can be updated from only the files that changed.
     """
     # A name that starts with a digit and ends in .md is never ignored, and is quick to rule out.
     unusual = [name for name in listing if not (b"0" < name < b":" and name.endswith(b".md"))]
@@ -42,10 +43,11 @@ def fingerprint(listing: Listing) -> int:
 
 
 def _sum_of_products(listing: Listing) -> int:
-    """Add up, over a listing, the checksum of each name times that file's signature plus one.
+    """Return the sum of `crc32(name) * (signature + 1)` over the files in `listing`.
 
-    A plain sum of hashes would often stay the same when two files exchange their contents. The one
-    is added so that a file whose signature is UNTRUSTED, which is zero, counts too.
+    A file's signature is a number that changes with its content. A plain sum of hashes would often
+    stay the same when two files exchange their contents. The one is added so that a file whose
+    signature is UNTRUSTED, which is zero, counts too.
     """
     from zlib import crc32  # Only a large store has a fingerprint, so most hooks skip this import.
 
@@ -76,17 +78,18 @@ class Source:
     """Whether signatures mean the same in every worktree, so that worktrees can share a cache."""
 
     def origins(self) -> Callable[[], Origins] | None:
-        """Return a function that gives access to the records that memories were imported from.
+        """Return a function that gives access to the documents that memories were imported from.
 
-        The function remembers what it has read, so use it for only one answer. A source that can't
-        reach the records returns None.
+        The function remembers what it has read, so use it for only one query. Return None if those
+        documents can't be reached from where these memory files are.
         """
         return None
 
     def signatures(self, names: Collection[bytes] | None = None) -> Listing:
-        """Return the signature of every file, or of the files in `names` that exist, by name.
+        """Map each memory file's name to its signature, a number that changes with its content.
 
-        Names are bytes, as on disk. A folder's name ends in a slash.
+        Given `names`, cover only those of them that exist. Names are bytes, as on disk. A folder's
+        name ends in a slash.
         """
         raise NotImplementedError
 

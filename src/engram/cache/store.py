@@ -126,9 +126,10 @@ class Store:
         return sorted(newer for (newer,) in rows)
 
     def latest_successors(self, memory_id: int) -> list[int]:
-        """Return the ids at the ends of the chains of successors that start at a memory.
+        """Return the ids of the memories that replace the given one today.
 
-        These are the memories that replace it today. The list is empty if it is not superseded.
+        These are at the ends of the chains of memories that supersede it. The list is empty if it
+        is not superseded.
         """
         query = """WITH RECURSIVE later (id) AS (SELECT newer FROM links WHERE older = ?
             UNION SELECT newer FROM links JOIN later ON older = later.id)
@@ -136,10 +137,11 @@ class Store:
         return [end for (end,) in self.database.rows(query, memory_id)]
 
     def with_paths(self, keys: Iterable[str] | None = None) -> list[Memory]:
-        """Return the memories in force that have paths, newest first, without their bodies.
+        """Return the memories that have path globs and are neither superseded nor retired.
 
-        Inherited paths count. Given the lookup `keys` of some paths, return only the memories whose
-        globs could match one of those paths.
+        They come newest first, without their bodies. Globs inherited from a superseded memory
+        count. Given `keys`, the index keys computed from some file paths, return only the memories
+        whose globs could match one of those paths.
         """
         # The keys of citations begin with a slash, and the keys of globs never do.
         condition = "NOT LIKE '/%'" if keys is None else "IN (...)"
@@ -158,7 +160,7 @@ class Store:
         return [found[memory_id] for memory_id in sorted(found, reverse=True)]
 
     def has_paths(self) -> bool:
-        """Tell whether any memory has `paths`."""
+        """Tell whether any memory has `paths`, the globs for the files that it applies to."""
         # The two ranges skip the keys of citations, which begin with a slash.
         query = "SELECT 1 FROM keys WHERE key < '/' OR key >= '0' LIMIT 1"
         return bool(self.database.value(query))
@@ -172,9 +174,10 @@ class Store:
         return list(self._select("WHERE source = ? ORDER BY id", source))
 
     def imported_with_keys(self, keys: Iterable[str]) -> list[tuple[str, int, str]]:
-        """Return (key, memory id, imported document) for each memory stored under one of `keys`.
+        """Look up the imported memories that a citation of a document, such as an ADR, may mean.
 
-        This finds the imported memories that a citation of a record may refer to.
+        `keys` are the index keys computed from the citation. Return (key, memory id, the document
+        it was imported from) for each memory stored under one of them.
         """
         query = "SELECT key, id, source FROM keys JOIN memories USING (id) WHERE key IN (...)"
         return self.database.rows_among(query, keys)
@@ -194,7 +197,7 @@ class Store:
         return int(self.database.value("SELECT count(*) FROM memories"))
 
     def counts(self) -> dict[str, int]:
-        """Return how many memories are "superseded", and how many are not, under "active"."""
+        """Return how many memories are superseded or not, as {"active": n, "superseded": m}."""
         superseded = self.database.value(
             f"SELECT count(superseded_by) FROM memories {SUPERSEDED_OR_CONTESTED}"
         )
@@ -219,7 +222,10 @@ class Store:
         return {memory_id for (memory_id,) in self.database.rows(query, f"\n{topic}\n")}
 
     def findings(self, codes: Collection[str] | None = None) -> list[Finding]:
-        """Return the stored findings, sorted by file: all of them, or those with one of `codes`."""
+        """Return the stored errors and warnings about memory files, sorted by file.
+
+        Given `codes`, return only those that have one of these codes.
+        """
         table = self.tables.findings
         rows = table.rows(code=codes) if codes else table.rows()
         return [
@@ -241,7 +247,10 @@ class Store:
         return self.meta("generation")
 
     def mark_changed(self) -> None:
-        """Record that a sync has changed the memories, by storing the time and a new generation."""
+        """Record that a sync has changed the memories: store the time and a new random token.
+
+        `generation` returns that token.
+        """
         self.set_meta("last_sync_at", _format_time(int(time.time())))
         self.set_meta("generation", os.urandom(8).hex())
 
@@ -276,12 +285,18 @@ class Store:
     def set_superseded_by(
         self, memory_id: int, successor: int | None, contested_with: Iterable[int] = ()
     ) -> None:
-        """Store which memory supersedes the given one, and which memories contest it."""
+        """Store which memory supersedes the given one, and which memories are its rivals.
+
+        Rivals, in `contested_with`, are memories in force that supersede the same one.
+        """
         query = "UPDATE memories SET superseded_by = ?, contested_with = ? WHERE id = ?"
         self.database.run(query, successor, "\n".join(map(str, contested_with)), memory_id)
 
     def values_of(self, memory: MemoryFile, signature: Signature) -> Values:
-        """Return the row of the `memories` table for a parsed memory and its file's signature."""
+        """Return the row of the `memories` table for a parsed memory, as a dict by column name.
+
+        `signature` is the number by which a later sync tells whether the memory's file has changed.
+        """
         topics, paths = "\n".join(memory.topics), "\n".join(memory.paths)
         return {
             "id": memory.id,
@@ -318,10 +333,10 @@ def _format_time(seconds: int) -> str:
 
 
 def _memory_from(origins: Callable[[], Origins] | None, row: tuple[Any, ...]) -> Memory:
-    """Build a Memory from a row that holds `_READ_COLUMNS` and then the body.
+    """Build a Memory from a database row: the columns in `_READ_COLUMNS`, and then the body.
 
-    If the row has a body and `origins` is given, an imported memory is also checked for being
-    outdated.
+    If the row has a body and `origins` is given, an imported memory is also checked against the
+    document that it came from, to see whether it is outdated.
     """
     memory = Memory.__new__(Memory)  # Skip `__init__`: parsing already cleaned the values.
     (

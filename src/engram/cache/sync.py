@@ -45,12 +45,15 @@ class SyncResult(Record, Answer):
 
     @property
     def changed(self) -> bool:
-        """Tell whether the sync added, removed, updated or revived any memory."""
+        """Tell whether the sync changed any memory in the store.
+
+        That is, whether one was added, removed or updated, or is no longer superseded.
+        """
         return bool(self.applied or self.rolled_back or self.updated or self.revived)
 
     @property
     def left_out(self) -> list[Finding]:
-        """Return the problems that kept a file out of the store."""
+        """Return the errors for which the sync left a memory file out of the database."""
         return [problem for problem in self.problems if problem.code in LEFT_OUT]
 
     def __str__(self) -> str:
@@ -78,10 +81,10 @@ class Sync:
         *,
         for_check: bool = False,
     ) -> None:
-        """Prepare to sync `store` from `source`, which may be the path of a memories folder.
+        """Prepare to sync the database `store` with the memory files in `source`.
 
-        `track` reports progress. With `for_check`, the store gets every warning, and none of the
-        memories' bodies.
+        `source` may be the path of a memories folder. `track` reports progress. With `for_check`,
+        the store gets every warning, and none of the memories' bodies.
         """
         self._source = source if isinstance(source, Source) else WorkingTree(source)
         self._store, self._track, self._for_check = store, track, for_check
@@ -100,10 +103,10 @@ class Sync:
     def apply(
         self, listing: Listing | None = None, among: Collection[bytes] | None = None
     ) -> SyncResult:
-        """Sync every valid memory file into the store, and return the changes and the problems.
+        """Sync every valid memory file into the store, and return the changes and the errors.
 
-        `among` limits the sync to the given file names. A caller that already has the source's
-        `listing` can pass it to save a scan.
+        `among` limits the sync to the given file names. A caller that has already scanned the files
+        can pass the result as `listing`, to save another scan.
         """
         store = self._store
         listing = self._source.signatures(among) if listing is None else listing
@@ -137,10 +140,11 @@ class Sync:
         return changes
 
     def _update_fingerprint(self, previous: str | None, before: Listing, after: Listing) -> None:
-        """Store the fingerprint of the signatures after a sync, if the store should have one.
+        """Store the fingerprint (one number for the state of all the memory files) after a sync.
 
-        `previous` is the fingerprint before the sync, if there was one. `before` and `after` hold
-        the old and new signatures of the files that the sync read.
+        A small store that has none yet gets none. `previous` is the fingerprint before the sync, if
+        there was one. `before` and `after` hold the old and new signatures (numbers that change
+        with a file's content) of the files that the sync read.
         """
         store = self._store
         if previous:
@@ -154,9 +158,10 @@ class Sync:
 def stale_names(
     listing: Listing, store: Store, among: Collection[bytes] | None = None
 ) -> list[bytes]:
-    """Return the names of the files that were added, changed or removed since the last sync.
+    """Return the names of the memory files added, changed or removed since the last sync.
 
-    If `listing` covers only some names, `among` must say which.
+    `listing` is a scan of the files as they are now. If it covers only some names, `among` must say
+    which.
     """
     if (
         among is None

@@ -120,7 +120,11 @@ class SyncTables:
         self.findings = Table(database, "findings", StoredFinding)
 
     def signatures(self, among: Collection[bytes] | None = None) -> Listing:
-        """Return the stored signature of every applied or skipped file, or of those in `among`."""
+        """Map the name of each memory file, or each in `among`, to its signature when last synced.
+
+        A signature is a number that changes with the file's content. Files that were left out of
+        the store, such as invalid ones, are included.
+        """
         known: Listing = {}
         for table in ("memories", "skipped"):
             query = f"SELECT name, signature FROM {table}"
@@ -131,17 +135,26 @@ class SyncTables:
         return known
 
     def applied_files(self, ids: Iterable[int]) -> dict[int, AppliedFile]:
-        """Return the file name and signature of each stored memory in `ids`, by id."""
+        """Map the id of each stored memory in `ids` to its file's name and signature.
+
+        The signature is the number by which a sync tells whether the file has changed.
+        """
         query = "SELECT id, name, signature FROM memories WHERE id IN (...)"
         rows = self._database.rows_among(query, ids)
         return {memory_id: AppliedFile(*file) for memory_id, *file in rows}
 
     def set_signature(self, memory_id: int, signature: Signature) -> None:
-        """Store a new signature for a memory's file, leaving the memory itself as it is."""
+        """Store a new signature for a memory's file, leaving the memory itself as it is.
+
+        The signature is the number by which a sync tells whether the file has changed.
+        """
         self._database.run("UPDATE memories SET signature = ? WHERE id = ?", signature, memory_id)
 
     def lineage_rows(self, ids: Iterable[int]) -> dict[int, LineageRow]:
-        """Return the lineage row of each stored memory in `ids`, by id."""
+        """Map the id of each stored memory in `ids` to its columns that concern superseding.
+
+        These include its status, its successor, and its own and inherited paths and topics.
+        """
         query = (
             f"SELECT id, {', '.join(LineageRow.__annotations__)} FROM memories WHERE id IN (...)"
         )
@@ -149,7 +162,11 @@ class SyncTables:
         return {memory_id: LineageRow(*columns) for memory_id, *columns in rows}
 
     def set_lineage_row(self, memory_id: int, row: LineageRow) -> None:
-        """Store a memory's successor, rivals, and inherited paths and topics from `row`."""
+        """Update the columns of a memory that are computed from `supersedes` links, from `row`.
+
+        These are its successor, its rivals (memories in force that supersede the same one), and its
+        inherited paths and topics.
+        """
         # Set only the computed columns, since naming an indexed one would index the row again.
         _, _, _, _, *derived = row
         columns = "superseded_by, contested_with, inherited_paths, inherited_topics"

@@ -57,8 +57,8 @@ class _Translation(dict[int, str]):
 def added_terms(text: str) -> str:
     """Return the extra search terms to index for `text`, separated by spaces.
 
-    They are the parts of camelCase words and version numbers, spelled-out names such as C++, and
-    the folded forms of words that are not ASCII.
+    They are the parts of camelCase words and version numbers, spelled-out forms of names such as
+    C++, and the words that are not ASCII with their case and accents dropped.
     """
     terms = list(map(" ".join, identifier_parts(text)))
     if "." in text:
@@ -148,8 +148,9 @@ def pairs(run: str) -> Iterator[str]:
 def _terms_of_word(word: str) -> str:
     """Return the extra search terms for one word that is not ASCII, separated by spaces.
 
-    They are the word's folded parts and, for scripts without spaces, each character and each
-    adjacent pair. The result is empty if the tokenizer handles the word by itself.
+    They are the word's parts without case or accents and, for scripts without spaces, each
+    character and each adjacent pair. The result is empty if SQLite's tokenizer handles the word by
+    itself.
     """
     folded = fold(word)
     runs = unspaced_runs(folded)
@@ -164,7 +165,11 @@ def _terms_of_word(word: str) -> str:
 
 
 def _shape(text: str) -> bytes:
-    """Return one byte for the kind of each character in `text` (see `_SHAPES`), then a space."""
+    """Return one byte for each character in `text` that shows its kind, and then a space.
+
+    The byte is `A` for an ASCII capital, `a` for another ASCII letter or digit, and a space for
+    anything else.
+    """
     return text.encode("ascii", "replace").translate(_SHAPES) + b" "
 
 

@@ -24,7 +24,11 @@ class SyncTransaction:
     """
 
     def __init__(self, store: Store, stale: list[bytes]) -> None:
-        """Work out which files must be read, given the names of the `stale` ones."""
+        """Prepare one sync's writes to `store`, and list in `names` the memory files to read.
+
+        Those are the `stale` files, which changed since the last sync, and any that share an id
+        with one of them.
+        """
         self._store = store
         self._ids = {name: id_in_name(name) for name in stale}
         ids = {memory_id for memory_id in self._ids.values() if memory_id is not None}
@@ -47,16 +51,20 @@ class SyncTransaction:
         """The signature of each file that still exists, as it was when the file was read."""
 
     def apply(self, parsed_files: Iterable[ParsedFile]) -> None:
-        """Update the store's memories, sync tables and lineage from `parsed_files`.
+        """Write parsed memory files to the store, and recompute which memories are superseded.
 
-        There must be one parsed file for each of `names`, in the same order.
+        The tables of errors, warnings and lookup keys are updated too. There must be one parsed
+        file for each of `self.names`, in the same order.
         """
         self._apply_memories(parsed_files)
         self._update_tables()
         self._update_lineage()
 
     def _apply_memories(self, parsed_files: Iterable[ParsedFile]) -> None:
-        """Store each valid memory with no twin, and delete any whose file is gone or left out."""
+        """Store the memory of each valid file whose id no other file shares.
+
+        Delete any stored memory whose file is now gone, unusable or a duplicate.
+        """
         to_roll_back = set(self._stored)
         with self._inserter:
             for memory_id, group in groupby(parsed_files, lambda parsed: self._ids[parsed.name]):
@@ -72,7 +80,11 @@ class SyncTransaction:
         self._store.delete_all(self.rolled_back)
 
     def _update_tables(self) -> None:
-        """Replace the skipped files, findings and lookup keys of the files that were read."""
+        """Replace the store's bookkeeping rows for the memory files that this sync read.
+
+        The rows say which files were left out, what errors and warnings each has, and under which
+        keys each memory is found from a path or a citation.
+        """
         tables = self._store.tables
         tables.skipped.replace(tables.skipped.rows(name=self.names), self._skipped)
         # The findings about lineage are left for `relink` to replace.
@@ -83,7 +95,11 @@ class SyncTransaction:
         tables.keys.replace(tables.keys.rows(id=ids), self._keys)
 
     def _update_lineage(self) -> None:
-        """Store the stated links, and recompute the lineage if any link or memory has changed."""
+        """Store the `supersedes` links of the files just synced, and update what follows from them.
+
+        Which memories are superseded, and what they pass on, is recomputed only if a link or a
+        memory has changed.
+        """
         tables = self._store.tables
         old_links = tables.stated_links.rows(name=self.names)
         changed = {*self.applied, *self.rolled_back, *self.updated}
@@ -93,7 +109,10 @@ class SyncTransaction:
             self._store.mark_changed()
 
     def _collect(self, parsed: ParsedFile) -> None:
-        """Keep a parsed file's signature, findings and stated links, to be stored later."""
+        """Keep a parsed memory file's errors, warnings and `supersedes` links, to be stored later.
+
+        Its signature, the number that changes with its content, is kept too.
+        """
         name, signature, _, findings, links = parsed
         self.signatures[name] = signature
         for finding in findings:
@@ -102,7 +121,10 @@ class SyncTransaction:
             self._stated_links.add(StatedLink(name, *link))
 
     def _store_memory(self, memory: MemoryFile, signature: Signature) -> None:
-        """Insert a new memory or update a changed one, and collect its lookup keys."""
+        """Insert a new memory into the store, or update a changed one.
+
+        The keys under which it is found from a path or a citation are kept, to be stored later.
+        """
         if memory.id not in self._stored:
             self.applied.append(memory.id)
             self._inserter.add(memory, signature)
@@ -123,9 +145,10 @@ class SyncTransaction:
             self._keys.update(Key(memory.id, key) for key in keys_of_globs(memory.paths))
 
     def _leave_out(self, memory_id: int | None, present: list[ParsedFile]) -> None:
-        """Note the files that have one id as skipped, and as duplicates if there are several.
+        """Note that the files in `present`, which all have `memory_id`, are left out of the store.
 
-        A broken or unread file still counts as a duplicate, by the id in its name.
+        If several share an id, each also gets a duplicate-id error. A broken or unreadable file
+        still counts as a duplicate, by the id in its name.
         """
         self._skipped.update(Skipped(file.name, memory_id, file.signature) for file in present)
         if memory_id is not None and len(present) > 1:

@@ -26,10 +26,10 @@ def lease_path(repo: Repo) -> str:
 
 
 def ask_watcher(repo: Repo) -> int | None:
-    """Ask the clone's watcher for the fingerprint of this worktree's memory files.
+    """Ask the background watcher for this worktree's fingerprint, and return it.
 
-    Return None if no watcher of this version and user is running, or if it is slow or can't be
-    sure.
+    The fingerprint is one number for the state of all the memory files. Return None if no watcher
+    of this version and user is running, or if it is slow or can't be sure.
     """
     if not os.path.exists(lease_path(repo)):
         return None

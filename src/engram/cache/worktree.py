@@ -31,7 +31,7 @@ _FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
 
 
 def files_of(repo: Repo) -> Source:
-    """Return the source of a worktree's memory files, including any a sparse checkout omits."""
+    """Return a reader of a worktree's memory files, including any a sparse checkout omits."""
     return _Checkout(repo)
 
 
@@ -125,7 +125,10 @@ class WorkingTree(Source):
         return is_link(self._folder) or is_link(os.path.dirname(self._folder))
 
     def _stat_all(self, names: Collection[bytes] | None) -> Listing:
-        """Return the signature of every file in the folder, or of those in `names` that exist."""
+        """Map the name of each file in the memories folder to a hash of its stat.
+
+        Given `names`, cover only those of them that exist.
+        """
         listing: Listing = {}
         folder, lstat = open_folder(self._folder), os.lstat
         prefix = self._folder + b"/" if folder is None else b""
@@ -144,10 +147,10 @@ class WorkingTree(Source):
         return listing
 
     def _names_among(self, names: Collection[bytes] | None) -> Collection[bytes]:
-        """Return the file names to stat: all those in the folder, or only the given `names`.
+        """Return the file names to stat: all those in the memories folder, or only `names`.
 
-        Where the file system also opens a file under another spelling, the given names are checked
-        against the folder's own list.
+        Where the file system also opens a file under another spelling, such as another case, only
+        the `names` that the folder lists exactly are returned.
         """
         if names is not None and not NAMES_MAY_BE_RESPELLED:
             return names
@@ -158,7 +161,7 @@ class WorkingTree(Source):
         return self._names if names is None else [name for name in self._names if name in names]
 
     def _read_one(self, name: bytes) -> SourceFile:
-        """Read one file from the folder, returning any error as the file's content."""
+        """Read one memory file from disk, and return it with any error in place of its content."""
         path, signature = self._folder + b"/" + name.rstrip(b"/"), UNTRUSTED
         try:
             status = os.lstat(path)
@@ -181,9 +184,10 @@ def clock_tick(timestamp_ns: int) -> int:
 
 
 def _trusted_signature(status: os.stat_result) -> int:
-    """Return the signature for a file's stat, or UNTRUSTED if the file changed a moment ago.
+    """Return a hash of a file's stat for detecting edits, or UNTRUSTED if it just changed.
 
     A second write within the same tick of the file system's clock could leave the stat as it is.
+    UNTRUSTED makes the next sync read the file again.
     """
     changed = changed_at(status)
     return hash(_STAMP(status)) if time.time_ns() - changed > clock_tick(changed) else UNTRUSTED

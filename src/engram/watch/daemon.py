@@ -69,10 +69,11 @@ class VectorFiller:
         self._child: subprocess.Popen[bytes] | None = None
 
     def start_if_needed(self, worktrees: list[Repo]) -> None:
-        """Start `engram sync` for one worktree whose cache has changed since the last such run.
+        """Refresh one worktree's embedding vectors, by starting `engram sync` in a child process.
 
-        It does not matter whether the watcher or a hook changed the cache. Nothing starts while a
-        child is still running, or if embeddings are not set up.
+        The worktree is the first whose cache has changed since the last such run, whether the
+        watcher or a hook changed it. Nothing starts while a child is still running, or if
+        embeddings are not set up.
         """
         if self._child and self._child.poll() is None:
             return

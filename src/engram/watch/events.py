@@ -154,10 +154,11 @@ _NAMES_IN_A_SAVE = 2
 
 
 def next_batch(changes: SimpleQueue[ChangedName | None], seconds: float) -> Batch:
-    """Wait up to `seconds` for a change, then collect changes until they pause, and return them.
+    """Wait up to `seconds` for a memory file to change, then collect changes until they pause.
 
-    Collecting also ends after `_LONGEST_BATCH_SECONDS`, or when None on the queue says that the
-    watcher is stopping. The batch is empty if nothing changed.
+    Return the changed file names by worktree root, with None where any file may have changed. The
+    result is empty if nothing changed. Collecting also ends after `_LONGEST_BATCH_SECONDS`, or when
+    None on the queue says that the watcher is stopping.
     """
     batch: Batch = {}
     deadline, wait = None, max(0.0, seconds)

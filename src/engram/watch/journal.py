@@ -57,14 +57,15 @@ class Journal:
 
     @property
     def watches(self) -> int:
-        """Return the number of inotify watches that the journal holds on files."""
+        """Return the number of inotify watches that this object holds on memory files."""
         return len(self._names)
 
     def fingerprint(self, taken: int = 0) -> int | None:
-        """Return the fingerprint that a scan of the memories folder would give now.
+        """Return the memory files' fingerprint (one number for their state) from inotify's events.
 
-        The result is None if events can't be relied on, and the caller must then scan. `taken` is
-        the number of watches from this journal's share that other journals already use.
+        It is what a scan of the folder would give now. The result is None if events can't be relied
+        on, and the caller must then scan. `taken` is how many of the allowed inotify watches are
+        already in use for other worktrees.
         """
         with self._lock:
             try:
@@ -78,7 +79,7 @@ class Journal:
                 return None
 
     def close(self) -> None:
-        """Release all the inotify watches, and forget the listing."""
+        """Release all the inotify watches, and forget the recorded state of the memory files."""
         if self._events:
             self._events.close()
         self._events, self._names, self._listing, self._fingerprint = None, {}, {}, 0
@@ -86,7 +87,10 @@ class Journal:
     __del__ = close
 
     def _catch_up(self, taken: int) -> int | None:
-        """Apply pending events to the listing, and return its fingerprint, or None if unsure."""
+        """Update the recorded state of the memory files from inotify's pending events.
+
+        Return the fingerprint (one number for that state), or None if events can't be relied on.
+        """
         folder = self._repo.memories_dir
         if is_link(os.path.dirname(folder)) or is_link(folder) or may_be_sparse(self._repo):
             return None
@@ -117,10 +121,10 @@ class Journal:
         return changed
 
     def _start_afresh(self, device: int) -> set[bytes]:
-        """Drop all watches, watch the memories folder anew, and return the names in it.
+        """Drop all inotify watches, watch the memories folder anew, and return the names in it.
 
-        On a file system whose events are not known to be reliable, the journal stays closed and no
-        names are returned.
+        On a file system whose events are not known to be reliable, nothing is watched and no names
+        are returned.
         """
         self.close()
         self._most_watches = int(int(_WATCH_LIMIT_FILE.read_text()) * self._share)
@@ -131,10 +135,11 @@ class Journal:
         return set(os.listdir(os.fsencode(self._repo.memories_dir)))
 
     def _refresh_files(self, changed: set[bytes], events: INotify, most_watches: int) -> None:
-        """Watch and stat each changed file, and update the listing and its fingerprint.
+        """Put an inotify watch on each changed memory file, and record a hash of its stat.
 
-        Raise `OSError` if that would need more than `most_watches` in all, or if the folder can't
-        be read.
+        The fingerprint (one number for the state of all the files) is updated to match. Raise
+        `OSError` if that would need more than `most_watches` in all, or if the folder can't be
+        read.
         """
         names = [name for name in changed if name and not name.startswith(b".")]
         if self.watches + sum(name not in self._listing for name in names) > most_watches:
@@ -163,10 +168,11 @@ def _file_system(device: int) -> str | None:
 
 
 def answer_readers(repo: Repo) -> None:
-    """Start answering other engram processes that ask the watcher for a worktree's fingerprint.
+    """Start a thread that tells other engram processes a worktree's fingerprint, over a socket.
 
-    The answers come from a thread of their own, so that no reader waits for a sync. If the socket
-    can't be opened, nothing is started, and readers scan instead.
+    The fingerprint is one number for the state of all the memory files, and saves a reader from
+    scanning them. With a thread of its own, no reader waits for a sync. If the socket can't be
+    opened, nothing is started, and readers scan instead.
     """
     with suppress(OSError):
         listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -178,7 +184,8 @@ def answer_readers(repo: Repo) -> None:
 def _serve(repo: Repo, listener: socket.socket) -> None:
     """Accept connections for ever, and send each the fingerprint of the worktree that it names.
 
-    Only processes of the same user are answered.
+    The fingerprint is one number for the state of all the worktree's memory files. Only processes
+    of the same user are answered.
     """
     journals: dict[str, Journal] = {}
     while True:

@@ -32,7 +32,10 @@ class Lease:
 
     @classmethod
     def acquire(cls, repo: Repo) -> Lease | None:
-        """Take the lock that makes this process the clone's watcher. Return None if it is taken."""
+        """Take and return the lock that makes this process the clone's only watcher.
+
+        Return None if another process holds it.
+        """
         make_folder(repo.state_dir)
         while True:
             make_file(lease_path(repo))
@@ -48,23 +51,23 @@ class Lease:
                 return None
 
     def is_valid(self) -> bool:
-        """Tell whether the locked file is still in place. Once it is not, the watcher must stop."""
+        """Tell whether the watcher's lock file is still in place. If not, the watcher must stop."""
         try:
             return os.path.samestat(os.stat(self._path), os.fstat(self.descriptor))
         except OSError:
             return False
 
     def announce(self, **state: object) -> None:
-        """Write the watcher's pid and `state` to the lease file as JSON, for others to read."""
+        """Write the watcher's pid and `state` to its lock file as JSON, for others to read."""
         text = json.dumps({"pid": os.getpid(), **state})
         os.lseek(self.descriptor, 0, os.SEEK_SET)
         os.write(self.descriptor, text.encode().ljust(_STATE_BYTES))
 
 
 def running_watcher(repo: Repo) -> dict[str, object] | None:
-    """Return the state that the clone's watcher has announced, or None if no watcher is running.
+    """Return the pid, mode and worktree count of the clone's watcher, or None if none is running.
 
-    The state is empty while the watcher is still starting.
+    They come as a dict, which is empty while the watcher is still starting.
     """
     try:
         with open(open_unfollowed(lease_path(repo)), "rb", buffering=0) as file:
@@ -78,10 +81,10 @@ def running_watcher(repo: Repo) -> dict[str, object] | None:
 
 
 def await_watcher(repo: Repo, is_starting: Callable[[], bool]) -> dict[str, object] | None:
-    """Wait for a watcher to start and announce its state, and return that, or None if none runs.
+    """Wait for a watcher to start, and return the status it reports, or None if none runs.
 
     `is_starting` tells whether the child process that the caller spawned is still alive. That child
-    ends if another process takes the lease first, and then the other is waited for.
+    ends if another process becomes the clone's watcher first, and then the other is waited for.
     """
     wait_for(lambda: running_watcher(repo) or not is_starting(), _PATIENCE_SECONDS)
     wait_for(lambda: running_watcher(repo) != {}, _PATIENCE_SECONDS)
@@ -89,7 +92,7 @@ def await_watcher(repo: Repo, is_starting: Callable[[], bool]) -> dict[str, obje
 
 
 def stop_watcher(repo: Repo) -> None:
-    """Stop the clone's watcher, if any, by deleting its lease file, and wait for it to end."""
+    """Stop the clone's watcher, if any, by deleting its lock file, and wait for it to end."""
     with (
         suppress(FileNotFoundError),
         open(open_unfollowed(lease_path(repo)), "rb", buffering=0) as file,
@@ -102,7 +105,10 @@ def stop_watcher(repo: Repo) -> None:
 
 
 def describe_watcher(state: dict[str, object] | None) -> str:
-    """Describe a result of `running_watcher` for the user: not running, starting or running."""
+    """Return the watcher's status in words for the user: not running, starting or running.
+
+    `state` is a result of `running_watcher`.
+    """
     if not state:
         return "not running" if state is None else "starting"
     return f"running (pid {state['pid']}, {state['mode']}, worktrees: {state['worktrees']})"

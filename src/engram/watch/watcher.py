@@ -72,7 +72,11 @@ class Watcher:
         self._is_running = True
 
     def run(self) -> None:
-        """Watch and sync until a signal arrives, `--stop` is run, or the repository is deleted."""
+        """Watch the memory files of a clone's worktrees, and sync their caches as they change.
+
+        This runs until a signal arrives, `engram watch --stop` is run, or the repository is
+        deleted.
+        """
         for ending in ENDING_SIGNALS:
             signal.signal(signal.Signals[ending], self._stop)
         if self._events and HAS_INOTIFY:
@@ -97,15 +101,16 @@ class Watcher:
                 self._events.close()
 
     def _stop(self, *_: object) -> None:
-        """Make the main loop end, waking it if need be. This is also the signal handler."""
+        """Make the watcher's loop end, waking it if need be. This is also the signal handler."""
         self._is_running = False
         self._changes.put(None)
 
     def _tick(self) -> float:
-        """Do the watcher's periodic work, and return the seconds until the next tick.
+        """Do the watcher's periodic work, and return the seconds until it is next due.
 
-        This checks the lease, notices added and removed worktrees, runs the syncs that are due,
-        updates vectors, and announces the watcher's state.
+        This checks that the watcher's lock file is still in place, notices added and removed
+        worktrees, runs the syncs that are due, updates embedding vectors, and writes the watcher's
+        status for other processes to read.
         """
         started = time.thread_time()
         if not self._lease.is_valid() or not os.path.isdir(f"{self._repo.common_dir}/objects"):
@@ -142,10 +147,10 @@ class Watcher:
             self._worktrees[root] = _Worktree(found[root])
 
     def _needs_rescan(self, worktree: _Worktree) -> bool:
-        """Tell whether a worktree needs new watches and a full sync.
+        """Tell whether a worktree needs new file watches and a full sync of its cache.
 
         It does if a sync failed or was put off, its regular rescan is due, its watched folders were
-        replaced, or its cache's seal is broken.
+        replaced, or its cache file is not as this version of engram last left it.
         """
         return (
             worktree.is_behind
@@ -187,10 +192,10 @@ class Watcher:
         worktree.problems = result.problems
 
     def _may_write(self, worktree: _Worktree) -> bool:
-        """Tell whether it is safe to write a worktree's cache now.
+        """Tell whether it is safe for the watcher to write a worktree's cache now.
 
-        It is not if the worktree or the lease is gone. Nor is it just after the cache has vanished:
-        someone may be deleting the repository, and a new file would make that fail.
+        It is not if the worktree or the watcher's lock file is gone. Nor is it just after the cache
+        has vanished: someone may be deleting the repository, and a new file would make that fail.
         """
         repo = worktree.repo
         if not (repo.named_by_environment or Repo.at(repo.root)) or not self._lease.is_valid():
@@ -202,7 +207,7 @@ class Watcher:
         return time.monotonic() - worktree.missing_since > _TICK_SECONDS
 
     def _arm(self, worktree: _Worktree) -> None:
-        """Renew the file watches for a worktree, and fall back to polling it if there are none."""
+        """Renew the file watches for a worktree, or fall back to polling it if none can be had."""
         worktree.folders = _identify_folders(worktree.repo)
         was_polled, worktree.is_polled = worktree.is_polled, self._events is None
         try:
