@@ -31,10 +31,10 @@ def check(
     offline: bool = False,
     track: Track = untracked,
 ) -> list[Finding]:
-    """Return every finding about the memories, sorted by level, file and line.
+    """Return every error and warning about the memory files, sorted by level, file and line.
 
     The working tree is checked, unless `staged` picks git's index or `ref` picks a commit. With
-    `against`, the findings that a merge with that branch would cause are included.
+    `against`, those that a merge with that branch would cause are included.
     """
     git = Git(repo, offline=offline)
     source: Source
@@ -57,7 +57,10 @@ def check(
 
 
 def _findings_with_outdated(store: Store) -> list[Finding]:
-    """Return a store's findings, plus one for each memory whose record has changed or is gone."""
+    """Return the errors and warnings in a cache, plus one for each outdated imported memory.
+
+    A memory is outdated if the document that it was imported from has changed or is gone.
+    """
     remedy = (
         "run `engram import`; if the record was deleted, delete this memory too, or drop its"
         " `source` line to keep it"
@@ -75,20 +78,21 @@ def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:
 
 
 def _cache_for(repo: Repo, source: Source, track: Track) -> Cache:
-    """Return the on-disk cache that holds the findings from the last check of this kind of source.
+    """Return the on-disk cache in which the check keeps its results for these memory files.
 
-    Findings are kept so that a check, a commit or a push pays only for what has changed.
+    The working tree has one, and git's index and commits share another. Results are kept so that a
+    check, a commit or a push pays only for what has changed.
     """
     name = "staged" if source.signs_by_content else "checked"
     return Cache.named(repo, name, source, for_check=True, track=track)
 
 
 def newcomers_first(repo: Repo, findings: list[Finding]) -> list[Finding]:
-    """Sort findings so that those about newly added files come first.
+    """Return the errors and warnings sorted so that those about newly added files come first.
 
     Files that are not on the default branch come first, and among equals those that are not in
-    HEAD. Only the first of two twins is shown, with the advice to renumber it, so that should be
-    the newer one.
+    HEAD. Of two files that share an id, only the first is shown, with the advice to renumber it, so
+    that should be the newer one.
     """
     git = Git(repo, offline=True)
     commits = filter(None, map(git.find_commit, (git.default_branch() or "HEAD", "HEAD")))

@@ -138,7 +138,7 @@ def _agents(repo: Repo) -> Iterator[tuple[Health, str]]:
 
 
 def _watcher(repo: Repo) -> Iterator[tuple[Health, str]]:
-    """Report whether the watcher is running, which is healthy either way."""
+    """Yield an "ok" diagnosis that says whether the background file watcher is running."""
     yield "ok", describe_watcher(running_watcher(repo))
 
 
@@ -150,9 +150,8 @@ def _embedder(repo: Repo) -> Iterator[tuple[Health, str]]:
         return
 
     if index := index_for(repo):
-        index.prepare_query(
-            "probe"
-        )  # This embeds a query, so it fails if the embedder doesn't work.
+        # This embeds a query, so it fails if the embedder doesn't work.
+        index.prepare_query("probe")
         if pending := len(Cache.of_worktree(repo).read(index.pending)):
             yield "warning", f"{description}; {pending} texts have no vector, so run `engram sync`"
         else:

@@ -21,10 +21,10 @@ _LARGEST_SCANNED = 32 * 1024 * 1024
 
 
 def secrets_added(git: Git, written: dict[TreeEntry, str]) -> tuple[list[Finding], bool]:
-    """Return a finding for each secret that commits add, and whether every file could be read.
+    """Return an error for each secret that some commits add, and whether every file was readable.
 
-    `written` maps each version of a file to the commit that wrote it. A version is passed over if
-    it inherits all its secrets from that commit's parents.
+    `written` maps each version of a memory file to the commit that wrote it. A version is passed
+    over if all its secrets were already in that commit's parents.
     """
     remedy = (
         "rewrite that commit, since a later one that removes it leaves it in the history;"
@@ -44,7 +44,7 @@ def secrets_added(git: Git, written: dict[TreeEntry, str]) -> tuple[list[Finding
 
 
 def without_inherited_secrets(repo: Repo, findings: list[Finding]) -> list[Finding]:
-    """Return the findings without those about staged secrets that are already committed.
+    """Return a check's findings, less those about staged files whose secrets are all committed.
 
     A secret counts as committed if HEAD, or a commit that is being merged, has it.
     """

@@ -45,7 +45,10 @@ class LogEntry(Record):
 
 
 def log(repo: Repo, cache: Cache, given: int | str) -> Results[LogEntry]:
-    """Return the chain of decisions that a memory belongs to, with the commit that added each."""
+    """Return a log entry for a memory and for each one joined to it by `supersedes`, oldest first.
+
+    Each entry names the commit that added its memory.
+    """
     chain = cache.read(lambda store: _chain(store, look_up(repo, store, given).id))
     git = Git(repo)
     added: dict[str, Commit] = {}
@@ -83,7 +86,7 @@ def _chain(store: Store, start: int) -> list[Memory]:
 
 
 def _connected_to(start: int, links: Iterable[tuple[int, int]]) -> set[int]:
-    """Return `start` and every id that can be reached from it along links, in either direction."""
+    """Return the id `start` and every id that `supersedes` links lead to from it, either way."""
     neighbours: dict[int, set[int]] = {start: set()}
     for older, newer in links:
         neighbours.setdefault(older, set()).add(newer)

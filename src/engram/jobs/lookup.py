@@ -19,10 +19,11 @@ _MOST_NUMBER_DIGITS = 5
 
 
 def id_meant_by(repo: Repo, store: Store, given: int | str) -> int:
-    """Return the memory id that a user means by an id, a file, or a record's path or number.
+    """Return the id of the memory that a user's argument names.
 
-    The id need not belong to an existing memory. A record that was imported as several memories is
-    refused.
+    The argument is an id, a memory file, or the path or number of an imported decision record. The
+    id need not belong to an existing memory. A record that was imported as several memories raises
+    an error.
     """
     text = storable(str(given).strip())
     if numbered := _id_of_record_number(store, text):
@@ -55,10 +56,11 @@ def _id_of_record_number(store: Store, text: str) -> int | None:
 
 
 def look_up(repo: Repo, store: Store, given: int | str, ref: str | None = None) -> Memory:
-    """Return the memory that a user means, with its current successors and related titles set.
+    """Return the memory that a user names by its id, its file or the record it was imported from.
 
-    If there is none, raise MemoryNotFoundError, which says so if the file exists but was left out
-    for a problem. `ref` only names the commit in that message.
+    Its `current` is set to the latest memories that supersede it, and its `titles` to the titles of
+    related memories. If there is no such memory, raise MemoryNotFoundError, which says so if the
+    file exists but was left out for an error in it. `ref` only names the commit in that message.
     """
     is_number = str(given).isdecimal()  # JSON drops leading zeros.
     memory_id = id_meant_by(repo, store, str(given).zfill(ID_DIGITS) if is_number else given)

@@ -17,9 +17,10 @@ from engram.memory.names import id_in_name, path_of
 def findings_of_merging(
     git: Git, ours: Source, our_stated_links: set[StatedLink], head: str, against: str
 ) -> list[Finding]:
-    """Return the duplicate ids and lineage findings that merging with `against` would cause.
+    """Return the errors and warnings about memories that merging the branch `against` would cause.
 
-    `ours` holds our memory files, and `head` is the commit that the merge base is found from.
+    They are duplicate ids, `supersedes` cycles, and rival successors to one memory. `ours` holds
+    our memory files, and `head` is the commit that the merge base is found from.
     """
     theirs = Snapshot.of_commit(git, against)
     base = Snapshot.of_commit(git, git.merge_base(head, against))
@@ -34,10 +35,11 @@ def _stated_links(git: Git, snapshot: Snapshot) -> set[StatedLink]:
 
 
 def _lineage_findings(sides: list[set[StatedLink]], against: str) -> list[Finding]:
-    """Return the `supersedes` cycles and rival successors that would appear only after a merge.
+    """Return a finding for each conflict among `supersedes` links that only a merge would cause.
 
-    `sides` holds the stated links of the merge base, of their branch and of ours, in that order.
-    The links are merged three ways, as git merges lines.
+    A conflict is a cycle, or rival memories that supersede the same one. `sides` holds the links of
+    the merge base, of their branch and of ours, in that order. The links are merged three ways, as
+    git merges lines.
     """
     paths = {stated.newer: path_of(stated.name) for side in sides for stated in sorted(side)}
     base_links, their_links, our_links = (
@@ -46,7 +48,7 @@ def _lineage_findings(sides: list[set[StatedLink]], against: str) -> list[Findin
     merged = (our_links & their_links) | ((our_links | their_links) - base_links)
 
     def messages(links: set[tuple[int, int]]) -> dict[tuple[int, str], str]:
-        """Return the message of each finding that a set of links causes, by memory id and code."""
+        """Describe each cycle or rivalry in `supersedes` links, in a dict by memory id and code."""
         graph: Graph = {}
         for newer, older in sorted(links):
             graph.setdefault(newer, []).append(older)
@@ -67,9 +69,9 @@ def _lineage_findings(sides: list[set[StatedLink]], against: str) -> list[Findin
 
 
 def _collisions(ours: Source, theirs: Source, base: set[bytes], against: str) -> list[Finding]:
-    """Return a finding for each of our files whose id a file of theirs would share after a merge.
+    """Return an error for each of our memory files whose id a merge would duplicate.
 
-    `base` holds the names of the memory files at the merge base.
+    `theirs` holds the other branch's memory files, and `base` the names of those at the merge base.
     """
     our_names, their_names = set(ours.signatures()), set(theirs.signatures())
     # A file from the base stays only if neither side removed it.
@@ -94,7 +96,7 @@ def _differing(ours: Source, theirs: Source, names: list[bytes]) -> set[bytes]:
 
 
 def _collision(name: bytes, twins: list[bytes], against: str) -> Finding:
-    """Build the `duplicate-id` finding for one of our files and its twins on the other branch."""
+    """Return the `duplicate-id` error for a file of ours whose id another branch's files have."""
     path = path_of(name)
     others = [f"{path_of(twin)} on {against}" for twin in twins]
     message = describe_duplicate(id_in_name(name) or 0, path, others)

@@ -42,10 +42,10 @@ class _Update(Row):
 
 
 def check_push(repo: Repo, url: str, lines: str) -> list[Finding]:
-    """Return the errors for which a push to `url` must be refused.
+    """Return the errors in memories, secrets included, for which a push to `url` must be refused.
 
-    Each of `lines` gives the id being pushed, the name of the remote's ref, and the id that the ref
-    holds now.
+    Each of `lines` gives the git object id being pushed, the name of the remote's ref, and the
+    object id that the ref holds now.
     """
     git = Git(repo, offline=True)
     updates = _read_updates(git, lines)
@@ -55,7 +55,10 @@ def check_push(repo: Repo, url: str, lines: str) -> list[Finding]:
     errors = {update: _errors_at_tip(git, update) for update in updates}
 
     def secrets() -> tuple[list[Finding], bool]:
-        """Search the pushed commits for secrets, except those known to be remote or clean."""
+        """Return errors for the secrets in the pushed commits, and whether every file was readable.
+
+        Commits that the remote is known to have, or that an earlier push found clean, are skipped.
+        """
         return secrets_added(git, git.files_written(tips, [*on_remote, *clean], MEMORIES))
 
     # A partial clone may lack what is needed to search the history that the remote has already.
@@ -136,7 +139,10 @@ def _read_clean_tips(repo: Repo) -> list[str]:
 
 
 def _write_clean_tips(repo: Repo, tips: list[str]) -> None:
-    """Save the first few of these commits as free of errors and secrets, ignoring any failure."""
+    """Save the first few of these commits as free of errors and secrets, so later pushes skip them.
+
+    A failure to write the file is ignored.
+    """
     line = " ".join([__version__, *list(dict.fromkeys(tips))[:_MOST_CLEAN_TIPS]])
     with suppress(OSError):
         write_file(_clean_tips_file(repo), f"{line}\n".encode())

@@ -212,9 +212,9 @@ def _overlap(one: str, other: str) -> float:
 
 
 def _vocabulary(text: str) -> set[str]:
-    """Return the word stems at the start of a text, without filler words.
+    """Return the set of word stems in the opening part of a text, without filler words.
 
-    Scripts that are written without spaces give pairs of characters instead.
+    Writing that has no spaces, such as Chinese, gives pairs of characters instead.
     """
     folded = fold(text[:_COMPARED_CHARACTERS])
     words = {word[:_STEM_LENGTH] for word in spaced_words(folded) if word not in _FILLER}

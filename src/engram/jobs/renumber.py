@@ -67,7 +67,7 @@ class _Plan(Row):
 
 
 def renumber(repo: Repo, file: str) -> Renumbered:
-    """Give a memory the next free id, and update the `supersedes` entries that meant it.
+    """Give a memory the next free id, update the links to it, and return which files changed.
 
     If an earlier run was killed partway, its renumbering is finished first.
     """
@@ -93,7 +93,11 @@ def renumber(repo: Repo, file: str) -> Renumbered:
 
 
 def _make_plan(git: Git, tree: WorkingTree, allocator: IdAllocator, given: str) -> _Plan:
-    """Choose the new id for the file `given`, and work out which `supersedes` entries meant it."""
+    """Return a plan for renumbering the memory file `given`, without changing any memory.
+
+    The plan holds the new id and, for each memory that supersedes the old id, which of the files
+    with that id it meant.
+    """
     repo, file = git.repo, _file_meant_by(git.repo, tree, given)
     name = os.fsencode(os.path.basename(file))
     old_id, names = id_in_name(name), sorted(tree.signatures())
@@ -119,10 +123,10 @@ def _make_plan(git: Git, tree: WorkingTree, allocator: IdAllocator, given: str) 
 
 
 def _carry_out(git: Git, tree: WorkingTree, allocator: IdAllocator, plan: _Plan) -> None:
-    """Rename the memory file, edit the files that supersede it, and do the same in git's index.
+    """Move a memory file to its planned new id, and update the files that supersede it.
 
-    Steps that a killed run has already taken are skipped. If a step fails, those that this call
-    took are undone.
+    The same changes are made in git's index. Steps that a killed run has already taken are skipped.
+    If a step fails, those that this call took are undone.
     """
     repo, new_id, old_id = git.repo, plan.new_id, plan.old_id
     old_file, new_file = _on_disk(repo, plan.name), _on_disk(repo, plan.new_name)
@@ -178,7 +182,8 @@ def _plan_file(repo: Repo) -> str:
 def _file_meant_by(repo: Repo, tree: WorkingTree, given: str) -> str:
     """Return the memory file that a user means by a file name, an id or an imported record's path.
 
-    An id or a record is refused if several files have it. If none has, `given` is returned.
+    Raise an error if several memory files have that id or came from that record. If none matches,
+    `given` is returned unchanged.
     """
     if id_in_name(os.fsencode(os.path.basename(given))) is not None:
         return given
@@ -225,10 +230,10 @@ def _mentioning(git: Git, index: Snapshot, old_id: int, handled: set[str]) -> se
 
 
 def _twin_meant_by(git: Git, tips: list[str], referrer: bytes, twins: set[bytes]) -> bytes | None:
-    """Return which of the files that share an id the memory `referrer` meant to supersede.
+    """Return the name of the file, of several with one id, that `referrer` meant to supersede.
 
-    It is the only twin that existed in the commits which wrote the reference. Return None if
-    history can't tell.
+    It is the only one of them that existed in the commits which wrote that id into the memory file
+    `referrer`. Return None if history can't tell.
     """
     if len(twins) == 1:
         return next(iter(twins))
@@ -264,7 +269,7 @@ def _replace_id(content: bytes, name: bytes, key: str, new_id: int, old_id: int)
 def _restage(
     git: Git, index: Snapshot, moves: dict[bytes, tuple[bytes, str]], new_id: int, old_id: int
 ) -> None:
-    """Apply a renumbering to the staged copies of the files, so that unstaged work stays unstaged.
+    """Change a memory's id in the staged copies of files, so that unstaged work stays unstaged.
 
     `moves` maps each file's name to its new name and the field in which the id changes.
     """

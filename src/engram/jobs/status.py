@@ -54,7 +54,10 @@ class Status(Record, Answer):
 
 
 def status(repo: Repo, cache: Cache) -> Status:
-    """Gather the counts, topics and findings of the memories, and the state of what serves them."""
+    """Return what `engram status` shows: memory counts, topics, errors and uncommitted memories.
+
+    It also holds the state of the git hooks, the file watcher, semantic search and the cache.
+    """
 
     def survey(store: Store) -> tuple[Counts, Counter[str], list[Finding]]:
         return (

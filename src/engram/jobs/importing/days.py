@@ -18,9 +18,9 @@ _MOST_PATHSPECS = 99
 
 
 def days_of(documents: list[Document], among: list[Document], notes: list[str]) -> dict[str, date]:
-    """Return the date of each document, by its name, and add any doubts to `notes`.
+    """Return a date for each document being imported, by name, and add any doubts to `notes`.
 
-    The first of these is used: the date labelled as the record's, one in the file's name, an
+    The first of these is used: the date labelled as the document's own, one in the file's name, an
     unlabelled one in the text, the file's first commit, and its modification time. `among` holds
     all the documents, whose dates may show whether the day or the month comes first.
     """

@@ -89,8 +89,9 @@ def _should_enter(parent: str, name: str, report: ImportReport) -> bool:
 
 
 def _records_among(files: list[str], parent: str, top: str, report: ImportReport) -> Iterator[str]:
-    """Yield the paths of the records among the files of one folder, and report other documents.
+    """Yield the path of each markdown decision record among the files of one folder.
 
+    Templates, index pages and documents in other formats are added to the import's report instead.
     `parent` is that folder, and `top` is the folder at which the search began.
     """
     holds_rules = forms.rule_place(slashed(parent))

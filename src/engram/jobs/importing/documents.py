@@ -42,7 +42,7 @@ class Document(Record):
 
     @property
     def name(self) -> str:
-        """Return the name that identifies the document in reports: its source, and any part."""
+        """Return the document's name for reports: its file's path, plus its entry if in a log."""
         if not self.part:
             return self.source
         return f"{self.source} ({self.part.lstrip('#-* ') or 'its opening'})"
@@ -51,10 +51,10 @@ class Document(Record):
 def documents_in(
     path: str, source: str, *, is_inside: bool, split: bool, previous_parts: list[str | None]
 ) -> list[Document]:
-    """Read a file and return its documents: the whole file, or one for each entry of a log.
+    """Return the documents to import from a file: all of it, or each entry of a decision log.
 
-    `previous_parts` are the parts that the file was imported as before, and they settle how it is
-    cut. A file that is empty or holds a secret is refused.
+    `previous_parts` names the entries that earlier imports took from the file (None for all of it),
+    and the file is cut the same way again. An empty file, or one with a secret, raises an error.
     """
     text, sidecar_path = read_text(path), sidecar_of(path)
     sidecar = read_text(sidecar_path) if sidecar_path else ""
@@ -93,10 +93,10 @@ def documents_in(
 
 
 def _mark_of_entries(text: str, source: str, split: bool) -> str | None:
-    """Return the heading or bullet mark that begins each entry of a log, such as `##` or `-`.
+    """Return the markdown mark, such as `##` or `-`, that begins each entry of a decision log.
 
-    Return None if the text is a single record. Dated entries show a log. Undated headings count
-    only with `split`, or in a file that is named as a log.
+    Return None if the text is a single decision record. A text is taken for a log if its entries
+    are dated. Undated headings count only with `split`, or in a file that is named as a log.
     """
     is_named_a_log = bool(LOG_NAME.fullmatch(os.path.splitext(os.path.basename(source))[0]))
     expects_entries = split or is_named_a_log

@@ -28,10 +28,11 @@ _LONGEST_BYLINE = 59
 
 
 def read_facts(text: str, sidecar: str = "") -> Facts:
-    """Return the values that a record and its sidecar metadata file give, by label.
+    """Return the values that a decision record gives for labels such as "status" and "date".
 
-    The status is taken from the first place that gives one. Later ones are about other things, and
-    are kept under "later status".
+    `sidecar` is the text of the metadata file beside the record, which is read too. Only the first
+    status given is the record's own. Later ones are about other things, and are kept under the
+    label "later status".
     """
     facts: Facts = defaultdict(list)
     body = text
@@ -58,12 +59,15 @@ def read_facts(text: str, sidecar: str = "") -> Facts:
 
 
 def _label(text: str) -> str | None:
-    """Return the standard label for the text of a heading or key, or None if it is not known."""
+    """Return the standard label for a heading or key, such as "date" for "Created", or None."""
     return LABELS.get(" ".join(re.sub(r"[-_*:]|^\d+\.", " ", text).lower().split()))
 
 
 def _label_of_key(key: str) -> str | None:
-    """Return the standard label for a frontmatter key, including the keys that scope a rule."""
+    """Return the standard label for a frontmatter key, such as "paths" for `globs`, or None.
+
+    A key by which an agent's rule says that it always applies is its own label.
+    """
     if key in GLOB_KEYS:
         return "paths"
     return key if key in ALWAYS else _label(key)
@@ -78,7 +82,7 @@ def _add_keys(facts: Facts, keys: dict[str, object]) -> None:
 
 
 def _values_of(field: frontmatter.Field) -> object:
-    """Read a frontmatter field as a list if its label takes several values, or else as text."""
+    """Return a frontmatter field's value: a list for a key such as `tags`, and otherwise text."""
     if _label_of_key(field.key) in _LISTS:
         with suppress(ParseError):  # What is not a list, such as a markdown link, is read as text.
             field.key = "paths" if field.key in GLOB_KEYS else field.key
@@ -98,11 +102,11 @@ def _sidecar_keys(text: str) -> dict[str, object]:
 
 
 def _facts_in(lines: list[str]) -> Iterator[tuple[str, str]]:
-    """Yield a label and a value for each fact in the lines of a record's markdown body.
+    """Yield a pair such as `("status", "Accepted")` for each value in a decision record's body.
 
-    Besides the standard labels there are "heading" or "subheading" for the title, "byline" for a
-    short line near the title, "notice" for a line there about superseding, and "end of section" at
-    every heading.
+    Besides standard labels such as "status", there are "heading" or "subheading" for the title,
+    "byline" for a short line near the title, "notice" for a line there about superseding, and "end
+    of section" at every heading.
     """
     # This is "top" near the title, a label in that label's section, and None in any other.
     section: str | None = "top"

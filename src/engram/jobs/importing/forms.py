@@ -85,5 +85,5 @@ BOILERPLATE = re.compile(
 
 
 def rule_place(path: str) -> str | None:
-    """Return the place for agents' rules, such as `.cursor/rules`, that holds a path, or None."""
+    """Return which of the agents' rule locations, such as `.cursor/rules`, has a path, or None."""
     return next((place for place in RULE_PLACES if f"/{place}/" in f"/{path}/"), None)

@@ -40,10 +40,11 @@ class PreviousImports:
                 self._add(file, file.content)
 
     def match(self, documents: list[Document]) -> dict[str, MemoryFile]:
-        """Return, by document name, the existing memory of each document that has one.
+        """Return, by document name, the existing memory for each document that was imported before.
 
-        Each way of matching is tried on all documents before the next, the surest first. No memory
-        is matched twice.
+        Documents are matched by their file and log entry, then by their text, then as moved or
+        retitled. Each way is tried on all documents before the next, and no memory is matched
+        twice.
         """
         matched: dict[str, MemoryFile] = {}
         taken: set[int] = set()
@@ -63,19 +64,22 @@ class PreviousImports:
     def is_edited(self, memory: MemoryFile) -> bool:
         """Tell whether a memory has been edited since `engram import` wrote it.
 
-        A memory that has no digest to tell by counts as edited.
+        A memory that lacks the checksum which an import stores in it counts as edited.
         """
         has_more = memory.id in self._commented or bool(memory.fields.keys() - _IMPORTED_KEYS)
         return has_more or not is_as_imported(memory)
 
     def has_changed(self, memory: MemoryFile, document: Document) -> bool:
-        """Tell whether a memory's record has changed or moved since the memory was imported."""
+        """Tell whether the document that a memory was imported from has since changed or moved."""
         if document.digest == OUTSIDE:
             return memory.body.split() != document.text.split()
         return self._origins.why_outdated(memory) is not None
 
     def _add(self, file: SourceFile, content: bytes) -> None:
-        """Add one memory file to the indexes or, if it can't be parsed, to `unreadable`."""
+        """Index one memory file by its body, and by the path and name of the file it came from.
+
+        If it can't be parsed but names the file that it was imported from, note it in `unreadable`.
+        """
         if not (memory := file.memory()):
             if named := re.search(rb'(?m)^source: "?([^"\r\n]*)', content):
                 self.unreadable[named[1].decode(errors="replace")] = path_of(file.name)
@@ -89,7 +93,7 @@ class PreviousImports:
                 self._commented.add(memory.id)
 
     def _at_same_source(self, document: Document) -> list[MemoryFile]:
-        """Return the memories that were imported from the same file and part as a document."""
+        """Return the memories imported from the same file, and log entry if any, as a document."""
         same = self.by_source.get(document.source, []) if document.digest != OUTSIDE else []
         return [each for each in same if each.source_part == document.part and self.is_here(each)]
 
@@ -107,10 +111,10 @@ class PreviousImports:
         ]
 
     def _moved_or_retitled(self, document: Document) -> list[MemoryFile]:
-        """Return the memories that a document may have become before it was moved or retitled.
+        """Return the memories that may be earlier imports of a document since moved or retitled.
 
         They come from a file of the same name and have similar prose. Either they are entries of
-        the same log, or they have the same title and their own file is gone.
+        the same decision log, or they have the same title and their own file is gone.
         """
         candidates = []
         for memory in self._by_file_name.get(os.path.basename(document.source), []):

@@ -94,7 +94,10 @@ def _first_number(numbering: re.Match[str] | None) -> int | None:
 
 
 def _date_in(line: str) -> list[date]:
-    """Return the dates that the date in a line can mean, ignoring markdown links."""
+    """Return each possible reading of the date in a line, ignoring markdown links.
+
+    The list has two dates for one such as 03/04/2020, and is empty if the line has none.
+    """
     return possible_dates(LINK.sub("", line))
 
 

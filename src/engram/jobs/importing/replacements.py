@@ -64,10 +64,10 @@ class Replacements:
     """The replacements that a set of records state, sorted into sure and doubted ones."""
 
     def __init__(self, records: dict[str, DecisionRecord], sources: dict[str, str]) -> None:
-        """Read the replacements that each of the records states.
+        """Work out which decision records replace which, and store the pairs as sure or doubted.
 
-        `records` and `sources` have the same keys, one for each record. The entries of a log share
-        one source.
+        `records` and `sources`, the paths of their files, have the same keys, one for each record.
+        The entries of a decision log share one path.
         """
         self._records, self._sources = records, sources
         self._known_as: dict[object, list[str]] = {}
@@ -93,7 +93,11 @@ class Replacements:
             self._read_replacements(key)
 
     def _read_replacements(self, key: str) -> None:
-        """Add each replacement that the record `key` states to the sure or the doubted ones."""
+        """Store a (newer, older) pair for each "supersedes" or "superseded by" in one record.
+
+        A pair goes in `doubted` if its wording is hedged or the older record's status is accepted,
+        and otherwise in `sure`.
+        """
         record = self._records[key]
         for is_replaced, targets, rest, is_hedged in _statements_of_replacement(record.statements):
             named = [self._resolve(key, target) for target in targets]
@@ -112,9 +116,10 @@ class Replacements:
                 (self.doubted if is_doubted else self.sure)[link] = None
 
     def _resolve(self, origin: str, target: re.Match[str]) -> str | None:
-        """Return the key of the record that a link, file name or number in `origin` refers to.
+        """Return the key of the decision record that a link, file name or number refers to.
 
-        Return None if it refers to no known record, or to several.
+        `origin` is the key of the record in which it is written. Return None if it refers to no
+        known record, or to several.
         """
         if link := unquote(target["link"] or target["file"] or "").partition("#")[0].strip("<> /"):
             beside = posixpath.normpath(

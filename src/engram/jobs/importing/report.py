@@ -30,7 +30,7 @@ class ImportReport:
     """Messages about guesses and doubts that the user should check."""
 
     def leave(self, path: str, kind: str, remedy: str) -> None:
-        """Report that a file or folder was not read, with its kind and how to get it imported."""
+        """Add an unread file or folder to the report, with what it is and how to import it."""
         self.not_taken.setdefault((kind, remedy), []).append(relative(path))
 
     @property

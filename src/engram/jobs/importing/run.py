@@ -29,10 +29,11 @@ def import_records(
     dry_run: bool = False,
     track: Track = untracked,
 ) -> ImportReport:
-    """Import the records in the files and folders `places` as memories, and report on each.
+    """Import decision records as memories, and return a report of what became of each.
 
-    With no places, the usual places for records are read, and the files of previous imports.
-    `split` makes a memory of each section of a file, and `dry_run` writes nothing.
+    `places` names the files and folders to read. If it is empty, the usual ones such as `docs/adr`
+    are read, and the files of previous imports. `split` makes a memory of each section of a file,
+    and `dry_run` writes nothing.
     """
     report = ImportReport()
     with IdAllocator(repo.memories_dir) as allocator:
@@ -74,7 +75,10 @@ def import_records(
 def _read_documents(
     repo: Repo, previous_imports: PreviousImports, path: str, source: str, *, split: bool
 ) -> list[Document]:
-    """Read the records in one file, and refuse it if a memory imported from it is broken."""
+    """Return the documents to import from one file: all of it, or each entry of a decision log.
+
+    Raise an error if a memory that was imported from the file before can't be parsed.
+    """
     if source in previous_imports.unreadable:
         raise EngramError(
             f"its memory {previous_imports.unreadable[source]} is broken; mend that first"
@@ -86,9 +90,10 @@ def _read_documents(
 
 
 def _files_at(repo: Repo, place: str, report: ImportReport) -> Iterator[tuple[str, str]]:
-    """Yield the path of each file to import at `place`, with the `source` its memory will give.
+    """Yield each file to import from the file or folder `place`, as a pair of paths.
 
-    Outside the repository, the `source` starts at the name of `place`, so that no path of this
+    The first is absolute, and the second is for the memory's `source` field. That one starts at the
+    repository's root or, outside the repository, at the name of `place`, so that no path of this
     machine is committed. Files that are already memories are skipped.
     """
     if is_within(typed := os.path.abspath(place), repo.root):

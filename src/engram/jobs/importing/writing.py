@@ -65,10 +65,10 @@ class Writer:
                 self._report.failed[document.name] = str(error)
 
     def _new_ids(self, new: list[Document], documents: list[Document]) -> dict[str, int]:
-        """Choose an id for each document in `new`, and return the ids by document name.
+        """Choose a memory id for each newly imported document, and return the ids by document name.
 
-        An id that a note states, or that another worktree gave the same record, is used if it is
-        free. Otherwise the id comes from the record's date.
+        An id is reused, if it is free, when a document in the memories folder states it or another
+        worktree gave it to the same document. Otherwise the id comes from the document's date.
         """
         days, ids = days_of(new, documents, self._report.notes), {}
         used = {id_in_name(os.fsencode(name)) for name in list_folder(self._repo.memories_dir)}
@@ -87,7 +87,7 @@ class Writer:
         return ids
 
     def _draft(self, document: Document, memory_id: int, old: MemoryFile | None) -> MemoryFile:
-        """Build the memory for a document, as yet without its `supersedes` links.
+        """Return an unsaved memory for a document being imported, with `supersedes` still empty.
 
         `old` is the memory that a previous import made of the document, if there is one.
         """
@@ -111,9 +111,11 @@ class Writer:
     def _link(
         self, documents: list[Document], drafts: dict[str, MemoryFile], known: dict[str, MemoryFile]
     ) -> None:
-        """Fill in each draft's `supersedes` and `split_into` from what the records say.
+        """Fill in `supersedes` on the memories being imported, from what their documents say.
 
-        A replacement that is doubtful, mutual or unresolved only adds a note to the report.
+        A memory that several others replace together gets their ids in `split_into`. A claim to
+        replace that is doubtful, is mutual or names an unknown document only adds a note to the
+        report.
         """
         notes = self._report.notes
         links = Replacements(
@@ -145,9 +147,9 @@ class Writer:
                     drafts[name].supersedes.append(kept)
 
     def _save(self, document: Document, draft: MemoryFile, old: MemoryFile | None) -> None:
-        """Write a document's memory if it is new or has changed, and report what was done.
+        """Write an imported document's memory file if it is new or changed, and add to the report.
 
-        A memory that was edited since its import is never overwritten. If its record has changed
+        A memory that was edited since its import is never overwritten. If its document has changed
         too, an error is raised.
         """
         report, name = self._report, document.name
@@ -199,9 +201,10 @@ class Writer:
 
 
 def stated_id(note: Document) -> int | None:
-    """Return the id in a note's frontmatter or at the start of its file name, or None.
+    """Return the id that a document gives in its frontmatter or its file name's start, or None.
 
-    Such an id is worth keeping, since others may already cite it.
+    The document is one in the memories folder that is not yet a memory. Its id is worth keeping,
+    since others may already cite it.
     """
     field = _id_field(note.text)
     stated = [values.read_text(field) if field else "", os.path.basename(note.path)[:ID_DIGITS]]
@@ -209,10 +212,10 @@ def stated_id(note: Document) -> int | None:
 
 
 def adopted(note: Document, draft: MemoryFile) -> bytes:
-    """Return the content of the memory file that replaces a note found in the memories folder.
+    """Return the content of the memory file that replaces a stray note in the memories folder.
 
     If the note is a valid memory but for its file name, its own text is kept with the id updated.
-    Otherwise the draft is used, whose body is that text.
+    Otherwise the content is that of `draft`, a new memory whose body is the note's text.
     """
     content = note.text.encode()
     if field := _id_field(note.text):

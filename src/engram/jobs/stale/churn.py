@@ -69,10 +69,11 @@ def sample(paths: set[str]) -> list[str]:
 def churn(
     git: Git, memories: list[Governed], blobs_now: dict[str, str], reformats: dict[str, list[str]]
 ) -> Iterator[Churn]:
-    """Yield line counts for each memory whose files have changed since the memory's last commit.
+    """Yield, for each memory whose code has changed, how many of its lines are gone and are new.
 
-    `blobs_now` has each file's present blob id. `reformats` has, by path, the blob ids before and
-    after each reformatting, oldest first.
+    The code is compared with how it was at the memory's last commit. `blobs_now` has each file's
+    present blob id. `reformats` has, by path, the blob ids before and after each commit that only
+    reformatted the file, oldest first.
     """
     # Memories with the same files come together, so that they share what has been read.
     ordered = sorted(memories, key=lambda memory: (memory.paths, memory.id))
@@ -85,7 +86,10 @@ def churn(
 def _churn_of(
     git: Git, memories: list[Governed], blobs_now: dict[str, str], reformats: dict[str, list[str]]
 ) -> Iterator[Churn]:
-    """Yield the churn of one batch of memories, reading all their files from git in one stream."""
+    """Yield counts of gone and new lines for each memory in a batch whose code has changed.
+
+    The code files of the whole batch are read from git in one stream.
+    """
     blobs_then = iter(
         git.blobs_at([(memory.commit, path) for memory in memories for path in memory.paths])
     )
@@ -140,11 +144,11 @@ def _count_within(lines: set[bytes], text: _Text) -> int:
 
 
 def _reformatted(text: _Text, *steps: _Text) -> _Text:
-    """Return a file's text as it would read after later reformattings.
+    """Return an old version of a file's text as it would read had later formatter runs seen it.
 
-    `steps` has the file's text before and after each reformatting. If only some of the lines that a
-    formatter replaced were in `text`, the same share of the lines that it wrote stands for them. So
-    a rewrite just before a reformatting still shows.
+    `steps` has the file's text before and after each run. If only some of the lines that a
+    formatter replaced were in `text`, the result gets the same share of the lines that it wrote. So
+    a rewrite just before a reformatting still shows as a change.
     """
     lines = text.lines
     for before, after in zip(steps[::2], steps[1::2], strict=True):
@@ -155,6 +159,9 @@ def _reformatted(text: _Text, *steps: _Text) -> _Text:
 
 
 def _text_of(content: bytes | None) -> _Text:
-    """Split a file's content into lines, without the characters that formatters change."""
+    """Return a file's content as a set of lines and as one unbroken string, for comparing.
+
+    The characters that formatters change, such as spaces and quotes, are removed from both.
+    """
     lines = (content or b"").translate(None, _FORMATTING).split(b"\n")
     return _Text(set(filter(None, lines)), b"".join(lines))

@@ -53,7 +53,10 @@ class Timeline:
             self._unread = self._history.walk("HEAD")
 
     def go_back(self, to: set[str]) -> None:
-        """Read the history backwards until the last commit to each path in `to` has been seen."""
+        """Read further back in git's history, and note the last commit to each path that is met.
+
+        Reading stops once the last commit to every path in `to` is known.
+        """
         unseen = to - self.last_commit.keys()
         for commit in self._unread:
             self._ages[commit.id] = len(self._ages)
@@ -87,10 +90,11 @@ class Timeline:
         return {p for p in gone if p in self.staged or self._ages[self.last_commit[p]] < age}
 
     def culprits(self, changed: dict[int, tuple[str, list[str]]]) -> dict[int, list[Culprit]]:
-        """Return, by memory id, the commits that changed the most lines in the memory's files.
+        """Return, by memory id, the commits that changed the most lines in the code it applies to.
 
-        `changed` gives each memory's last commit and its changed files. Later commits count, except
-        those that only reformat. Older ones count only if no later one explains the change.
+        `changed` gives each memory's last commit and the code files that have changed since.
+        Commits after that one count, except those that only reformat. Older ones, which a merge may
+        have brought in, count only if no later one explains the change.
         """
         if not changed:
             return {}
