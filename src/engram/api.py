@@ -138,16 +138,20 @@ class Engram:
         )
 
     def get(self, id: int | str, *, ref: str | None = None) -> engram.Memory:
-        """Return one memory with its lineage, or raise `MemoryNotFoundError`.
+        """Return one memory, with what it supersedes and what supersedes it.
 
-        `id` may also be the path of the memory, or of the document that it was imported from.
+        `id` may also be the path of the memory, or of the document that it was imported from. Raise
+        `MemoryNotFoundError` if there is no such memory.
         """
         from engram.jobs.lookup import look_up
 
         return self._read(lambda store: look_up(self.repo, store, id, ref), ref)
 
     def log(self, id: int | str) -> Results[engram.LogEntry]:
-        """Return the chain of memories that a decision belongs to, oldest first, with commits."""
+        """Return a decision's history: the memories that superseded one another, oldest first.
+
+        Each entry also names the commit that added the memory.
+        """
         from engram.jobs.log import log
 
         return self._with_problems(log(self.repo, self._cache, id))
@@ -180,7 +184,10 @@ class Engram:
         return self._with_problems(save(self.repo, self._cache, memory, reuse=reuse))
 
     def retire(self, id: int | str, why: str) -> engram.Remembered:
-        """End a decision by writing a memory that supersedes it and says why. Edit no file."""
+        """End a decision by writing a new memory that supersedes it and says why.
+
+        No existing file is edited. Return the new memory's id and path.
+        """
         from engram.jobs.remember import draft_retirement, save
 
         memory = self._cache.read(lambda store: draft_retirement(self.repo, store, id, why))
@@ -191,7 +198,7 @@ class Engram:
         return self._read(engram.Counts.of)
 
     def status(self) -> engram.Status:
-        """Summarize the state of the memories, the git hooks, the watcher and the embedder."""
+        """Return a report on the memories, the git hooks, the file watcher and the embedder."""
         from engram.jobs.status import status
 
         return self._with_problems(status(self.repo, self._cache))
@@ -227,9 +234,9 @@ class Engram:
     def recall(
         self, paths: Iterable[str] = (), task: str = "", *, limit: int = 3
     ) -> Results[engram.Recollection]:
-        """Return the decisions that are relevant to the given paths or task, which may be none.
+        """Return the decisions that are relevant to the given file paths or task description.
 
-        The embedder is never used.
+        The result is empty if none is relevant. Semantic search (the embedder) is never used.
         """
         from engram.recall.answer import answer
 
@@ -238,10 +245,10 @@ class Engram:
         )
 
     def context(self, paths: Iterable[str] = (), *, budget: int = 8000) -> engram.Context:
-        """Return an index of the decisions, for the start of an agent's conversation.
+        """Return a short list of the team's decisions, to show at the start of an agent's session.
 
-        It takes at most `budget` bytes, and begins with the decisions that govern `paths`, or the
-        changed files if no paths are given.
+        It takes at most `budget` bytes. It begins with the decisions that apply to the files in
+        `paths`, or to the changed files if no paths are given.
         """
         from engram.recall.context import context_query
 
@@ -257,16 +264,18 @@ class Engram:
         return self._with_problems(*diff(self.repo, base, head))
 
     def stale(self, *, fix: bool = False) -> Results[engram.Stale]:
-        """Return the memories whose `paths` match nothing any more, or whose code is mostly new.
+        """Return the memories that may be out of date because the code that they cover has changed.
 
-        With `fix`, rewrite the globs whose files have moved, and mark those results as `fixed`.
+        Either a memory's `paths` globs match nothing any more, or the code that they match is
+        mostly new. With `fix`, rewrite the globs whose files have moved, and mark those results as
+        `fixed`.
         """
         from engram.jobs.stale.run import stale
 
         return self._with_problems(stale(self.repo, self._cache, fix=fix))
 
     def _cache_of(self, ref: str | None) -> Cache:
-        """Return the cache of the commit `ref`, or the working tree's cache if `ref` is None."""
+        """Return the cache of the memories in the commit `ref`, or in the working tree if None."""
         if ref is None:
             return self._cache
         from engram.cache.snapshots import Snapshot
@@ -276,9 +285,10 @@ class Engram:
         return Cache.named(self.repo, "ref", source, indexed=True, track=self._track)
 
     def _read(self, query: Callable[[Store], A], ref: str | None = None) -> A:
-        """Run `query` on the up-to-date store of the working tree, or of the commit `ref`.
+        """Call `query` with the up-to-date SQLite cache of the memories, and return its result.
 
-        Return the query's result with its problems and notice filled in.
+        The memories are those of the working tree, or of the commit `ref`. Errors in their files
+        are set as the result's `problems`, and any warning as its `notice`.
         """
         cache = self._cache_of(ref)
         try:
@@ -289,9 +299,10 @@ class Engram:
             raise
 
     def _with_problems(self, answer: A, findings: list[Finding] | None = None) -> A:
-        """Set `problems` and `notice` on both `answer` and this object, and return `answer`.
+        """Record the memory files' errors and any warning on an API call's result, and return it.
 
-        They are derived from `findings`, which default to those of the working tree's last read.
+        They are set as `problems` and `notice`, on both `answer` and this object. They come from
+        `findings`, which default to the errors and warnings from the working tree's last read.
         """
         findings = self._cache.findings if findings is None else findings
         distrust = None if self.repo.is_trusted() else self.repo.describe_distrust()
@@ -303,9 +314,10 @@ class Engram:
         return answer
 
     def _with_vectors(self, action: Callable[[VectorIndex], T]) -> tuple[T | None, str | None]:
-        """Run `action` on this clone's vector index, and return its result and a failure notice.
+        """Call `action` with the clone's index of embeddings, and return (result, error message).
 
-        A failure is returned as the notice and never raised. Without an embedder, both are None.
+        A failure is never raised, but returned as (None, message). If the clone has no embedder,
+        both values are None.
         """
         if not has_embedder(self.repo):
             return None, None

@@ -16,9 +16,9 @@ from engram.memory.findings import Finding, errors_among, summarize
 
 
 def main(scripts_version: str, work: str, url: str = "") -> None:
-    """Do the work that a hook script asks for, and exit with its status.
+    """Run the cache sync or memory check that a git hook asks for, and exit with its status.
 
-    If the installed scripts come from another version of engram, update them first.
+    If the installed hook scripts come from another version of engram, update them first.
     """
     gc.disable()
     use_plain_streams()
@@ -27,11 +27,13 @@ def main(scripts_version: str, work: str, url: str = "") -> None:
 
 
 def run(work: str, url: str = "", updates: str | None = None, *, mend: bool = False) -> int:
-    """Do the work of one git hook, and return `REFUSE` if git should stop, or else 0.
+    """Sync the cache or check the memories for a git hook, and return the hook's exit status.
 
-    `work` is `sync`, `sync-named`, `push`, `prove` or `check`. For a push, `url` is the remote and
-    `updates` lists the pushed refs, which are read from stdin by default. With `mend`, the
-    installed hook scripts are updated first. A failure of engram itself only prints a warning.
+    The status is `REFUSE` if git should stop, or else 0. `work` is `sync` (all memory files),
+    `sync-named` (the files named on stdin), `check` (the staged memories), `push` (the pushed ones)
+    or `prove` (a self-test). For a push, `url` is the remote and `updates` lists the pushed refs,
+    which are read from stdin by default. With `mend`, the installed hook scripts are updated first.
+    A failure of engram itself only prints a warning.
     """
     try:
         repo = Repo.discover()
@@ -56,16 +58,20 @@ def run(work: str, url: str = "", updates: str | None = None, *, mend: bool = Fa
 
 
 def _read_names() -> set[bytes]:
-    """Read the NUL-terminated names of changed files from stdin.
+    """Read the NUL-terminated names of changed files from stdin, and return them as a set.
 
-    Each name is also returned with a trailing slash, which is how a listing names a folder.
+    Each name is included both with and without a trailing slash, because it may be a folder, and
+    the cache names folders with that slash.
     """
     names = sys.stdin.buffer.read().split(b"\0")[:-1]
     return {name + suffix for name in names for suffix in (b"", b"/")}
 
 
 def _sync(repo: Repo, names: set[bytes] | None) -> int:
-    """Sync the worktree's cache with the named files, or with all, and report on stderr."""
+    """Update the worktree's cache from the memory files in `names`, or from all if that is None.
+
+    Print what changed, and any errors in the files, to stderr. Return the exit status 0.
+    """
     from engram.cache.freshness import Cache
 
     result = Cache.of_worktree(repo).sync(names)
@@ -87,9 +93,9 @@ def _check_push(repo: Repo, url: str, updates: str | None) -> int:
 
 
 def _check_commit(repo: Repo) -> int:
-    """Check the staged memories, and return `REFUSE` if they have errors.
+    """Check the staged memories, and return the exit status `REFUSE` if they have errors, or 0.
 
-    A secret that a parent of the commit already holds does not count.
+    A secret, such as an API key, is not an error here if a parent of the commit already holds it.
     """
     from engram.jobs.check import check
 
@@ -102,9 +108,10 @@ def _check_commit(repo: Repo) -> int:
 
 
 def _self_test() -> int:
-    """Check a made-up pair of files that share an id, and return `REFUSE` if that is detected.
+    """Test engram's checker on two made-up memory files that share an id.
 
-    `engram hook status` uses this to prove that the hooks reach a working engram.
+    Return the exit status `REFUSE` if it finds the duplicate, or else 0. `engram hook status` uses
+    this to prove that the hooks reach a working engram.
     """
     from engram.jobs.check import passes_self_test
 
@@ -112,7 +119,10 @@ def _self_test() -> int:
 
 
 def _refuse_if_errors(repo: Repo, findings: list[Finding], refusal: str) -> int:
-    """Print the errors among `findings`, then `refusal`, and return `REFUSE`; or 0 if none."""
+    """Return a git hook's exit status: `REFUSE` if `findings` include errors, or else 0.
+
+    Any errors are printed to stderr, followed by the message `refusal`.
+    """
     if not (errors := errors_among(findings)):
         return 0
     from engram.jobs.check import newcomers_first

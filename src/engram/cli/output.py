@@ -28,7 +28,7 @@ _SECONDS_BEFORE_A_BAR = 0.3
 
 
 def open_engram() -> Engram:
-    """Open the memories of the current directory's worktree, with progress bars for slow work."""
+    """Return the API object for the current worktree's memories, with progress bars turned on."""
     return Engram(track=track)
 
 
@@ -84,7 +84,7 @@ def print_hits(hits: list[Hit], as_json: bool) -> None:
 
 
 def report_problems(engram: Engram) -> None:
-    """Print the problems and the notice of the last API call to stderr."""
+    """Print to stderr the memory file errors that the last API call found, and any warning."""
     complain(filter(None, [*summarize(engram.problems), engram.notice]))
 
 

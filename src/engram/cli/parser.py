@@ -42,7 +42,7 @@ class Parser(argparse.ArgumentParser):
         raise EngramError(f"{message}; see `{self.prog} --help`")
 
     def with_query_last(self, arguments: list[str]) -> list[str]:
-        """Reorder `arguments` so that all but this parser's options come after `--`.
+        """Return `arguments` reordered: this parser's options, then `--`, then all other words.
 
         This lets a search query contain words that start with a dash.
         """

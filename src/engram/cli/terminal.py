@@ -44,7 +44,7 @@ def say(text: str, style: str) -> None:
 
 
 def track(items: Iterable[T], done: int, total: int, label: str) -> Iterable[T]:
-    """Yield the remaining `items` under a progress bar on stderr that starts at `done`."""
+    """Yield `items` while showing a progress bar on stderr, which starts at `done` of `total`."""
     from rich import progress
 
     on_stderr = Console(stderr=True)
@@ -52,7 +52,7 @@ def track(items: Iterable[T], done: int, total: int, label: str) -> Iterable[T]:
 
 
 def show_hits(hits: list[Hit]) -> None:
-    """Print each search hit's id, title, marks and snippet, with matched words highlighted."""
+    """Print each search hit's id, title, labels and snippet, with matched words highlighted."""
     for hit in hits:
         title, snippet = Text(printable(hit.title), "bold"), Text(printable(hit.snippet))
         if words := sorted(set(hit.matched) - {""}, key=len, reverse=True):

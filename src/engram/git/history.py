@@ -39,9 +39,10 @@ class History:
         )
 
     def walk(self, *revisions: str) -> Iterator[Commit]:
-        """Yield the commits that the revisions reach, children before parents, with their changes.
+        """Yield the commits reachable from the given revisions, each with the files it changed.
 
-        A merge lists only the files that differ from all of its parents.
+        Children come before their parents. A merge lists only the files that differ from all of its
+        parents.
         """
         return self._log("--date-order", "-c", "--no-renames", *revisions)
 
@@ -66,9 +67,9 @@ class History:
         return first
 
     def with_line_counts(self, paths: Collection[str]) -> Iterator[Commit]:
-        """Yield every commit that HEAD reaches, with how many lines it changed in each of `paths`.
+        """Yield each commit in HEAD's history, with the number of lines it changed in each path.
 
-        Children come before their parents, as in `walk`.
+        Only the files in `paths` are counted. Children come before their parents.
         """
         options = ("--date-order", "--full-history", "--sparse", "--no-renames", "--numstat")
         return self._log(*options, "HEAD", paths=paths)

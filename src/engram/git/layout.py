@@ -33,7 +33,10 @@ class Repo:
 
     @property
     def places(self) -> tuple[str, str, str]:
-        """Return the root, git directory and common directory, which identify this worktree."""
+        """Return the three paths that identify this worktree, for comparing it with another.
+
+        They are its root, its own git directory, and the git directory that all worktrees share.
+        """
         return self.root, self.git_dir, self.common_dir
 
     def native(self, path: str) -> str:
@@ -52,8 +55,8 @@ class Repo:
     def may_convert(self, folder: str) -> bool:
         """Tell whether git attributes might apply a filter or an encoding to files in `folder`.
 
-        The attribute files are only searched for those two words, so a true result can be a false
-        alarm.
+        The attribute files are only searched for the words `filter` and `working-tree-encoding`, so
+        a true result can be a false alarm.
         """
         # Git ignores a `.gitattributes` that is a symlink.
         paths = [path for path in map(self.native, attribute_files(folder)) if not is_link(path)]
@@ -67,7 +70,7 @@ class Repo:
         return False
 
     def head_stamp(self) -> str:
-        """Return a string that changes whenever HEAD's commit or known ancestors may have.
+        """Return a string that changes whenever HEAD's commit or its history may have changed.
 
         It is built from files in the git directory, without starting git.
         """
@@ -83,7 +86,7 @@ class Repo:
         return " ".join([head, branch, *tables, *(f"{s.st_mtime_ns}:{s.st_ino}" for s in stats)])
 
     def runner(self, *, offline: bool = False, deadline: float | None = None) -> Runner:
-        """Return a runner that starts git in this worktree."""
+        """Return a `Runner`, the object that runs git commands, set up for this worktree."""
         return Runner(
             self.root,
             self.git_dir,
@@ -213,9 +216,9 @@ def attribute_files(folder: str) -> list[str]:
 
 
 def is_engrams_place(path: str) -> bool:
-    """Tell whether `path` is a place where only engram puts files.
+    """Tell whether `path` is one of engram's own files in a git directory, by its location.
 
-    Those places are the names in a git directory that start with "engram", and the files directly
+    Those are the entries of a git directory whose names start with "engram", and the files directly
     in its `engram` folder.
     """
     folder, name = os.path.split(os.path.abspath(path))
@@ -225,9 +228,9 @@ def is_engrams_place(path: str) -> bool:
 
 
 def common_dir_around(path: str, levels: int = 3) -> str | None:
-    """Return the common git directory of the clone whose git directory contains `path`.
+    """Given a path inside a git directory, return the git directory that all worktrees share.
 
-    The result is None unless `path` is at most `levels` deep in a git directory.
+    The result is None unless `path` is at most `levels` folders deep in a git directory.
     """
     for _ in range(levels):
         path = os.path.dirname(path)

@@ -21,19 +21,26 @@ _WITHOUT_CONFIG = (
 
 
 def log_arguments(options: Iterable[str], paths: Iterable[str] = ()) -> list[str]:
-    """Return the arguments of a `git log` whose output `parse_commits` can read."""
+    """Return the arguments that make `git log` print commits in the format that engram parses.
+
+    They include the caller's `options`, and limit the log to `paths` if any are given.
+    """
     return [*_FORMAT, *_WITHOUT_CONFIG, *options, "--", *(f":(literal){path}" for path in paths)]
 
 
 def commits_in(output: bytes) -> list[Commit]:
-    """Parse the complete output of a `git log` that was run with `log_arguments` into commits."""
+    """Parse the complete output of `git log`, in engram's format, into a list of commits.
+
+    `log_arguments` returns the options that select this format.
+    """
     return list(parse_commits(iter(to_text(output).split("\0")[:-1])))
 
 
 def parse_commits(fields: Iterator[str]) -> Iterator[Commit]:
-    """Yield the commits in the NUL-separated fields of a `git log` run with `log_arguments`.
+    """Parse the NUL-separated fields that `git log` prints in engram's format, and yield commits.
 
-    The output may be cut short at any field, as it is when git is stopped at a deadline.
+    `log_arguments` returns the options that select this format. The output may be cut short at any
+    field, as it is when git is stopped at a deadline.
     """
     commit = None
     try:

@@ -48,17 +48,17 @@ class Runner:
         offline: bool = False,
         deadline: float | None = None,
     ) -> None:
-        """Set up a runner for the worktree at `root`.
+        """Set up an object that runs git commands in the worktree at `root`.
 
-        `named_by_environment` is for a worktree with no `.git` that git could find it by. `offline`
-        keeps a partial clone from fetching what it lacks. A command that is still running at
-        `deadline`, a value of `time.monotonic()`, is stopped.
+        With `named_by_environment`, git is given `GIT_DIR` and `GIT_WORK_TREE`, for a worktree that
+        has no `.git`. `offline` keeps a partial clone from fetching the objects that it lacks. A
+        command that is still running at `deadline`, a value of `time.monotonic()`, is stopped.
         """
         self._root, self._git_dir, self._named_by_environment = root, git_dir, named_by_environment
         self.offline, self._deadline = offline, deadline
 
     def explicit_environment(self, common_dir: str) -> dict[str, str]:
-        """Return variables that point git at this worktree, overriding any inherited ones.
+        """Return environment variables that point git at this worktree, overriding inherited ones.
 
         This is for a caller, such as GitPython, that can set variables but can't unset any.
         """

@@ -55,7 +55,8 @@ def lfs_call(hook: str) -> list[str]:
     """Return the shell code that runs git-lfs from a pre-push hook that engram created.
 
     git-lfs installs its own pre-push hook only where there is none, and without that hook it
-    uploads nothing. The list is empty for any other hook.
+    uploads nothing. The code is returned as a list of one string, or an empty list for any other
+    hook.
     """
     if hook != "pre-push":
         return []
@@ -101,22 +102,26 @@ def _on_failure(hook: str) -> str:
 
 
 def block(lines: list[str], *, whole_file: bool = False) -> str:
-    """Return `lines` as one text between engram's begin and end markers.
+    """Return `lines` joined between the marker comments that delimit engram's part of a file.
 
-    With `whole_file`, the block's comment says that engram made the file, which lets uninstalling
-    delete it.
+    With `whole_file`, a comment under the first marker says that engram made the file, which lets
+    uninstalling delete it.
     """
     return "\n".join([BEGIN, MADE_BY_US if whole_file else _ADDED_BY_US, *lines, END, ""])
 
 
 def original_of(text: str) -> str | None:
-    """Return the name of the original hook that a wrapper script runs, or None for other text."""
+    """Given a hook script's text, return the name of the hook that it wraps, or None if none.
+
+    A wrapper is a script that engram puts in place of a hook that it can't edit. It runs engram,
+    and then the original hook.
+    """
     found = _ORIGINAL.search(text)
     return found[1] if found else None
 
 
 def is_shell(text: str) -> bool:
-    """Tell whether a hook's text is a shell script at whose top engram's block can safely go.
+    """Tell whether a hook's text is a shell script at whose top engram can safely insert lines.
 
     A text file with no shebang counts, since git runs such a file through sh.
     """
@@ -125,9 +130,10 @@ def is_shell(text: str) -> bool:
 
 
 def with_block(text: str, lines: list[str]) -> str:
-    """Return `text` with engram's block, holding `lines`, at the top and any older block removed.
+    """Return a file's `text` with `lines` inserted at the top, between engram's marker comments.
 
-    The block goes just below the shebang, so that no `exit` or `exec` can come before it.
+    Any block that engram inserted earlier is removed. The new one goes just below the shebang, so
+    that no `exit` or `exec` can come before it.
     """
     rest = without_block(text)
     top = rest.index("\n") + 1 if rest.startswith("#!") else 0
@@ -135,12 +141,15 @@ def with_block(text: str, lines: list[str]) -> str:
 
 
 def with_block_in_place(text: str, lines: list[str]) -> str:
-    """Return `text` with the content of engram's block replaced by `lines`, without moving it."""
+    """Return a file's `text` with `lines` replacing what is between engram's marker comments."""
     return _BLOCK.sub(lambda _: block(lines, whole_file=MADE_BY_US in text), text)
 
 
 def without_block(text: str) -> str:
-    """Return `text` with engram's block removed. Raise an error if a marker line has no partner."""
+    """Return a file's `text` without engram's begin and end markers and the lines between them.
+
+    Raise an error if one marker appears without the other.
+    """
     rest = _BLOCK.sub("", text)
     if re.search(rf"^(?:{BEGIN}|{END})\s*$", rest, re.MULTILINE):
         raise EngramError(f"it has only one of the lines `{BEGIN}` and `{END}`; delete that line")

@@ -21,11 +21,11 @@ class ConfigHooks:
         self._settings = git.settings(r"^hook\.")
 
     def events(self) -> list[str]:
-        """Return the names of the git hooks for which the config has an engram command."""
+        """Return the names of the git hooks for which git's config has a command to run engram."""
         return [hook for hook in blocks.HOOKS if f"{_section(hook)}.command" in self._settings]
 
     def is_current(self, hook: str) -> bool:
-        """Tell whether the config's engram command for `hook` is the one this version writes."""
+        """Tell whether engram's command for `hook` in git's config is up to date."""
         return self._settings.get(f"{_section(hook)}.command") == blocks.for_config(hook)
 
     def commands_run_for(self, hook: str) -> list[str]:
@@ -46,7 +46,10 @@ class ConfigHooks:
             self._set(hook, _ADDED_NEWLINE, "true")
 
     def remove(self, hooks: list[str]) -> None:
-        """Remove engram's sections for `hooks` from git's config, and any newline `add` caused."""
+        """Remove engram's sections for `hooks` from git's config.
+
+        If adding them made git append a newline to the file's last line, that is removed too.
+        """
         present = [hook for hook in hooks if hook in self.events()]
         for hook in present:
             self._git.remove_section(_section(hook))
@@ -55,7 +58,7 @@ class ConfigHooks:
             write_file(self._file, self._read().removesuffix(b"\n"))
 
     def _set(self, hook: str, key: str, value: str) -> None:
-        """Set one key in engram's config section for `hook`, unless it already has that value."""
+        """Set a key in the `hook.engram-<hook>` section of git's config, if its value differs."""
         if self._settings.get(name := f"{_section(hook)}.{key}") != value:
             self._git.configure(name, value)
             self._settings[name] = value

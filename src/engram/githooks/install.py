@@ -24,8 +24,8 @@ _SUFFIXES = ("", ".legacy", ".old")
 def install(repo: Repo) -> list[str]:
     """Install every git hook that can be installed, and return the steps left for the user to take.
 
-    Each hook is installed by one route: a block in a hook script, git's config, or lefthook's
-    config.
+    For each hook, the command that runs engram goes in one of three places: a hook script, git's
+    config, or lefthook's config.
     """
     places = Places(repo)
     config, is_recent = ConfigHooks(places.git), places.git.runner.version() >= FIRST_GIT
@@ -65,7 +65,7 @@ def install(repo: Repo) -> list[str]:
 
 
 def uninstall(repo: Repo) -> None:
-    """Remove engram from all of a clone's git hooks, with its scripts and the files they left."""
+    """Remove engram from a clone's git hooks, and delete its scripts and their state files."""
     places = Places(repo)
     _remove_from_folders(places, list(blocks.HOOKS), also_tracked=True)
     ConfigHooks(places.git).remove(list(blocks.HOOKS))
@@ -81,10 +81,10 @@ def uninstall(repo: Repo) -> None:
 
 
 def _remove_from_folders(places: Places, hooks: list[str], *, also_tracked: bool) -> None:
-    """Remove engram's block for each of `hooks` from the default and the configured hooks folder.
+    """Remove the lines that engram added to the script of each git hook in `hooks`.
 
-    A folder inside the worktree, whose files may be tracked, is edited only if `also_tracked` is
-    set.
+    Both git's default hooks folder and the one in `core.hooksPath` are cleaned. A folder inside the
+    worktree, whose files may be tracked, is edited only if `also_tracked` is set.
     """
     folders = {places.default} if not is_link(places.default) else set()
     if not places.off_limits:
@@ -101,10 +101,10 @@ def _remove_from_folders(places: Places, hooks: list[str], *, also_tracked: bool
 
 
 def _install_in_script(places: Places, hook: str) -> None:
-    """Put engram's call into the script for `hook`, by creating, editing or wrapping that script.
+    """Make the script for the git hook `hook` run engram, creating or editing it as needed.
 
-    Raise an error if the script can't be edited and is in the worktree, where engram makes no
-    wrapper.
+    A script that can't be edited is replaced by a wrapper that runs engram and then the original.
+    If such a script is in the worktree, where engram makes no wrapper, raise an error instead.
     """
     path = places.file_for(hook)
     remove_drafts(os.path.dirname(path))
@@ -131,9 +131,10 @@ def _install_in_script(places: Places, hook: str) -> None:
 
 
 def _remove_block(path: str, *, may_be_wrapper: bool = False) -> None:
-    """Remove engram's block from the file at `path`, and delete the file if engram alone wrote it.
+    """Remove the lines that engram added to the file at `path`; delete it if engram wrote it all.
 
-    If `may_be_wrapper` is set and the file wraps another hook, that original hook is put back.
+    If `may_be_wrapper` is set and the file is a script that engram put in place of another hook,
+    that original hook is put back.
     """
     text = "" if is_link(path) else read_script(path)
     if blocks.BEGIN not in text:
@@ -153,8 +154,8 @@ def _remove_block(path: str, *, may_be_wrapper: bool = False) -> None:
 def _set_in_lefthook(repo: Repo, hooks: list[str]) -> None:
     """Make lefthook's local config in every worktree run engram for exactly `hooks`.
 
-    The config file is also listed in git's `info/exclude`. With no hooks, engram's blocks are
-    removed from both files.
+    The config file is also listed in git's `info/exclude`. With no hooks, the lines that engram
+    added are removed from both files.
     """
     for worktree in repo.worktrees():
         path = os.path.join(worktree.root, lefthook.LOCAL_CONFIG)

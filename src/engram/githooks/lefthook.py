@@ -80,10 +80,10 @@ def _as_dict(value: object) -> dict[str, object]:
 
 
 def can_add(repo: Repo, hook: str) -> bool:
-    """Tell whether engram's entry for `hook` can safely be appended to `lefthook-local.yml`.
+    """Tell whether YAML that runs engram for `hook` can safely be added to `lefthook-local.yml`.
 
-    The file must be the only local config, must not define the hook already, and must afterwards
-    parse as its old content plus the entry.
+    The file must be lefthook's only local config, must not define the hook already, and with the
+    new entry appended must parse as its old content plus that entry.
     """
     path = os.path.join(repo.root, LOCAL_CONFIG)
     others = [name for name in lefthook_configs(repo) if "-local" in name and name != LOCAL_CONFIG]
@@ -101,7 +101,7 @@ def can_add(repo: Repo, hook: str) -> bool:
 
 
 def add(repo: Repo, hooks: list[str]) -> None:
-    """Write engram's entries for `hooks` at the end of `lefthook-local.yml`, replacing old ones."""
+    """Append YAML that runs engram for `hooks` to `lefthook-local.yml`, replacing any it added."""
     config = os.path.join(repo.root, LOCAL_CONFIG)
     own_text = blocks.without_block(read_script(config))
     lines = [line for hook in hooks for line in entry_for(hook)]

@@ -58,7 +58,7 @@ class Places:
         return os.path.join(self.folder, hook)
 
     def file_for(self, hook: str) -> str:
-        """Return the path of the script that should hold engram's call for `hook`.
+        """Return the path of the script to which engram should add its command for a git hook.
 
         That is the file that git runs, unless husky, pre-commit or prek owns it. Then it is the
         user's script that the manager runs in turn.
@@ -77,10 +77,10 @@ class Places:
         return "call_lefthook" in read_script(self.entry(hook))
 
     def is_simple(self, hook: str) -> bool:
-        """Tell whether `hook` can be installed as a plain block in a script in the hooks folder.
+        """Tell whether engram can install `hook` just by creating or editing its shell script.
 
-        It can if that needs no wrapper, changes no tracked or shared file, and no other tool is
-        likely to overwrite the script.
+        It can if any existing hook is an editable shell script, no tracked or shared file would
+        change, and no other tool is likely to overwrite the script.
         """
         path, root = self.file_for(hook), self.repo.root
         text = read_script(path)
@@ -136,5 +136,5 @@ def read_script(path: str) -> str:
 
 
 def write_script(path: str, text: str, mode: int | None = None) -> None:
-    """Write text that came from `read_script` to a file atomically, keeping undecodable bytes."""
+    """Write text to a file atomically, restoring any bytes that were not UTF-8 when it was read."""
     write_file(path, to_bytes(text), mode)

@@ -55,7 +55,10 @@ class ScriptsFolder:
         return not is_there or _version_numbers(self.version) < _version_numbers(engram.__version__)
 
     def is_as_shipped(self) -> bool:
-        """Tell whether the clone's hook scripts are identical to those of the engram they start."""
+        """Tell whether the clone's copies of engram's hook scripts still match their originals.
+
+        The originals are those shipped with the installation of engram that the scripts run.
+        """
         shipped = _shipped(self.package_path)
         return bool(shipped) and all(
             _read(f"{self.path}/{name}") == shipped[name] for name in shipped
@@ -96,10 +99,10 @@ class ScriptsFolder:
 
 
 def repair_scripts(repo: Repo, *, only_after_upgrade: bool = False) -> None:
-    """Rewrite a clone's hook scripts if they are damaged, or start an older or missing engram.
+    """Rewrite a clone's hook scripts if they are damaged, or if they run an old or missing engram.
 
-    Intact scripts that start another engram, which is no older, are left as they are. With
-    `only_after_upgrade`, damage alone is no reason to rewrite them.
+    Intact scripts that run another installation of engram, no older than this one, are left as they
+    are. With `only_after_upgrade`, damage alone is no reason to rewrite them.
     """
     scripts = ScriptsFolder(repo)
     if not os.path.isdir(scripts.path):
@@ -117,7 +120,7 @@ def repair_scripts(repo: Repo, *, only_after_upgrade: bool = False) -> None:
 
 
 def _shipped(package_path: str) -> dict[str, bytes]:
-    """Return each hook script, by name, of the engram that is installed in `package_path`."""
+    """Return, by file name, the content of each hook script in the engram at `package_path`."""
     folder = os.path.join(package_path, "engram", "hook_scripts")
     if not os.path.isdir(folder):  # An editable install runs from src/, which is beside hooks/.
         folder = os.path.join(os.path.dirname(package_path), "hooks")

@@ -49,7 +49,10 @@ class _UnprovenError(Exception):
 
 
 def hook_states(repo: Repo) -> list[HookState]:
-    """Return, for each git hook that engram uses, whether it is active, and where or why not."""
+    """Return the state of each git hook that engram uses: whether it will run engram.
+
+    Each state also says where engram's command is or, for an inactive hook, why it may not run.
+    """
     places = Places(repo)
     config, scripts_failure = ConfigHooks(places.git), _why_scripts_fail(repo)
     return [_state(places, config, hook, scripts_failure) for hook in blocks.HOOKS]
@@ -58,9 +61,10 @@ def hook_states(repo: Repo) -> list[HookState]:
 def _state(
     places: Places, config: ConfigHooks, hook: str, scripts_failure: str | None
 ) -> HookState:
-    """Try each route by which `hook` could reach engram, and return the hook's state.
+    """Work out whether the git hook `hook` will run engram, and return that as a `HookState`.
 
-    `scripts_failure` is the reason why the clone's hook scripts don't work, or None if they do.
+    It may do so through git's config, the hooks folder, or pre-commit or prek. `scripts_failure` is
+    the reason why engram's own scripts in the clone don't work, or None if they do.
     """
     doubts = []
     for route in (_through_config, _through_folder, _through_framework):
@@ -84,9 +88,9 @@ def _require(condition: object, otherwise: str = "") -> None:
 
 
 def _through_config(places: Places, config: ConfigHooks, hook: str) -> str:
-    """Check that git's config runs engram for `hook`, and return that place's name for display.
+    """Check that a command in git's config runs engram for `hook`, or raise `_UnprovenError`.
 
-    Raise `_UnprovenError` if this can't be shown.
+    Return the label "git's config", which tells the user where the hook is installed.
     """
     _require(hook in config.events())
     _require(config.is_current(hook), f"its command in git's config is outdated; {_REINSTALL}")
@@ -100,10 +104,11 @@ def _through_config(places: Places, config: ConfigHooks, hook: str) -> str:
 
 
 def _through_folder(places: Places, config: ConfigHooks, hook: str) -> str:
-    """Check that the file in the hooks folder leads to engram, and return where the call is.
+    """Check that the script that git runs for `hook` leads to engram, or raise `_UnprovenError`.
 
-    The call may be in that file, in a script that a hook manager runs from it, or in lefthook's
-    config. Raise `_UnprovenError` if this can't be shown.
+    Engram's command may be in that script, in another that a hook manager runs from it, or in
+    lefthook's config. Return the path of the script that holds it, or the label "lefthook's
+    config", to show to the user.
     """
     _require(os.access(places.entry(hook), os.X_OK))
     if places.is_lefthook(hook):
@@ -128,10 +133,11 @@ def _through_folder(places: Places, config: ConfigHooks, hook: str) -> str:
 
 
 def _require_our_call_first(text: str, hook: str, shown: str, places: Places) -> None:
-    """Raise `_UnprovenError` unless a hook's text has engram's current call and must reach it.
+    """Raise `_UnprovenError` unless a hook script, given as `text`, is sure to run engram.
 
-    The script must run in a plain shell, and only comments and `set` options may come before the
-    call. `shown` is the script's path, for messages.
+    The script must hold the exact lines that this version installs, and must run in a plain shell.
+    Only comments and `set` options may come before those lines. `shown` is the script's path, for
+    messages.
     """
     _require("engram_hooks" in text)
     may_be_nearby = os.path.realpath(places.folder) == os.path.realpath(places.default)
@@ -152,8 +158,8 @@ def _require_our_call_first(text: str, hook: str, shown: str, places: Places) ->
 def _require_generated(places: Places, hook: str, work_begins: str) -> None:
     """Raise `_UnprovenError` if a hook manager's script was edited so that it may end early.
 
-    The signs are a carriage return, or an unindented `exit` or `exec`, before the text
-    `work_begins`.
+    `work_begins` is the text at which the script starts its real work. A carriage return, or an
+    unindented `exit` or `exec`, before that point counts as such an edit.
     """
     top = read_script(places.entry(hook)).partition(work_begins)[0]
     is_edited = "\r" in top or re.search(r"(?m)^(?!#|\s).*\b(?:exit|exec)\b", top)
@@ -171,10 +177,10 @@ def _require_husky(places: Places, hook: str) -> None:
 
 
 def _through_framework(places: Places, config: ConfigHooks, hook: str) -> str:
-    """Check that pre-commit or prek runs engram as one of its hooks, and return its config's name.
+    """Check that pre-commit or prek runs engram for `hook`, and return its config file's name.
 
-    The manager may be started by its script in the hooks folder, or from git's config. Raise
-    `_UnprovenError` if this can't be shown.
+    That tool may be started by its script in the hooks folder, or from git's config. Raise
+    `_UnprovenError` if it can't be shown to run engram.
     """
     _require(wanted := _FRAMEWORK_IDS.get(hook))
     if not any("hook-impl" in command for command in config.commands_run_for(hook)):
@@ -220,7 +226,7 @@ def _always_runs_engram(
 
 
 def _why_unreached(places: Places, hook: str) -> str:
-    """Return the reason to report, with its remedy, for a hook that has no route to engram."""
+    """Return a message that says why the git hook `hook` does not run engram, and how to fix it."""
     if places.off_limits:
         return f"{places.off_limits}; `engram hook install` says what to add"
     if places.is_husky and not os.path.exists(places.entry(hook)):
@@ -233,8 +239,8 @@ def _why_unreached(places: Places, hook: str) -> str:
 def _why_scripts_fail(repo: Repo) -> str | None:
     """Return the reason why the clone's hook scripts can't start engram, or None if they can.
 
-    If the scripts start another installation than this one, they are run once to see whether it
-    refuses a known bad input.
+    If the scripts start a different installation of engram from the running one, they are run once,
+    as a test, to see whether that installation rejects a known bad input.
     """
     scripts = ScriptsFolder(repo)
     if not scripts.python:

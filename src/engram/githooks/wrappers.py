@@ -37,16 +37,21 @@ fi
 
 
 def lines_for(path: str, call: str, original: str) -> list[str]:
-    """Return the shell code for the wrapper at `path`: `call`, and then the hook `original`."""
+    """Return the shell code for a wrapper script that runs engram and then the hook it replaced.
+
+    The code comes as a list of strings. `path` is the wrapper's path, `call` is the shell code that
+    runs engram, and `original` is the file name of the replaced hook.
+    """
     folder = os.path.basename(os.path.dirname(path))
     names = {"folder": shlex.quote(folder), "twin": shlex.quote(folder + _ORIGINALS_SUFFIX)}
     return [call, _RUN_ORIGINAL.format(original=original, **names)]
 
 
 def wrap(path: str, call: str) -> None:
-    """Replace the hook at `path` with a wrapper that runs `call` and then the original hook.
+    """Replace the hook at `path` with a script that runs the shell code `call`, then that hook.
 
-    The hook is copied to the originals folder before it is replaced, so git is never without one.
+    The hook is copied to a sibling folder, `<hooks folder>.engram`, before it is replaced, so git
+    is never without one.
     """
     folder, name = os.path.split(path)
     kept = os.path.join(folder + _ORIGINALS_SUFFIX, name)
@@ -61,16 +66,17 @@ def wrap(path: str, call: str) -> None:
 
 
 def _is_copy(kept: str, path: str) -> bool:
-    """Tell whether `kept` is already a copy of the hook at `path`, left by a killed install."""
+    """Tell whether the file `kept` is a copy of the hook at `path`, as a killed install leaves."""
     if is_link(kept) or is_link(path):
         return is_link(kept) and is_link(path) and os.readlink(kept) == os.readlink(path)
     return filecmp.cmp(kept, path, shallow=False)
 
 
 def unwrap(path: str, text: str) -> bool:
-    """Replace the wrapper at `path` with the hook that it wraps, and tell whether that was done.
+    """Put back the hook that engram replaced with a wrapper script, and tell whether it was done.
 
-    Nothing is done if `text`, the file's content, is no wrapper, or if the original is missing.
+    `path` is the wrapper's path, and `text` its content. Nothing is done if the file is no wrapper,
+    or if the original hook is missing.
     """
     name = blocks.original_of(text)
     kept = os.path.join(os.path.dirname(path) + _ORIGINALS_SUFFIX, name or "")
@@ -83,10 +89,11 @@ def unwrap(path: str, text: str) -> bool:
 
 
 def remove_originals_folder(folder: str) -> None:
-    """Remove the folder that held the wrapped hooks of the hooks folder `folder`.
+    """Remove `<folder>.engram`, where engram kept the hooks that it replaced with wrapper scripts.
 
-    The symlinks that wrappers made are deleted, and other files move to `folder`. A file whose name
-    is taken there stays, and so does its folder.
+    The symlinks that the wrappers made there are deleted, and other files move to the hooks folder,
+    `folder`. A file whose name is already taken stays where it is, and then `<folder>.engram` stays
+    too.
     """
     originals = folder + _ORIGINALS_SUFFIX
     for name in list_folder(originals):
@@ -99,9 +106,10 @@ def remove_originals_folder(folder: str) -> None:
 
 
 def _is_wrappers_link(folder: str, name: str) -> bool:
-    """Tell whether `name` in the originals folder is a symlink that a running wrapper made.
+    """Tell whether `<folder>.engram/<name>` is a symlink that one of engram's hook wrappers made.
 
-    Such a link leads to a file in the hooks folder `folder`, or mirrors a symlink that is there.
+    A wrapper makes such links so that the original hook, which was moved there, still finds its
+    neighbours. Each leads to a file in the hooks folder `folder`, or mirrors a symlink in it.
     """
     link = os.path.join(folder + _ORIGINALS_SUFFIX, name)
     return is_link(link) and (

@@ -49,14 +49,18 @@ class Session:
         return reply
 
     def start(self) -> None:
-        """Begin embedding any missing vectors, if the server was started in a repository."""
+        """Start embedding, in the background, the memory texts that have no search vector yet.
+
+        Nothing is done if the server was started outside a repository.
+        """
         if repo := Repo.find(self._home):
             self.fill_vectors(repo)
 
     def fill_vectors(self, repo: Repo) -> None:
-        """Embed the texts that have no vector on a background thread, unless one is running.
+        """Start a background thread that embeds the memory texts that have no search vector yet.
 
-        That way no reply waits for the embedder.
+        That way no reply waits for the embedder. Nothing is done if such a thread is still running,
+        or if the clone has no embedder.
         """
         is_busy = self._embedding_thread and self._embedding_thread.is_alive()
         if not is_busy and has_embedder(repo):
@@ -66,7 +70,10 @@ class Session:
             self._embedding_thread.start()
 
     def _open(self, directory: str) -> Engram:
-        """Return an `Engram` for the worktree at `directory`, reusing the last one if it fits."""
+        """Return the API object (`Engram`) for the worktree that contains `directory`.
+
+        The previous call's object is reused if it is for the same worktree.
+        """
         repo = self._find_worktree(directory)
         if not self._engram or self._engram.repo.places != repo.places:
             self._engram = Engram(repo.root, watch=True)
@@ -112,7 +119,11 @@ def _describe_invalid_arguments(error: ValidationError) -> str:
 
 
 def _with_footer(engram: Engram, reply: Reply) -> Reply:
-    """Add to a tool's reply the worktree's root and branch, its problems and any notice."""
+    """Return an MCP tool's reply with a footer that names the worktree's root and branch.
+
+    The footer also gives the first few errors in the memory files, and any warning from the API
+    call. The same facts are added to the reply's structured content.
+    """
     text, content = reply
     root, branch = printable(engram.repo.root), Git(engram.repo).branch()
     content.update(root=root, branch=branch, problems=[])

@@ -94,7 +94,10 @@ def _retire(engram: Engram, given: arguments.Retire) -> Reply:
 
 
 def _log(engram: Engram, given: arguments.Log) -> Reply:
-    """Reply with the chain of memories that a decision belongs to, or its newest part if long."""
+    """Reply with a decision's history: the memories that superseded one another, oldest first.
+
+    A long history is cut to its newest entries.
+    """
     chain = [entry.to_json() for entry in engram.log(given.id)]
     content: dict[str, Any] = {"results": chain[-_MAX_RESULTS:]}
     if len(chain) > _MAX_RESULTS:
@@ -129,9 +132,9 @@ def _status(engram: Engram, given: arguments.Arguments) -> Reply:
 
 
 def _diff(engram: Engram, given: arguments.Diff) -> Reply:
-    """Reply with how a branch changes the decisions, cut to fit the size limit.
+    """Reply with the decisions that a branch changes, cut to fit the size limit of an MCP reply.
 
-    Each kind of change that occurs gets an equal share of the room.
+    Each kind of change that occurs, such as added or superseded, gets an equal share of the limit.
     """
     diff = engram.diff(given.base or None, given.head or None)
     nonempty_groups = [group for group in diff.groups().values() if group]
@@ -155,9 +158,10 @@ def _diff(engram: Engram, given: arguments.Diff) -> Reply:
 
 
 def _hits_reply(hits: list[Hit], how_to_get_more: Callable[[int], str]) -> Reply:
-    """Build a reply that lists as many of `hits` as fit the size limit.
+    """Build an MCP reply that lists as many of the memories in `hits` as its size limit allows.
 
-    If some are left out, add the advice that `how_to_get_more` returns for the number shown.
+    If some are left out, call `how_to_get_more` with the number shown, and add the advice that it
+    returns.
     """
     results = [_with_trimmed_topics(hit).to_json() for hit in hits[:_MAX_RESULTS]]
     shown = _how_many_fit(results, 2 * _MAX_CHARACTERS)
@@ -171,7 +175,10 @@ def _hits_reply(hits: list[Hit], how_to_get_more: Callable[[int], str]) -> Reply
 
 
 def _how_many_fit(items: list[dict[str, object]], room: int) -> int:
-    """Count how many leading `items` fit in `room` characters of JSON. The first always counts."""
+    """Return how many items from the start of a list fit in `room` characters when written as JSON.
+
+    The first item is counted even if it is too long.
+    """
     if len(json.dumps(items, ensure_ascii=False)) <= room:
         return len(items)
     for count, item in enumerate(items):
@@ -182,13 +189,13 @@ def _how_many_fit(items: list[dict[str, object]], room: int) -> int:
 
 
 def _with_trimmed_topics(hit: Hit) -> Hit:
-    """Limit the number and length of a hit's topics, in place, and return the hit."""
+    """Limit the number and length of a search result's topics, in place, and return that result."""
     hit.topics = _trimmed_topics(hit.topics)
     return hit
 
 
 def _trimmed_topics(topics: list[str]) -> list[str]:
-    """Return the first few topics, with any long one shortened."""
+    """Return the first few of a memory's topic names, with any long one shortened."""
     return [shorten(topic, _MAX_TOPIC_CHARACTERS) for topic in topics[:_MAX_LISTED]]
 
 

@@ -76,15 +76,19 @@ def run(options: Namespace) -> None:
 
 
 def _given_prefixes(options: Namespace) -> dict[str, Any]:
-    """Return the query and document prefixes given on the command line, by `Settings` field."""
+    """Return the `--query-prefix` and `--document-prefix` values that were given, as a dict.
+
+    Its keys are the names of the matching fields in the embedder's `Settings`.
+    """
     prefixes = {"query_prefix": options.query_prefix, "document_prefix": options.document_prefix}
     return {name: text for name, text in prefixes.items() if text is not None}
 
 
 def _chosen_settings(engram: Engram, options: Namespace) -> settings.Settings | None:
-    """Validate the options, and return the embedder settings that they ask for; None for `off`.
+    """Validate the options of `engram embed`, and return the embedder settings that they ask for.
 
-    For `local`, this also downloads the model if necessary, and tries it out.
+    The result is None for `engram embed off`. For `engram embed local`, this also downloads the
+    model if necessary, and tries it out.
     """
     if not 0 <= options.floor <= 1:
         raise EngramError("--floor is a cosine; give a number from 0 to 1")

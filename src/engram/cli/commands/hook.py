@@ -55,7 +55,7 @@ def run(options: Namespace) -> int:
 
 
 def _run_hook(options: Namespace) -> int:
-    """Do the hook work that `engram hook run` names, and return the hook's status.
+    """Run the check or cache sync that `engram hook run` asks for, and return its exit status.
 
     When the pre-commit tool runs `check` for a push, check the push instead of the staged files.
     """

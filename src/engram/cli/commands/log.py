@@ -38,7 +38,7 @@ def run(options: Namespace) -> None:
 
 
 def _lines(entry: LogEntry) -> list[str]:
-    """Return the lines that describe one memory in the log: its heading, gist and commit."""
+    """Return the lines that `engram log` prints for one memory: its heading, summary and commit."""
     marks = "" if entry.status == ACCEPTED else f"  ({describe_status(entry.status)})"
     if entry.successors:
         marks += f"  (superseded by {format_ids(entry.successors)})"
@@ -51,7 +51,7 @@ def _lines(entry: LogEntry) -> list[str]:
 
 
 def _draw_graph(entries: list[LogEntry]) -> Iterator[str]:
-    """Yield the log's lines, beside a graph that connects each memory to its successors."""
+    """Yield the lines of `engram log`, with a graph joining each memory to those superseding it."""
     lanes = _Lanes()
     shown = {entry.id for entry in entries}
     for entry in entries:
@@ -86,19 +86,23 @@ class _Lanes:
         """For each lane, the id of the memory that it leads to, or None if the lane is free."""
 
     def leading_to(self, memory_id: int) -> list[int]:
-        """Return the positions of the lanes that lead to the given memory."""
+        """Return the indexes of the log graph's columns that lead down to the given memory."""
         return [lane for lane, target in enumerate(self.targets) if target == memory_id]
 
     def find_free(self, start: int) -> int:
-        """Return the position of the first free lane from `start` on, adding one if necessary."""
+        """Return the index of the log graph's first unused column at or after `start`.
+
+        A column is added if all are in use.
+        """
         if None not in self.targets[start:]:
             self.targets.append(None)
         return self.targets.index(None, start)
 
     def draw(self, symbols: dict[int, str], crossed: range = range(0)) -> str:
-        """Return one row of the graph, with `symbols` replacing the usual line in their lanes.
+        """Return one row of the log's graph as text, with a vertical line in each column in use.
 
-        A horizontal line runs through the `crossed` lanes.
+        `symbols` maps a column's index to a character to draw there instead. A horizontal line runs
+        through the `crossed` columns.
         """
         cells = []
         for lane, target in enumerate(self.targets):
@@ -109,9 +113,9 @@ class _Lanes:
         return "".join(cells)
 
     def draw_junction(self, own: int, others: list[int], *, middle: str, end: str) -> str:
-        """Return a row of the graph that connects lane `own` to the `others` on its right.
+        """Return a row of the log's graph that joins column `own` to the `others` on its right.
 
-        The last of the others is drawn as `end`, and the rest as `middle`.
+        The last of those columns is drawn with the character `end`, and the rest with `middle`.
         """
         symbols = {own: "├", **dict.fromkeys(others, middle), others[-1]: end}
         return self.draw(symbols, range(own, others[-1]))

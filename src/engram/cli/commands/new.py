@@ -86,7 +86,7 @@ def _resolve_relative_glob(repo: Repo, glob: str) -> str:
 
 
 def _read_body(given: str | None) -> str:
-    """Return the new memory's body: the `--body` text, stdin for `-`, or else the scaffold."""
+    """Return the new memory's body: the `--body` text, stdin if that is `-`, or else a template."""
     if given != "-":
         return SCAFFOLD if given is None else given
     try:

@@ -41,7 +41,10 @@ def run(options: Namespace) -> int:
 
 
 def _lines(stale: Stale) -> Iterator[str]:
-    """Yield the lines that describe a stale memory: its title, the reason and the commits."""
+    """Yield the lines that `engram stale` prints for a memory that may be out of date.
+
+    They give its title, the reason, and the commits that changed its code.
+    """
     yield f"{format_id(stale.id)}  {stale.title}"
     prefix = "fixed: " if stale.fixed else ""
     yield f"    {prefix}{one_line(stale.reason)}"

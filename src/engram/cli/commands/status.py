@@ -45,7 +45,7 @@ def run(options: Namespace) -> None:
 
 
 def _describe_topics(counts: dict[str, int]) -> str:
-    """List the first few topics on one line, each with its number of memories."""
+    """Return one line of text that lists the first few topics, each with its number of memories."""
     topics = [f"{topic} ({count})" for topic, count in islice(counts.items(), _MOST_LISTED)]
     if len(counts) > _MOST_LISTED:
         topics.append("…")
@@ -53,7 +53,10 @@ def _describe_topics(counts: dict[str, int]) -> str:
 
 
 def _describe_hooks(hooks: dict[str, bool]) -> str:
-    """Say whether the git hooks are active, naming the inactive ones if only some are."""
+    """Return "active" if all git hooks are, or else a "not active" phrase for `engram status`.
+
+    The phrase names the inactive hooks, unless all are inactive.
+    """
     inactive = [hook for hook, is_active in hooks.items() if not is_active]
     if not inactive:
         return "active"

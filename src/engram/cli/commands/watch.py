@@ -55,7 +55,10 @@ def run(options: Namespace) -> int:
 
 
 def _start_daemon(repo: Repo, options: Namespace) -> dict[str, object]:
-    """Start a watcher in a detached process, and return its state once it is watching."""
+    """Start the file watcher, which keeps the caches current, in a detached process.
+
+    Wait until it is watching, and return the dict that describes its state.
+    """
     # The folder is made here because the child would have nowhere to report a failure to make it.
     make_folder(repo.state_dir)
     flags = [f"--{name}" for name in ("poll", "json") if getattr(options, name)]
@@ -66,7 +69,10 @@ def _start_daemon(repo: Repo, options: Namespace) -> dict[str, object]:
 
 
 def _watch(repo: Repo, lease: Lease, options: Namespace, write: Callable[[str], None]) -> None:
-    """Run the watcher in this process until it stops, passing each line of output to `write`."""
+    """Run the file watcher, which keeps the caches current, in this process until it stops.
+
+    Each line of its output is passed to `write`.
+    """
     from engram.watch.watcher import Watcher  # This loads watchdog.
 
     def report(root: str, outcome: SyncResult | str) -> None:
@@ -89,7 +95,7 @@ def _watch(repo: Repo, lease: Lease, options: Namespace, write: Callable[[str], 
 
 
 def _print_state(state: dict[str, object] | None, as_json: bool) -> int:
-    """Print the watcher's state, and return exit status 0 if it is running, or else 1."""
+    """Print the file watcher's state, and return exit status 0 if it is running, or else 1."""
     if as_json:
         print_json({"running": state is not None, **(state or {})}, indent=None)
     else:
