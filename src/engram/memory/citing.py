@@ -29,9 +29,11 @@ _MOST_NUMBER_DIGITS = 5
 
 
 def citations_in(text: str) -> Iterator[tuple[str, int]]:
-    """Yield the key and the offset of each citation of a memory or a record in a text.
+    """Yield a lookup key and an offset for each place where a text cites a memory.
 
-    The key for a cited file holds its path as the text gives it, in lower case, not just its name.
+    A citation is a memory's id, or the number ("ADR-12") or path of a document that a memory may
+    have been imported from. The key for a cited file holds its path as the text gives it, in lower
+    case, not just its name.
     """
     import re  # A hook's sync loads this module, and must not pay for importing `re`.
 
@@ -50,10 +52,11 @@ def citations_in(text: str) -> Iterator[tuple[str, int]]:
 
 
 def keys_of_source(source: str, part: str | None) -> set[str]:
-    """Return the citation keys of an imported memory: its record's file name and number.
+    """Return the lookup keys by which citations of a document find the memory imported from it.
 
-    `part` is the first line of the memory's entry, if the record was split into several memories.
-    Such a memory has only the number in that line. A file's key holds no folders.
+    There is one for the document's file name, without folders, and one for its number, as in
+    "ADR-12". If the document was split into several memories, `part` is the first line of this
+    memory's entry, and the only key is for the number in that line.
     """
     keys = set()
     if part:
@@ -67,13 +70,13 @@ def keys_of_source(source: str, part: str | None) -> set[str]:
 
 
 def record_name(path: str) -> str:
-    """Return a record's file name without the extension, or its folder's for a README or index."""
+    """Return a document's file name without the extension, or its folder's if README or index."""
     folder, name = os.path.split(os.path.splitext(path)[0])
     return (name.lower() in FOLDER_FILES and os.path.basename(folder)) or name
 
 
 def record_number(source: str) -> int | None:
-    """Return the number in a record's file name, such as 12 for `adr-0012-retries.md`, or None."""
+    """Return the number in a document's file name, such as 12 for `adr-0012-retry.md`, or None."""
     name = record_name(source).lower()
     words = name.replace("_", "-").replace(".", "-").replace(" ", "-").split("-")
     starts_with_date = (

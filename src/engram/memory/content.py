@@ -16,7 +16,7 @@ _SHORTEST_MARKER = 4
 
 
 def read_regular_file(path: str | bytes | os.PathLike[str], status: os.stat_result) -> bytes:
-    """Return a file's bytes, or raise ParseError if `status` shows that it is not a regular file.
+    """Return a file's bytes, or raise ParseError if its stat, `status`, is not a regular file's.
 
     The file came with a branch, so it is not trusted: a symlink could lead anywhere, and a pipe
     would hang. A file over the size limit is read only far enough for `decode` to refuse it.
@@ -53,7 +53,7 @@ def unix_line_ends(text: str) -> str:
 
 
 def trim_blank_lines(text: str) -> str:
-    """Drop the blank lines around a text, keeping the spaces on its first and last other line."""
+    """Return a text without its leading and trailing blank lines. Other lines keep their spaces."""
     text = text.strip("\n")
     if not (text[:1].isspace() or text[-1:].isspace()):
         return text

@@ -179,13 +179,19 @@ class MemoryFile:
 
     @property
     def content(self) -> tuple[object, ...]:
-        """Return the fields that make up what the memory says, without its id, path or origin."""
+        """Return a tuple of what the memory says (title, body and so on), for comparing memories.
+
+        The id, the file's path and the details of any import are left out.
+        """
         fields = (self.title, self.topics, self.supersedes, self.paths, self.author, self.body)
         return fields if self.status == ACCEPTED else (*fields, self.status)
 
     @property
     def replaces(self) -> list[int]:
-        """Return the ids in `supersedes` if this memory is accepted or retired, and else no ids."""
+        """Return the ids of the memories that this one really replaces.
+
+        They are those in its `supersedes` if its status is accepted or retired, and otherwise none.
+        """
         return self.supersedes if can_supersede(self.status) else []
 
     @property
@@ -198,7 +204,7 @@ class MemoryFile:
 
     @property
     def _origin(self) -> tuple[str | None, ...]:
-        """Return the values of the frontmatter keys that name the imported record."""
+        """Return the `source`, `source-part` and `imported` values, which describe an import."""
         return (self.source, self.source_part, self.imported)
 
     @property
@@ -280,7 +286,10 @@ class MemoryFile:
 
 
 def describe_duplicate(memory_id: int, path: str, paths: list[str]) -> str:
-    """Return the error message for the file at `path`, whose id is shared by all of `paths`."""
+    """Return the error message for the memory file at `path`, whose id other files also use.
+
+    `paths` lists all the files with that id.
+    """
     import shlex
 
     others = ", ".join(other for other in paths[:_MOST_DUPLICATES_NAMED] if other != path)

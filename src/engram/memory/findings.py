@@ -30,9 +30,9 @@ class Finding(Record):
 
     @classmethod
     def about(cls, file_path: str, code: str, line: int, message: str) -> Finding:
-        """Build a finding with any secrets masked, in the message and in the file's path too.
+        """Build an error or warning about a memory file, masking secrets in its message and path.
 
-        A `line` of 0 means that the finding is about no particular line.
+        A `line` of 0 means that it is about no particular line.
         """
         # The import is late because every hook loads this module, and most runs find nothing.
         from engram.memory.secrets import mask_secrets
@@ -42,7 +42,7 @@ class Finding(Record):
 
     @property
     def level(self) -> str:
-        """Return "error" or "warning", according to the finding's code."""
+        """Return "error" or "warning": how serious this kind of fault in a memory file is."""
         return "error" if self.code in ERRORS else "warning"
 
     def to_json(self) -> dict[str, object]:
@@ -71,7 +71,7 @@ def errors_among(findings: list[Finding]) -> list[Finding]:
 
 
 def describe_unread(findings: list[Finding]) -> str | None:
-    """Return a notice that an answer lacks files which were not read, or None if all were read."""
+    """Return a notice that a result omits memory files that were not read, or None if all were."""
     unread = [finding for finding in findings if finding.code in UNREAD]
     if not unread:
         return None
@@ -80,7 +80,7 @@ def describe_unread(findings: list[Finding]) -> str | None:
 
 
 def summarize(findings: list[Finding], most: int = 10) -> list[str]:
-    """Format up to `most` findings, one a line, followed by a count of any that are left out.
+    """Return a line for each of up to `most` errors or warnings, then one that counts any others.
 
     This is for commands whose output is mainly about something else.
     """

@@ -118,15 +118,18 @@ def _split_label(line: str) -> tuple[str, str]:
 
 
 def _label_name(heading: str) -> str:
-    """Return a heading or label in lower case, without the markup and numbering around it."""
+    """Return a Markdown heading or a paragraph's label in lower case, for comparison.
+
+    The markup and numbering around it are removed.
+    """
     return heading.strip("#*_-:>.0123456789 \t").lower()
 
 
 def _strip_list_marker(line: str, before: list[str]) -> str:
-    """Return a line without its bullet, list number or quote mark.
+    """Return a Markdown line without its bullet, list number or quote mark.
 
-    If the line is a list item, also end the last line in `before` with a semicolon where it lacks
-    punctuation, so that the items stay distinct once they are joined.
+    `before` holds the paragraph's earlier lines. If this line is a list item, the last of them gets
+    a semicolon where it lacks punctuation, so that the items stay distinct once they are joined.
     """
     line = line.lstrip("> ")
     mark, _, rest = line.partition(" ")

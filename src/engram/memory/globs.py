@@ -63,8 +63,9 @@ def is_literal(segment: str) -> bool:
 def keys_of_globs(globs: list[str]) -> set[str]:
     """Return the keys under which a memory with these globs is indexed for lookups by path.
 
-    A glob's key is its last literal segment, or else its extension (`*.py`), or else `ANYWHERE`.
-    Any path that the globs cover has one of these keys among its `keys_of_path`.
+    A glob's key is its last segment without wildcards, or else its extension (`*.py`), or else the
+    catch-all key `ANYWHERE`. For any path that the globs cover, `keys_of_path` returns at least one
+    of these keys.
     """
     keys: set[str] = set()
     for alternatives in expand(globs):
@@ -73,7 +74,11 @@ def keys_of_globs(globs: list[str]) -> set[str]:
 
 
 def _key_of_glob(glob: str) -> str:
-    """Return the most selective index key for one glob whose braces are already expanded."""
+    """Return the key under which one glob, with its braces expanded, is indexed for path lookups.
+
+    The most selective key is chosen: the last segment without wildcards, or else the extension
+    (`*.py`), or else the catch-all key `ANYWHERE`.
+    """
     segments = _segments(normalize_path(glob, True))
     if literals := list(filter(is_literal, segments)):
         return literals[-1]
@@ -84,9 +89,9 @@ def _key_of_glob(glob: str) -> str:
 
 
 def keys_of_path(path: str) -> set[str]:
-    """Return the index keys of all the globs that could cover a path.
+    """Return the keys to look up in the index of globs, to find all that could cover a path.
 
-    These are the path's segments, their extensions, and `ANYWHERE`.
+    These are the path's segments, their extensions (`*.py`), and the catch-all key `ANYWHERE`.
     """
     segments = normalize_path(path, True).split("/")
     return {ANYWHERE, *segments, *(_extension(segment) for segment in segments if "." in segment)}
@@ -112,7 +117,7 @@ def _segments(glob: str) -> list[str]:
 
 
 def _extension(segment: str) -> str:
-    """Return the index key for a name's extension, such as `*.py` for `api.py`."""
+    """Return a file name's extension as a glob, such as `*.py` for `api.py`, for use as a key."""
     return "*." + segment.rpartition(".")[2]
 
 

@@ -63,7 +63,7 @@ class IdAllocator:
         return self.claim()
 
     def claim(self, start: int | None = None) -> int:
-        """Take and return the first free id at or after `start` (by default, now)."""
+        """Reserve and return the first unused memory id (a timestamp) from `start`, or from now."""
         first = names.id_at() if start is None else start
         memory_id = self._resume_at.get(first, first)
         while memory_id in self.taken:
@@ -75,7 +75,7 @@ class IdAllocator:
         return memory_id
 
     def publish(self, name: str, content: bytes, *, durable: bool = True) -> str:
-        """Write a new file into the folder atomically, and return its path.
+        """Write a new file into the memories folder atomically, and return its path.
 
         Raise FileExistsError rather than replace a file. If `durable`, flush the content to disk
         first.
@@ -98,7 +98,11 @@ class IdAllocator:
         return path
 
     def _load_taken_ids(self) -> None:
-        """Fill `taken` with the ids in every worktree's memories folder and those just claimed."""
+        """Set `self.taken` to the memory ids that a new memory must not get.
+
+        They are the ids in every worktree's memories folder, and those recently reserved by any
+        process.
+        """
         folders = {self.folder}
         if self._repo:
             folders.update(worktree.memories_dir for worktree in self._repo.worktrees())
@@ -107,7 +111,7 @@ class IdAllocator:
         self.taken = {*map(int, filter(names.is_id, listed)), *self._claimed}
 
     def _read_recent_ids(self, repo: Repo) -> list[int]:
-        """Return the ids in the clone's file of recently claimed ids, or [] if it is unreadable."""
+        """Return the memory ids recently reserved in this clone, or [] on a read error."""
         try:
             with open(
                 os.path.join(repo.state_dir, "claimed"), encoding="utf-8", errors="replace"
@@ -117,7 +121,7 @@ class IdAllocator:
             return []
 
     def _write_recent_ids(self) -> None:
-        """Save the claimed ids whose time has not yet passed to a file that the clone shares.
+        """Save the reserved memory ids (timestamps) not yet past to a file that worktrees share.
 
         A checkout can remove a new memory from every folder within the second that its id names.
         The file keeps that id from being given out again on the other branch.

@@ -45,10 +45,11 @@ class Lineage:
         retired: Collection[int] = (),
         joint: Graph | None = None,
     ) -> None:
-        """Analyse `supersedes`, which maps each memory to the memories that it says it replaces.
+        """Work out and keep which memories replace which, which compete, and which links are bad.
 
-        `existing` holds the ids named in `supersedes` that are in the store. `joint` maps a memory
-        that has `split-into` to the successors that replace it together.
+        `supersedes` maps each memory's id to the ids that it says it replaces. `existing` holds
+        those of the named ids that are in the cache. `joint` maps a memory that has `split-into` to
+        the memories that replace it together, and so do not compete.
         """
         self._retired, self._joint = retired, joint or {}
         self.findings: list[LineageFinding] = []
@@ -71,7 +72,11 @@ class Lineage:
         self._find_contests()
 
     def successions(self) -> dict[int, Succession]:
-        """Return the successor or the rivals of each superseded or contested memory, by its id."""
+        """Return, by id, what replaces each superseded memory or competes with a contested one.
+
+        A superseded memory gets its newest direct replacement. A contested one gets its rivals, the
+        memories that separately replace the same decision. Any other memory is left out.
+        """
         replaced = self.successors.keys() & self._existing
         return {older: Succession(self.successors[older][-1], []) for older in replaced} | {
             rival: Succession(None, sorted(others)) for rival, others in self.rivals.items()
@@ -97,7 +102,10 @@ class Lineage:
         self.findings.append(LineageFinding(memory_id, code, message))
 
     def _find_contests(self) -> None:
-        """Record as rivals, and report, the memories that separately replace the same memory."""
+        """Find the memories that separately replace the same memory, and so compete.
+
+        Add them to `self.rivals`, and add a "contested" warning for each to `self.findings`.
+        """
         forks = [older for older, newers in self.successors.items() if len(newers) > 1]
         # A memory's heads are the unretired memories at the ends of its chains of successors.
         heads: Graph = {}

@@ -112,7 +112,7 @@ def id_at(seconds: float | None = None) -> int:
 
 
 def id_after(memory_id: int) -> int:
-    """Return the id that is one second later, or the next number if the id is not a valid time."""
+    """Return the memory id (a timestamp) one second after this one, or id + 1 if it is no time."""
     from datetime import datetime, timedelta
 
     digits = format_id(memory_id)

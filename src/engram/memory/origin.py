@@ -27,12 +27,12 @@ def digest(*texts: object) -> str:
 
 
 def digest_of_record(text: str, sidecar: str) -> str:
-    """Return a checksum of a record's text and its metadata file's text, ignoring whitespace."""
+    """Return a checksum of a document's text and its metadata file's text, ignoring whitespace."""
     return digest(*text.split(), *sidecar.split())
 
 
 def digest_of_memory(memory: MemoryFile) -> str:
-    """Return a checksum of a memory's title, status, lists and body, to detect later edits."""
+    """Return a checksum of a memory's title, status, body and list fields, to detect edits."""
     lists = (memory.topics, memory.supersedes, memory.paths, memory.split_into)
     return digest(memory.title, memory.status, *lists, *memory.body.split())
 
@@ -48,10 +48,10 @@ def read_text(path: str) -> str:
 
 
 def sidecar_of(path: str) -> str | None:
-    """Return the path of the YAML or JSON file that holds a record's metadata, or None.
+    """Return the path of the YAML or JSON file that holds a decision document's metadata, or None.
 
-    The file lies beside the record and has the same name. For a README or an index it may also have
-    a conventional name, such as `kep.yaml`.
+    The file lies beside the document and has the same name. For a README or an index it may also
+    have a conventional name, such as `kep.yaml`.
     """
     start = os.path.splitext(path)[0]
     folder, stem = os.path.split(start)
@@ -63,7 +63,7 @@ def sidecar_of(path: str) -> str | None:
 
 
 def cut(text: str, mark: str) -> list[str]:
-    """Split a Markdown document into its introduction, followed by each of its entries.
+    """Split a Markdown list of decisions into texts: its introduction, then one for each entry.
 
     `mark` is what begins an entry: a heading mark such as `##`, or a bullet. After the first entry,
     a higher heading also begins a new piece, as does any heading if the entries are bullets.
@@ -90,7 +90,7 @@ class Origins:
         self._digests: dict[tuple[str, str], set[str]] = {}
 
     def path_of(self, source: str) -> str | None:
-        """Return the full path of a record, given its path from the repository root.
+        """Return the full path of an imported document, given its path from the repository root.
 
         Return None if the path would lead out of the worktree, into git's directory or through a
         symlink.
@@ -102,9 +102,10 @@ class Origins:
         return None
 
     def why_outdated(self, memory: MemoryFile) -> str | None:
-        """Return a note that a memory's record has changed or gone since the import, or else None.
+        """Return a note if the document that a memory was imported from has since changed or gone.
 
-        In a sparse checkout a missing record is not reported, since it may only be left out.
+        Otherwise return None. In a sparse checkout a missing document is not reported, since it may
+        only be left out.
         """
         source, recorded = memory.source, (memory.imported or "").partition(" ")[0]
         if not source or not recorded or recorded == OUTSIDE:
@@ -117,9 +118,10 @@ class Origins:
         return None if self._may_be_sparse else f"{source} is gone"
 
     def _digests_of(self, source: str, mark: str) -> set[str]:
-        """Return the current digests of a record: of the whole, and of each entry begun by `mark`.
+        """Return the set of checksums of an imported document as it is now, whole and by entry.
 
-        The set is empty if the record cannot be read.
+        `mark` is the heading mark or bullet that begins each entry, or "" if the document was not
+        split. The set is empty if the document cannot be read.
         """
         if (source, mark) not in self._digests:
             digests = self._digests[source, mark] = set()

@@ -11,7 +11,10 @@ from engram.memory.status import can_supersede, status_from
 
 
 def salvage_scope(content: bytes) -> tuple[str, list[str]]:
-    """Return a broken memory file's title and `paths` globs, from both sides of any conflict."""
+    """Return the title and `paths` globs of a memory file that is too broken to parse.
+
+    The globs come from both sides of any merge conflict.
+    """
     head = re.sub(r"(?m)^[<=>|]{4}.*\n", "", _frontmatter_of(content).decode(errors="replace"))
     title = re.search(r"(?im)^[ \t]*title:(.*)", head)
     globs = []
@@ -35,9 +38,10 @@ def _frontmatter_of(content: bytes) -> bytes:
 
 
 def salvage_links(name: bytes, content: bytes) -> tuple[int | None, list[int]]:
-    """Return a broken memory file's id and the ids it supersedes, on both sides of any conflict.
+    """Return the id of a memory file that is too broken to parse, and the ids that it supersedes.
 
-    The id is None if it cannot be found. A file whose status cannot supersede gives `(None, [])`.
+    Both sides of any merge conflict are read. The id is None if it cannot be found. A file whose
+    status is neither accepted nor retired replaces nothing, and gives `(None, [])`.
     """
     head = _frontmatter_of(content)
     digits = rb"(?<!\d)\d{14}(?!\d)"

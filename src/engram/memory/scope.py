@@ -37,14 +37,18 @@ class Files:
 
     @classmethod
     def of(cls, repo: Repo, paths: Iterable[str]) -> Files:
-        """Index the paths, ignoring case if the repository has `core.ignoreCase` set."""
+        """Build a set of paths to match globs against, ignoring case if git is set to.
+
+        The setting is the repository's `core.ignoreCase`.
+        """
         return cls(paths, ignore_case=repo.is_on("ignorecase"))
 
     def best_narrowness(self, globs: list[str]) -> tuple[int, int] | None:
-        """Return the `narrowness` of the most specific glob that applies to these paths, or None.
+        """Return how specific the narrowest glob that applies to this set of paths is.
 
-        A glob applies if it matches a path that is not excluded by a `!` glob, or if it names
-        something inside one of the folders among the paths.
+        The result is a sort key, higher for a narrower glob, or None if no glob applies. A glob
+        applies if it matches a path that is not excluded by a `!` glob, or if it names something
+        inside one of the folders among the paths.
         """
         covered = self.covered_by(globs) if any(glob.startswith("!") for glob in globs) else None
 
@@ -83,7 +87,7 @@ class Files:
         ]
 
     def _matching_one(self, glob: str) -> set[str]:
-        """Return the paths, as they were given, that match a glob without braces."""
+        """Return the paths in this set that match a glob without braces, spelled as given."""
         if glob not in self._matches:
             spellings = map(self._spellings.__getitem__, self._match(glob))
             self._matches[glob] = {path for group in spellings for path in group}
@@ -104,10 +108,10 @@ class Files:
         return (path for path in candidates if _matches_path(segments, path.split("/")))
 
     def _candidates(self, glob: str, segments: list[str]) -> list[str]:
-        """Return a short list of paths that includes all of a glob's matches.
+        """Return a shortlist of this set's paths that is sure to include all of a glob's matches.
 
-        The paths are narrowed by the glob's literal prefix, or by the names that fit one of its
-        segments.
+        A path is listed if it starts with the glob's text before any wildcard or, where that leaves
+        fewer, if it has a file or folder name that could match one of the glob's segments.
         """
         fewest = self.paths
         if "/" in glob.rstrip("/") and len(fewest) > _FEW_CANDIDATES:
@@ -137,7 +141,7 @@ class _NameIndex:
         self._backwards = sorted(name[::-1] for name in self._paths)
 
     def paths_for(self, segment: str, fewer_than: int) -> list[str] | None:
-        """Return the paths that contain a name which could match one segment of a glob.
+        """Return the indexed paths with a file or folder name that could match a glob's segment.
 
         Return None if that would not narrow the search to fewer than `fewer_than` paths.
         """
@@ -182,7 +186,7 @@ def _with_prefix(ordered: list[str], prefix: str) -> list[str]:
 
 
 def _matches_path(segments: list[str], names: list[str]) -> bool:
-    """Tell whether a glob's segments match a path, given as its `names`, or a folder above it."""
+    """Tell whether a glob matches a path or a folder above it. Both come split at their slashes."""
     reached = {0}  # These are the numbers of names that the segments so far can have matched.
     for segment in segments:
         if segment == "**":

@@ -106,9 +106,10 @@ def _begins_a_word(prefix: str, text: str) -> bool:
 
 
 def _mask_shape(prefix: str, text: str, found: dict[int, str]) -> str:
-    """Return a text with the secrets that have one prefix masked, and add their lines to `found`.
+    """Return a text in which each secret that starts with `prefix`, such as `ghp_`, is masked.
 
-    Vendors' examples, and lines marked `allowlist secret`, are left as they are.
+    Each one's kind is added to `found`, under its line number. Vendors' examples, and lines marked
+    `allowlist secret`, are left as they are.
     """
     import re
 

@@ -46,7 +46,10 @@ _WORDS = {
 
 
 def status_from(typed: str) -> str:
-    """Return the status that a memory's `status` value means. An unknown one is kept as typed."""
+    """Turn a memory's `status` as typed into accepted, proposed, rejected or retired.
+
+    An empty value means accepted, and an unknown one is kept as typed.
+    """
     if typed.lower() in ("", "null", "~"):
         return ACCEPTED
     return read_status(typed) or shorten(one_line(typed), _LONGEST_UNKNOWN) or ACCEPTED
@@ -58,12 +61,12 @@ def can_supersede(status: str) -> bool:
 
 
 def describe_status(status: str) -> str:
-    """Return the status as it is shown beside a title."""
+    """Return a memory's status for display beside its title, labelled as unknown if it is."""
     return status if status in STATUSES else f"unknown status: {status}"
 
 
 def read_status(text: str) -> str | None:
-    """Return the status that a text's first words mean, or None if they are not known.
+    """Return the memory status that a text's first words mean ("draft" is proposed), or None.
 
     Only the beginning counts, since what follows is often an aside.
     """

@@ -42,7 +42,10 @@ class Memory(MemoryFile, Answer):
 
     @property
     def content(self) -> tuple[object, ...]:
-        """Return the fields that make up what the memory says, without inherited values."""
+        """Return a tuple of what the memory says (title, body and so on), for comparing memories.
+
+        Topics and paths that it only inherits from the memories it replaces are left empty.
+        """
         title, topics, supersedes, paths, *rest = super().content
         if "topics" in self.inherited:
             topics = []
@@ -51,7 +54,7 @@ class Memory(MemoryFile, Answer):
         return (title, topics, supersedes, paths, *rest)
 
     def summary(self) -> dict[str, object]:
-        """Return the short JSON form of the memory, which has its gist but not its body."""
+        """Return the memory as a short dict for JSON, with its key sentences but no body."""
         return self._json(
             "id title status gist outdated topics file_path superseded_by contested_with"
         )
@@ -63,7 +66,10 @@ class Memory(MemoryFile, Answer):
         )
 
     def details(self) -> dict[str, str]:
-        """Return the non-empty details that are shown above the memory's body, keyed by label."""
+        """Return the memory's metadata (status, topics and so on) as display text, by label.
+
+        It is shown above the memory's body. Empty values are left out.
+        """
         lines = {
             "status": "" if self.status == ACCEPTED else self.status,
             "outdated": self.outdated,
@@ -84,7 +90,10 @@ class Memory(MemoryFile, Answer):
         return "\n".join([f"{format_id(self.id)}  {self.title}", *details, "", self.body])
 
     def _format_inheritable(self, field: str, values: list[str]) -> str:
-        """Join a field's values with commas, adding "(inherited)" if the field is inherited."""
+        """Join a memory's topics or paths with commas, for display.
+
+        Add "(inherited)" if they come from the memories that it replaces.
+        """
         text = ", ".join(values)
         return f"{text} (inherited)" if field in self.inherited else text
 

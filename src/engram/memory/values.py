@@ -140,7 +140,10 @@ def _before_comment(line: str, comment: str) -> str:
 
 
 def _read_yaml_text(source: str) -> str | None:
-    """Return the string in a quoted or block YAML value, or None if `source` is not exactly one."""
+    """Return the string that a quoted or block (`|`, `>`) YAML value stands for.
+
+    Return None unless `source` is exactly one such value.
+    """
     bare = source.strip()
     if len(bare) > 1 and bare[0] == bare[-1] == '"' and "\n" not in bare:
         # What engram itself writes is read without the cost of importing yaml.

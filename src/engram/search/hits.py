@@ -54,10 +54,10 @@ class Hit(Record):
         replaces: int | None = None,
         passage: tuple[str, list[str]] | None = None,
     ) -> Hit:
-        """Build a hit for a memory.
+        """Build the search result that shows one memory.
 
         `passage` is the snippet and the words that matched. Without it, the snippet is the memory's
-        gist.
+        gist (the sentences that state its decision).
         """
         snippet, matched = passage or (memory.gist, [])
         return cls(
@@ -78,16 +78,16 @@ class Hit(Record):
 
     @property
     def marks(self) -> str:
-        """Return the text that is shown after a hit's title: its warnings, then its topics."""
+        """Return what follows a search result's title: notes like "(proposed)", then topics."""
         topics = f"[{', '.join(self.topics)}]" if self.topics else ""
         return f"{self.warnings} {topics}".strip()
 
     @property
     def warnings(self) -> str:
-        """Return notes, in parentheses, on why a hit is not simply a current decision.
+        """Return a string of notes on why a search result is not simply a current decision.
 
-        They say that the memory is not accepted, is outdated, superseded or contested, or is shown
-        in place of one that it replaces.
+        Each is in parentheses. They say that its memory is not accepted, is outdated, superseded or
+        contested, or is shown in place of one that it replaces.
         """
         marks = [f"({describe_status(self.status)})"] if self.status != ACCEPTED else []
         if self.outdated:
@@ -129,7 +129,7 @@ class Selection:
         self.topic = storable(topic or "").strip().lower()
 
     def ids_on_topic(self, store: Store) -> set[int] | None:
-        """Return the ids of the memories with the selected topic, or None if there is no topic."""
+        """Return the ids of the memories that pass the topic filter, or None if none is set."""
         if not self.topic:
             return None
         # The import is late because most searches have no topic, and it would slow them down.
@@ -140,7 +140,10 @@ class Selection:
 
 
 def recent(store: Store, selection: Selection) -> list[Hit]:
-    """Return the newest memories that pass the selection's filters, newest first."""
+    """Return a search result for each of the newest memories, newest first.
+
+    `selection` gives the limit, any topic to filter by, and whether superseded memories count.
+    """
     on_topic = selection.ids_on_topic(store)
     memories: Iterable[Memory]
     if on_topic is None:
@@ -160,8 +163,8 @@ def search(
 ) -> list[Hit]:
     """Return the memories that best match a query, best first, each with a snippet.
 
-    A superseded memory that matches is replaced by its successors, unless the selection includes
-    superseded memories. With `similarities`, closeness in meaning counts as well as keywords.
+    A superseded memory that matches gives way to the memories that replace it, unless `selection`
+    asks for superseded ones. With `similarities`, closeness in meaning counts as well as keywords.
     """
     chosen = _best_matches(store, query, selection, similarities)
     expression = " OR ".join(islice(query.terms, _MAX_HIGHLIGHTED_TERMS))
@@ -190,7 +193,10 @@ class _Found(Row):
 def _best_matches(
     store: Store, query: Query, selection: Selection, similarities: Similarities | None
 ) -> list[_Found]:
-    """Return the best-scoring memories that pass the selection's filters, up to its limit."""
+    """Return the memories that best match a query, best first, with scores and the ids matched.
+
+    `selection` gives the limit, any topic to filter by, and whether superseded memories count.
+    """
     # Ranking only the top few is quicker. Superseded hits may merge into one successor, so the top
     # is taken with room to spare. If that still falls short, a second pass ranks every match.
     first_top = None if selection.topic else selection.limit + _SPARE_CANDIDATES
@@ -210,7 +216,7 @@ def _best_matches(
 def _demote_unaccepted(
     shown: Iterable[tuple[Memory, int]], scores: dict[int, float]
 ) -> Iterator[_Found]:
-    """Lower the score of each memory that is not accepted, and yield all the memories best first.
+    """Yield search matches best first, after lowering the score of each unaccepted memory.
 
     `shown` must already be in descending order of the original scores.
     """
@@ -228,10 +234,10 @@ def _demote_unaccepted(
 def _memories_to_show(
     store: Store, ranked: list[int], selection: Selection
 ) -> Iterator[tuple[Memory, int]]:
-    """Yield each memory to show for the ranked matches, once, with the id that matched.
+    """Turn the ranked ids of a search's matches into (memory to show, id that matched) pairs.
 
-    A superseded match gives way to its current successors, unless the selection includes superseded
-    memories. Memories that lack the selected topic are skipped.
+    Each memory is yielded once. A superseded match gives way to the current memories that replace
+    it, unless `selection` asks for superseded ones. Memories that lack its topic are skipped.
     """
     on_topic = selection.ids_on_topic(store)
     seen: set[int] = set()

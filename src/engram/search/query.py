@@ -86,9 +86,10 @@ class Query:
                     self._add([character], 1)
 
     def _add_word(self, word: str, is_acronym: bool) -> None:
-        """Add one word as a search term, with its other spellings, or set it aside as a stop word.
+        """Add a word and its other spellings to the query's terms, or set it aside as a stop word.
 
-        An acronym, such as "IT", is never taken for a stop word or for filler.
+        Filler words, such as "just", get a low weight. An acronym, such as "IT", is never taken for
+        a stop word or for filler.
         """
         if word in STOP_WORDS and not is_acronym:
             self._stop_words.append(word)

@@ -40,9 +40,9 @@ def rank(
 ) -> Scores:
     """Return the score of each memory that matches a query, by id.
 
-    The best keyword match scores 1. Scores are then blended with any `similarities`, and each
-    quoted phrase that a memory holds adds 1. With `top`, all but that many of the best may be left
-    out.
+    The best keyword match scores 1. Scores are then blended with closeness in meaning, if
+    `similarities` is given, and each quoted phrase that a memory holds adds 1. With `top`, all but
+    that many of the best may be left out.
     """
     top = None if similarities or query.exact else top
     scores = keyword_scores(store, query, top)
@@ -73,11 +73,12 @@ def keyword_scores(
     """Return the BM25 score of each memory that matches a query's terms, by id.
 
     With `top`, memories that cannot be among that many of the best may be left out or scored only
-    in part. A `tally`, if given, is filled in.
+    in part. A `tally`, if given, receives the terms' total weight and the memories that each term
+    of full weight matched.
 
     Terms are scored one at a time, from the rarest, so that each one's rarity can be recomputed.
     FTS5 gives no weight to a term found in half the rows, which in a store of two memories is every
-    term. Its factor is divided out, and replaced by one that is always positive.
+    term. So FTS5's rarity factor is divided out, and replaced by one that is always positive.
     """
     total, terms = store.size(), []
     for term, weight in query.terms.items():
@@ -107,11 +108,11 @@ def keyword_scores(
 
 
 def _contenders(scores: Scores, top: int, most_to_gain: float) -> list[int] | None:
-    """Return the ids of the memories that can still finish among the `top` best scores.
+    """Return the ids of the memories that, partway through scoring, can still make the `top` best.
 
-    `most_to_gain` is the most that the remaining terms can add to a score. Return None if every
-    match must be scored, because an unscored memory could still reach the top or too many memories
-    can.
+    `most_to_gain` is the most that the query's remaining terms can add to a score. Return None if
+    every match must be scored, because an unscored memory could still reach the top or too many
+    memories can.
     """
     if len(scores) < top:
         return None
@@ -123,7 +124,10 @@ def _contenders(scores: Scores, top: int, most_to_gain: float) -> list[int] | No
 
 
 def _fuse(keyword: Scores, similarities: Similarities) -> Scores:
-    """Blend keyword scores with closeness in meaning, adding matches by meaning alone."""
+    """Return scores by memory id that blend each keyword score with closeness in meaning.
+
+    A memory that matched no keyword is included if it is close enough in meaning.
+    """
     closeness = similarities.closeness
     fused = {memory_id: _SEMANTIC_SHARE * closeness[memory_id] for memory_id in similarities.near}
     for memory_id, score in keyword.items():

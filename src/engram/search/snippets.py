@@ -43,7 +43,10 @@ def snippet(body: str, pieces: list[str], words: list[str]) -> tuple[str, list[s
 
 
 def _best_cluster(matches: list[Match]) -> list[Match]:
-    """Return the first run of sorted matches that fits in a snippet and has most distinct words."""
+    """Return the run of matches that fits in one search snippet and has the most distinct words.
+
+    `matches` holds (offset, word) pairs, sorted by offset. The earliest run wins a tie.
+    """
     best: list[Match] = []
     best_variety = end = 0
     for start, (position, _) in enumerate(matches):
@@ -57,7 +60,10 @@ def _best_cluster(matches: list[Match]) -> list[Match]:
 
 
 def _start_of_prose(body: str) -> int:
-    """Return the offset in a body just past a decision record's title, date and status, or 0."""
+    """Return the offset at which an imported memory's prose begins, after its title and metadata.
+
+    Return 0 if the body opens with no heading or frontmatter, or if no prose is found near its top.
+    """
     if body.startswith(("# ", "---")):
         position = 0
         for line in body[:_LONGEST_RECORD_HEAD].split("\n"):
@@ -72,7 +78,10 @@ def _start_of_prose(body: str) -> int:
 
 
 def _find(body: str, words: list[str]) -> list[Match]:
-    """Return the first few occurrences of each lower-case word in a body, ignoring case."""
+    """Return (offset, text) for the first few occurrences in a memory's body of each of `words`.
+
+    `words` must be in lower case. The body's case is ignored.
+    """
     # The lower case of "İ" is two characters, which would shift every later position.
     lowered = body.replace("İ", "i").lower() if words else ""
     matches: list[Match] = []

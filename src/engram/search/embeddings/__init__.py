@@ -13,10 +13,10 @@ COMMITTED_EMBEDDER = ".agents/engram.yml"
 
 
 def settings_path(repo: Repo) -> str:
-    """Return the path of the file that says which embedder this clone has opted into."""
+    """Return the path of the file that says which embedding model this clone uses for search."""
     return os.path.join(repo.state_dir, "embedder.json")
 
 
 def has_embedder(repo: Repo) -> bool:
-    """Tell whether this clone has opted into an embedder, and is trusted to name one."""
+    """Tell whether this clone has chosen an embedding model for search, and is trusted to do so."""
     return os.path.exists(settings_path(repo)) and repo.is_trusted()

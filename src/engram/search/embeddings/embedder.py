@@ -35,9 +35,10 @@ class Embedder(Protocol):
 def embed_with_fallback(
     embedder: Embedder, texts: list[str], *, is_urgent: bool = False
 ) -> Iterator[tuple[Vectors | None, bool]]:
-    """Yield each text's vector, or None if it has none, and whether the whole text was embedded.
+    """Embed texts, and yield for each its vector (None on failure) and whether all of it was used.
 
-    A rejected batch is halved until the rejected texts are found, and those are then shortened.
+    If the model rejects a batch, the batch is halved until the rejected texts are found, and those
+    are then shortened.
     """
     try:
         yield from ((row, True) for row in embedder.embed(texts, is_urgent=is_urgent))

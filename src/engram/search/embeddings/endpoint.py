@@ -126,7 +126,7 @@ class Endpoint:
         return {"Authorization": f"Bearer {key}"}
 
     def _describe_failure(self, failure: str) -> str:
-        """Return an error message that names the endpoint, its `failure` and the remedy."""
+        """Return an error message with the embedding server's URL, its failure and the remedy."""
         return (
             f"the embedder at {self._settings.url} {failure}; check it, or run `engram embed off`"
         )

@@ -52,7 +52,10 @@ class Similarities:
     """How many memories could not be compared, because they lack vectors."""
 
     def notice(self, ref: str | None) -> str | None:
-        """Return a message that says how many memories lack vectors, or None if none do."""
+        """Return a warning of how many memories a search could not compare by meaning, or None.
+
+        Those are the memories that have not been embedded yet.
+        """
         if not self.missing:
             return None
         waiting = counted(self.missing, "memory has", "memories have")
@@ -69,9 +72,9 @@ class _Chunked(NamedTuple):
 
 @lru_cache(maxsize=2)
 def open_index(state_dir: str, settings: Settings, model_key: str) -> VectorIndex:
-    """Return the vector index of a clone and a model.
+    """Return the object that embeds a clone's memories with one model and searches their vectors.
 
-    The index is cached for the life of the process, so the model and the vectors are loaded once.
+    It is cached for the life of the process, so the model and the vectors are loaded once.
     """
     return VectorIndex(os.path.join(state_dir, "vectors.db"), settings, model_key)
 
@@ -95,7 +98,7 @@ class VectorIndex:
 
     @cached_property
     def embedder(self) -> Embedder:
-        """Return the endpoint client or the local model that the settings name, made once."""
+        """Return the object that embeds texts: an HTTP client or a local model, made once."""
         # Each kind is imported only if it is used, since they need different packages.
         if self._settings.url:
             from engram.search.embeddings.endpoint import Endpoint
@@ -106,7 +109,7 @@ class VectorIndex:
         return LocalModel(self._settings)
 
     def pending(self, store: Store) -> dict[bytes, str]:
-        """Return the text of each memory chunk that has no vector yet, by its digest."""
+        """Return the pieces of memories' text that are not embedded yet, keyed by their hashes."""
         with self._lock:
             owners = self._memory_ids_by_digest(store)
         unknown = owners.keys() - self._known(owners)
@@ -119,7 +122,7 @@ class VectorIndex:
         }
 
     def fill(self, cache: Cache, track: Track = untracked) -> None:
-        """Embed every memory chunk that has no vector yet, and store the vectors.
+        """Embed every piece of the memories' text that has no vector yet, and store the vectors.
 
         Each batch is saved as it finishes, so an interrupted run keeps its progress.
         """
@@ -173,7 +176,11 @@ class VectorIndex:
         return lambda store: self._compare(store, vector)
 
     def _compare(self, store: Store, query: Vectors) -> Similarities:
-        """Score each memory in `store` by how close its best chunk is to the `query` vector."""
+        """Return how close in meaning each memory in `store` is to the `query` vector.
+
+        A memory is embedded in pieces, and its closest piece counts. The result also lists the
+        memories close enough to match by meaning alone, and counts those that lack vectors.
+        """
         with self._lock:
             self._load_matrix(store, len(query))
             ids, starts, matrix = self._ids, self._starts, self._matrix
@@ -197,7 +204,7 @@ class VectorIndex:
     def _embed_batch(
         self, vectors: VectorStore, digests: Iterable[bytes], texts: list[str]
     ) -> None:
-        """Embed `texts`, and store their vectors under `digests`.
+        """Embed `texts`, and store each vector under its text's hash, given in `digests`.
 
         A text that can't be embedded gets a vector of zeros, so that it is not tried again.
         """
@@ -214,11 +221,17 @@ class VectorIndex:
         vectors.put(rows)
 
     def _chunks(self, memory: MemoryFile) -> dict[bytes, str]:
-        """Return the texts to embed for a memory, by digest, each with the model's prefix."""
+        """Split a memory into the texts to embed, and return them keyed by their hashes.
+
+        Each begins with the prefix that the model expects on a document.
+        """
         return chunks(memory, self._settings.document_prefix)
 
     def _known(self, digests: Iterable[bytes]) -> set[bytes]:
-        """Return those of `digests` that have a stored vector; none if the file is unreadable."""
+        """Return those of the text hashes in `digests` that have a vector in the database.
+
+        The set is empty if the database is unreadable.
+        """
         try:
             with self._open(read_only=True) as vectors:
                 return vectors.known(digests)
@@ -229,7 +242,7 @@ class VectorIndex:
         return VectorStore(self._path, self._model_key, read_only=read_only)
 
     def _memory_ids_by_digest(self, store: Store) -> dict[bytes, int]:
-        """Map the digest of each chunk in `store` to the id of a memory that has the chunk."""
+        """Return, by the hash of each piece of text to embed, the id of a memory that has it."""
         return {
             digest: memory_id
             for memory_id, digests in self._digests_in(store)
@@ -237,7 +250,7 @@ class VectorIndex:
         }
 
     def _digests_in(self, store: Store) -> list[tuple[int, list[bytes]]]:
-        """Return the id of each memory in `store`, with the digests of its chunks.
+        """Return the id of each memory in `store`, with the hashes of the pieces it is embedded in.
 
         Only the memories whose file may have changed since the last call are read again.
         """
@@ -252,9 +265,10 @@ class VectorIndex:
         return [(memory_id, digests) for memory_id, (_, digests) in self._digests.items()]
 
     def _load_matrix(self, store: Store, dimension: int) -> None:
-        """Build the matrix of chunk vectors for the memories in `store`, unless it is current.
+        """Load the vectors of the memories in `store` into `self._matrix`, unless it is up to date.
 
-        A memory is left out until all its chunks have vectors.
+        Each piece of a memory's text has one row. A memory is left out until all its pieces have
+        vectors.
         """
         state = (store.generation(), dimension)
         if state == self._loaded:
@@ -276,7 +290,10 @@ class VectorIndex:
         self._loaded = state if len(ready) == len(memories) else None
 
     def _load_vectors(self, wanted: set[bytes], dimension: int) -> None:
-        """Keep in memory just the vectors of the `wanted` digests, reading those not yet loaded."""
+        """Make `self._vectors` hold just the vectors of the texts whose hashes are in `wanted`.
+
+        Those not yet loaded are read from the database.
+        """
         size = dimension * np.dtype(np.float32).itemsize
         kept = {
             digest: vector
@@ -289,7 +306,11 @@ class VectorIndex:
         }
 
     def _fetch(self, digests: set[bytes], dimension: int) -> dict[bytes, bytes]:
-        """Read the stored vectors of `digests` for a dimension; none if the file is unusable."""
+        """Return the stored vectors of length `dimension` for the text hashes in `digests`.
+
+        They are keyed by hash. A `dimension` that differs from the model's last is recorded as its
+        new one. The result is empty if the database is unusable.
+        """
         try:
             with self._open(read_only=True) as vectors:
                 if vectors.dimension() == dimension:
@@ -309,7 +330,7 @@ _BREAKS = (b"\n\n", b"\n", b". ", "。".encode(), b" ")
 
 
 def chunks(memory: MemoryFile, prefix: str) -> dict[bytes, str]:
-    """Split a memory's body into texts short enough to embed, and return them by digest.
+    """Split a memory's body into texts short enough to embed, and return them keyed by their hash.
 
     Each text begins with `prefix` and the memory's title, which says what the text is about.
     """
@@ -324,9 +345,9 @@ def chunks(memory: MemoryFile, prefix: str) -> dict[bytes, str]:
 
 
 def _end_of_chunk(body: bytes, start: int) -> int:
-    """Return the offset in `body` at which the chunk that begins at `start` ends.
+    """Return the offset at which to end the next piece of a memory's body to embed, from `start`.
 
-    Prefer the end of a paragraph, line, sentence or word in the second half of the chunk.
+    Prefer the end of a paragraph, line, sentence or word in the second half of the allowed length.
     """
     end = start + _CHUNK_BYTES
     if end < len(body):

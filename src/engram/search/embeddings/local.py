@@ -73,7 +73,7 @@ class LocalModel:
             ) from None
 
     def _embed_one(self, text: str) -> Vectors:
-        """Run the model on one text, and return its pooled vector, not yet scaled to length 1."""
+        """Run the embedding model on one text, and return its pooled, unnormalized vector."""
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
         offered = {
             "input_ids": ids,

@@ -108,9 +108,10 @@ def _is_english(tokenizer: Any) -> bool:
 
 
 def _with_model_config(settings: Settings, files: _ModelFiles, pooling: str | None) -> Settings:
-    """Return `settings` with the pooling and the text prefixes that the model's config states.
+    """Return a copy of `settings`, completed from the embedding model's own config files.
 
-    A `pooling` that the user gave takes precedence.
+    They give the pooling (how token vectors become one vector), and the prefixes to put before
+    queries and documents. A `pooling` that the user gave takes precedence.
     """
     modules = files.read("modules.json")
     if not modules and not files.is_folder:
@@ -138,7 +139,7 @@ def _is_hub_name(name: str) -> bool:
 
 
 def _pooling_mode(config: Any) -> str:
-    """Return the pooling that a sentence-transformers config states, or "" if it states none.
+    """Return how a sentence-transformers config pools token vectors, such as "mean", or else "".
 
     Several modes are joined with `+`.
     """

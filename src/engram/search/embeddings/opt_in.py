@@ -27,7 +27,7 @@ def require_extra(name: str) -> None:
 
 
 def index_for(repo: Repo) -> VectorIndex | None:
-    """Return the vector index of the clone's embedder, or None if the clone has no embedder."""
+    """Return the index for searching a clone's memories by meaning, or None without a model."""
     if not (settings := load(repo)):
         return None
     require_extra("endpoint" if settings.url else "semantic")

@@ -70,10 +70,11 @@ class Settings:
 def for_endpoint(
     url: str, model: str, api_key_env: str | None, floor: float, digest: str | None = None
 ) -> Settings:
-    """Validate an endpoint's URL and key variable, and return the settings for using it.
+    """Return the settings for using an embedding server, after validating its URL and key name.
 
-    The URL's path is completed to end in `/embeddings`. `digest` is the committed config's SHA-256,
-    if the values came from there.
+    `api_key_env` names the environment variable that holds the API key. The URL's path is completed
+    to end in `/embeddings`. `digest` is the SHA-256 of `.agents/engram.yml`, if the values came
+    from there.
     """
     try:
         parts = urlsplit(url)

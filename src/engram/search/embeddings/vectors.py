@@ -53,23 +53,26 @@ class VectorStore(Database):
             )
 
     def known(self, digests: Iterable[bytes]) -> set[bytes]:
-        """Return those of `digests` that have a stored vector."""
+        """Return those of the text hashes in `digests` that have a stored vector."""
         query = "SELECT digest FROM vectors WHERE model = ? AND digest IN (...)"
         return {digest for (digest,) in self.rows_among(query, digests, self._latest().id)}
 
     def get(self, digests: Iterable[bytes]) -> dict[bytes, bytes]:
-        """Return the stored vectors of `digests`, as bytes by digest, omitting any missing."""
+        """Return the vectors stored for the text hashes in `digests`, as bytes by hash.
+
+        A hash that has no vector is left out.
+        """
         query = "SELECT digest, vector FROM vectors WHERE model = ? AND digest IN (...)"
         return dict(self.rows_among(query, digests, self._latest().id))
 
     def put(self, vectors: Iterable[tuple[bytes, bytes]]) -> None:
-        """Store pairs of a text's digest and its vector, in one transaction."""
+        """Store pairs of a text's hash and its vector, in one transaction."""
         with self.transaction():
             model = self._latest().id
             rows = [(model, digest, vector) for digest, vector in vectors]
             self.run_for_each("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
     def _latest(self) -> _Model:
-        """Return the id and dimension that were most recently recorded for this model's name."""
+        """Return the row id and the vector length last recorded for this embedding model's name."""
         query = "SELECT id, dimension FROM models WHERE name = ? ORDER BY seen DESC"
         return _Model(*next(self.stream(query, self._name), (None, None)))
