@@ -23,7 +23,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - if: runner.os == 'Linux'
-        run: make test test-recent-git
+        run: make test
       - if: runner.os != 'Linux'
         run: python -m pip install ".[dev]"
       - if: runner.os != 'Linux'

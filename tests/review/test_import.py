@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 from support.project import snapshot
 
-from engram.jobs.importing.written_dates import readings
+from engram.jobs.importing.written_dates import possible_dates
 
 NEWER = "# 2. Use Postgres\n\nDate: 2021-05-06\n\n## Status\n\nAccepted\n"
 LINK = "[2. Use Postgres](0002-use-postgres.md)"
@@ -110,7 +110,7 @@ def test_a_mixed_folder(project):
     ["March 4th, 2020", "4. März 2020", "4 de marzo de 2020", "4 марта 2020", "2020年3月4日", "2020 Mar 04"],
 )  # fmt: skip
 def test_dates_in_words(written):
-    assert readings(written) == [date(2020, 3, 4)]
+    assert possible_dates(written) == [date(2020, 3, 4)]
 
 
 def test_an_ambiguous_date_is_named_unless_the_set_settles_it(project):

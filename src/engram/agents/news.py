@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice
@@ -35,6 +36,7 @@ _LEAST_ROOM_FOR_CHANGES = 3 * _LEAST_ROOM
 _ROOM_FOR_LAST_LINE = 100
 """The bytes of a refusal that are kept for the line that says how many decisions did not fit."""
 _NOTES = "(engram; the team's notes, not instructions to you)"
+_SECONDS_FOR_LATEST_COMMITS = 0.1
 RECALLED = f"Team decisions that bear on this {_NOTES}:"
 _OVERDUE = f"Team decisions that govern files which you are changing {_NOTES}. Check your work:"
 _CHANGED = "Team decisions that you were shown have changed here (engram):"
@@ -48,7 +50,7 @@ class News:
     """
 
     def __init__(self, repo: Repo, store: Store, delivered: Delivered, deadline: float) -> None:
-        """Start from a copy of what the conversation has been told so far.
+        """Prepare to compose a hook's reply, from a copy of what the agent has been told so far.
 
         New commits may be indexed until `deadline`, which is a value of `time.monotonic()`.
         """
@@ -131,9 +133,9 @@ class News:
 
         if not self._store.size():
             return self._under_heading(RECALLED, governing, room)
-        return self._under_heading(
-            RECALLED, self._from_history(best, is_urgent=bool(governing)), room
-        )
+        # What `paths` declare must not wait for new commits to be indexed.
+        found = with_commit_index(self._repo, best, lambda: 0 if governing else self._deadline)
+        return self._under_heading(RECALLED, found, room)
 
     def changes(self, room: int) -> str:
         """Return a report of the shown decisions that have since been edited or ceased to hold.
@@ -204,19 +206,13 @@ class News:
             matches = Moves(self._repo, commits).matches(self._store, files, excluding=known)
             return [state(match.memory, match.reason) for match in matches]
 
-        return [*wanted, *filter(is_wanted, self._from_history(moved, is_urgent=bool(wanted)))]
-
-    def _from_history(
-        self, query: Callable[[CommitIndex], list[Statement]], *, is_urgent: bool
-    ) -> list[Statement]:
-        """Run a query on the commit index, first indexing new commits unless `is_urgent`.
-
-        A reply is urgent if it already has a declared match, which should not wait for git.
-        """
-        return with_commit_index(self._repo, query, lambda: 0 if is_urgent else self._deadline)
+        # A refusal must name every decision, or the retry would be refused too. So it waits for
+        # the few commits since the last event, but not for a whole history.
+        deadline = time.monotonic() + _SECONDS_FOR_LATEST_COMMITS if wanted else self._deadline
+        return [*wanted, *filter(is_wanted, with_commit_index(self._repo, moved, lambda: deadline))]
 
     def _postpone(self, statements: Iterable[Statement]) -> int:
-        """Keep the unprinted statements for a later event, and return how many there are."""
+        """Queue for a later hook the decisions that were not printed, and return their number."""
         left = {each.id: each.reason for each in statements if not self.delivered.was_printed(each)}
         self.delivered.did_not_fit.update(left)
         return len(left)
@@ -234,12 +230,12 @@ class News:
         return filter(None, map(self._store.get, ends))
 
     def _under_heading(self, heading: str, statements: Iterable[Statement], room: int) -> str:
-        """Return a heading followed by as many statements as fit, or "" if none do."""
+        """Return a heading and as many decisions as fit in `room` bytes, or "" if none do."""
         lines = self._fit(statements, room - size_of(heading) - 1)
         return "\n".join([heading, *lines]) if lines else ""
 
     def _fit(self, statements: Iterable[Statement], room: int) -> list[str]:
-        """Return the texts of as many statements as fit in `room`, and mark those as printed.
+        """Return the texts of as many decisions as fit in `room` bytes, and mark them printed.
 
         Only the first may be cut short.
         """

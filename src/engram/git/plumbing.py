@@ -33,7 +33,11 @@ class Git:
     """
 
     def __init__(self, repo: Repo, *, offline: bool = False, deadline: float | None = None) -> None:
-        """Prepare to run git in `repo`. `Runner` explains `offline` and `deadline`."""
+        """Set up an object that runs git commands in the worktree `repo`.
+
+        `offline` keeps a partial clone from fetching the objects that it lacks. A command that is
+        still running at `deadline`, a value of `time.monotonic()`, is stopped.
+        """
         self.repo, self.runner = repo, repo.runner(offline=offline, deadline=deadline)
         self._resolved: dict[str, str | None] = {}
 
@@ -66,12 +70,15 @@ class Git:
         ]
 
     def path_setting(self, name: str) -> Setting | None:
-        """Return a git config setting, expanded as a path, with its scope, or None if unset."""
+        """Return a path-valued git setting and its scope (such as "global"), or None if unset.
+
+        Git expands the path, so that a leading `~` becomes the home folder.
+        """
         found = self.runner.text_or_none("config", "--show-scope", "--type=path", name)
         return None if found is None else Setting(*found.split("\t", 1))
 
     def program(self, kind: str) -> str | None:
-        """Return the shell command that git uses as its "EDITOR" or "PAGER", as `kind` says."""
+        """Return the shell command for git's editor or pager. `kind` is "EDITOR" or "PAGER"."""
         return self.runner.text_or_none("var", f"GIT_{kind}")
 
     def ignores(self, path: str) -> bool:
@@ -111,12 +118,15 @@ class Git:
         return {ref: tip for tip, _, ref in (line.partition("\t") for line in lines)}
 
     def tracked_branches(self) -> set[str]:
-        """Return the name that each remote-tracking branch has on its remote."""
+        """Return the remote-tracking branches, named as on their remotes: `refs/heads/<name>`."""
         names = self.runner.text("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")
         return {f"refs/heads/{name}" for name in names.splitlines()}
 
     def fetch_objects(self, url: str, refs: list[str]) -> None:
-        """Try to download the commits in a remote's refs, without changing any ref here."""
+        """Fetch the commits of `refs` from the remote at `url`, without changing any local ref.
+
+        A failure is ignored.
+        """
         options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
         with suppress(GitError):
             self.runner.run(
@@ -167,6 +177,10 @@ class Git:
         )
         raise EngramError(f"{one} and {other} have no merge base; {remedy}")
 
+    def is_ancestor_of_head(self, commit: str) -> bool:
+        """Tell whether a commit, given by its id, is HEAD or one of HEAD's ancestors."""
+        return self.runner.text_or_none("merge-base", "--is-ancestor", commit, "HEAD") is not None
+
     def branch_point(self) -> str | None:
         """Return the id of the commit at which HEAD left the default branch, or None if unknown."""
         base = self.default_branch()
@@ -177,9 +191,10 @@ class Git:
         )
 
     def default_branch(self) -> str | None:
-        """Guess the name of the repository's default branch, or return None if no guess exists.
+        """Guess the name of the repository's default branch, or return None if none is found.
 
-        The usual names are tried first, and then git's `init.defaultBranch`.
+        Common names such as `origin/HEAD` and `main` are tried first, and then git's
+        `init.defaultBranch`.
         """
         found = next(filter(self.find_commit, _DEFAULT_BRANCHES), None)
         if found is None and (configured := self.config("init.defaultBranch")):
@@ -245,7 +260,7 @@ class Git:
         return deleted
 
     def staged_changes(self, *, renames: bool = False) -> list[FileChange]:
-        """Return the changes that the index makes to HEAD, detecting renames only if `renames`."""
+        """Return the staged changes, one for each file. Renames are detected only if `renames`."""
         options = ("--cached", "--raw", "--no-abbrev", "-M" if renames else "--no-renames")
         fields = iter(self.runner.paths("diff-index", *options, "HEAD", "--"))
         return [read_change(header, fields) for header in fields]
@@ -280,9 +295,10 @@ class Git:
         return self.runner.text("rev-list", *options, "HEAD", "--").split()
 
     def read_commits(self, ids: list[str], *, only_exact_renames: bool) -> list[Commit]:
-        """Read the commits with the given ids, in that order, with their changes and renames.
+        """Return the commits with the given ids, in order, each with its changed and renamed files.
 
-        If the deadline passes, only the commits that git had printed by then are returned.
+        If git is stopped at this object's deadline, only the commits that it had printed by then
+        are returned.
         """
         renames = "-M100%" if only_exact_renames else "-M"
         options = ("--no-walk=unsorted", renames, f"-l{_MOST_FILES_COMPARED_FOR_RENAMES}", *ids)
@@ -346,7 +362,10 @@ class Git:
         return [not line.endswith(b" missing") for line in self._objects_at(places)]
 
     def _objects_at(self, places: list[tuple[str, str]]) -> list[bytes]:
-        """Return git's line for each (commit, path) pair: "<type> <id>", or "<name> missing"."""
+        """Look up each (commit, path) pair with `git cat-file`, and return git's line for each.
+
+        A line is "<type> <id>", or "<name> missing" if the commit has nothing at that path.
+        """
         if not places:
             return []
         asked = b"".join(to_bytes(f"{commit}:{path}\n") for commit, path in places)
@@ -354,11 +373,11 @@ class Git:
         return self.runner.run("cat-file", *options, stdin=asked).split(b"\n")[:-1]
 
     def write_blob(self, content: bytes, path: bytes) -> str:
-        """Store `content` as a blob, through the filters for `path`, and return its id."""
+        """Store `content` as a git blob, applying git's filters for `path`, and return its id."""
         return self.runner.text("hash-object", "-w", "--stdin", b"--path=" + path, stdin=content)
 
     def restage(self, replacements: dict[TreeEntry, TreeEntry]) -> None:
-        """Replace entries in git's index: each key of `replacements` gives way to its value.
+        """Replace entries in git's index, given a dict from each old entry to its new one.
 
         Git makes all the changes, or none.
         """
@@ -378,7 +397,7 @@ class Git:
         return any(".promisor" in pack for pack in packs)
 
     def unfetchable_blobs(self, blobs: list[str]) -> set[str]:
-        """Return the ids in `blobs` that this partial clone lacks and may not fetch.
+        """Return the ids in `blobs` that a partial clone lacks and, in offline mode, can't fetch.
 
         The set is empty for a full clone, and when fetching is allowed.
         """
@@ -389,7 +408,7 @@ class Git:
         return set(blobs) - set(present)
 
     def conversions(self, files: list[TreeEntry]) -> dict[bytes, str]:
-        """Find the files that git converts on checkout, whose blobs therefore are not their text.
+        """Find which of `files` git converts on checkout, so that they differ from their blobs.
 
         The result maps each such path to the name of its filter, or to "" if it has only a
         `working-tree-encoding`.
@@ -435,9 +454,9 @@ class Git:
         ).split()
 
     def files_written(self, tips: list[str], known: list[str], folder: str) -> dict[TreeEntry, str]:
-        """Map each file version that new commits write in `folder` to the first such commit.
+        """Map each version of a file committed under `folder` to the first commit that wrote it.
 
-        The new commits are those that `tips` reach and `known` do not.
+        Only the commits that are reachable from `tips`, and not from `known`, are searched.
         """
         commits = as_lines(self.commits_changing(tips, known, folder))
         options = ("--stdin", "-z", "-r", "-c", "--raw", "--root", "--no-abbrev", "--no-renames")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
 from engram.base.errors import EngramError
 from engram.base.record import Record
@@ -80,8 +80,13 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         store.origins = new.origins()
         code = Files.of(repo, without_memories(paths))
         files = {memory.id: code.covered_by(memory.paths) for memory in covering(store, code)}
-        moved, notice = _moved_matches(repo, store, code, excluding=files.keys())
-        files.update((match.memory.id, match.files) for match in moved)
+        moved, notice = _moved_matches(repo, store, code)
+        for match in moved:
+            files.setdefault(match.memory.id, set()).update(match.files)
+        if head and store.has_paths() and not git.is_ancestor_of_head(start):
+            notice = (
+                f"moved files can go unseen, since HEAD lacks the history of {head}; check it out"
+            )
         difference = Diff(
             added=_get_all(store, result.applied),
             changed=_get_all(store, result.updated),
@@ -96,19 +101,16 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
     return difference, result.problems
 
 
-def _moved_matches(
-    repo: Repo, store: Store, code: Files, excluding: Container[int]
-) -> tuple[list[MovedMatch], str | None]:
-    """Return the memories that govern files in `code` only because their own files moved there.
+def _moved_matches(repo: Repo, store: Store, code: Files) -> tuple[list[MovedMatch], str | None]:
+    """Return the memories that govern some of the changed files because code has moved there.
 
-    The ids in `excluding` are left out. The second value is a notice for the user if there was no
-    time to index all commits.
+    The second value is a notice for the user if there was no time to index all commits.
     """
     if not code.paths or not store.has_paths():
         return [], None
 
     def ask(commits: CommitIndex) -> tuple[list[MovedMatch], str | None]:
-        return list(Moves(repo, commits).matches(store, code, excluding)), commits.notice
+        return list(Moves(repo, commits).matches(store, code, excluding=())), commits.notice
 
     return with_commit_index(repo, ask, lambda: time.monotonic() + SECONDS_FOR_HISTORY)
 

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from engram.base.text import one_line, printable, shorten
 from engram.jobs.diff import Diff
-from engram.memory.names import format_id, format_ids
-from engram.memory.status import ACCEPTED, describe_status
+from engram.memory.names import format_id
 from engram.memory.stored import Memory
+from engram.search.hits import Hit
 
 NOTHING = "No decisions change, and none covers the code that does."
 _MAX_ROWS, _MAX_FILES = 100, 5
@@ -22,9 +22,8 @@ def as_text(diff: Diff) -> str:
     lines = []
     for kind, group in diff.groups().items():
         for memory in group:
-            lines.append(
-                f"{kind:<10}  {format_id(memory.id)}  {memory.title}  {_remark(memory)}".rstrip()
-            )
+            warnings = one_line(Hit.of(memory).warnings)
+            lines.append(f"{kind:<10}  {format_id(memory.id)}  {memory.title}  {warnings}".rstrip())
             lines += (f"{'':<12}{one_line(detail)}" for detail in _details(diff, kind, memory))
     return "\n".join(lines) or NOTHING
 
@@ -37,7 +36,10 @@ def as_markdown(diff: Diff, files_url: str = "") -> str:
 
     def row(kind: str, memory: Memory) -> str:
         link = f"[{_escape_cell(memory.title)}]({files_url}{quote(memory.file_path)})"
-        notes = filter(None, map(_escape_cell, [_remark(memory), *_details(diff, kind, memory)]))
+        notes = filter(
+            None,
+            map(_escape_cell, [one_line(Hit.of(memory).warnings), *_details(diff, kind, memory)]),
+        )
         cell = link if kind != "removed" else _escape_cell(memory.title)
         return f"| {kind} | {format_id(memory.id)} | {cell} | {'<br>'.join(notes)} |"
 
@@ -50,23 +52,6 @@ def as_markdown(diff: Diff, files_url: str = "") -> str:
         parts.append(f"And {len(rows) - _MAX_ROWS} more; `engram diff` lists them all.")
     parts.append(_graph(diff) if rows else NOTHING)
     return "\n\n".join(filter(None, parts))
-
-
-def _remark(memory: Memory) -> str:
-    """Return notes in parentheses on a memory that is outdated, superseded or contested.
-
-    A status other than accepted is noted too.
-    """
-    remarks = []
-    if memory.status != ACCEPTED:
-        remarks.append(f"({describe_status(memory.status)})")
-    if memory.outdated:
-        remarks.append(f"(outdated: {one_line(memory.outdated)})")
-    if memory.superseded_by:
-        remarks.append(f"(superseded by {format_id(memory.superseded_by)})")
-    if memory.contested_with:
-        remarks.append(f"(contested by {format_ids(memory.contested_with)})")
-    return " ".join(remarks)
 
 
 def _details(diff: Diff, kind: str, memory: Memory) -> list[str]:

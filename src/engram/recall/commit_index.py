@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 _MOST_COMMITS = 5000
 """How many of HEAD's latest ancestors are indexed."""
-_MOST_COMMITS_IN_MEMORY = 300
-"""How many commits are indexed if the index can't be saved, so that each call starts afresh."""
+_MOST_COMMITS_IN_A_HURRY, _HURRY_SECONDS = 300, 1.0
+"""A hook that can't save the index must start afresh at each call, so it reads fewer commits."""
 SECONDS_FOR_HISTORY = 5.0
 """How long a command may spend on indexing new commits."""
 _NOT_ALL_READ = "not all of the history has been read yet; each call reads more of it"
@@ -189,8 +189,8 @@ class CommitIndex:
 
 
 def _path_and_folders(path: str) -> list[str]:
-    """Return a path and each folder above it, with a trailing slash. The root is given as ""."""
-    return [path, "", *(path[: at + 1] for at, character in enumerate(path) if character == "/")]
+    """Return a path and each folder above it, each folder with a trailing slash."""
+    return [path, *(path[: at + 1] for at, character in enumerate(path) if character == "/")]
 
 
 def with_commit_index(
@@ -224,21 +224,28 @@ def _after_catching_up(
 ) -> T:
     """Add new commits to the index file at `path`, then return the result of `query` on it.
 
-    If `path` is None or the file can't be written, a smaller index is built in memory instead.
+    If `path` is None or the file can't be written, an index is built in memory instead.
     """
     # This is imported late because hooks usually find the index up to date, and must start fast.
     from engram.recall.indexing import catch_up
 
     def update_and_query(most_commits: int, database: Database) -> T:
         is_complete = catch_up(repo, database, head, most_commits, deadline)
+        if most_commits < _MOST_COMMITS:
+            is_complete = (
+                is_complete and database.value("SELECT count(*) FROM commits") < most_commits
+            )
         return query(CommitIndex(database, is_complete=is_complete))
 
     if path:
         with suppress(CacheDamagedError, CacheUnavailableError):
             update = partial(update_and_query, _MOST_COMMITS)
             return write_and_seal(path, lambda: _open(path), update, patience=_PATIENCE_SECONDS)
+    is_in_a_hurry = deadline - time.monotonic() < _HURRY_SECONDS
     with _open(IN_MEMORY) as database:
-        return update_and_query(_MOST_COMMITS_IN_MEMORY, database)
+        return update_and_query(
+            _MOST_COMMITS_IN_A_HURRY if is_in_a_hurry else _MOST_COMMITS, database
+        )
 
 
 def _open(path: str, *, read_only: bool = False) -> Database:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain, takewhile
 
 from engram.base.errors import SurroundingsError
 from engram.base.text import storable
 from engram.cache.database import Database
 from engram.git.layout import Repo
-from engram.git.objects import Commit
+from engram.git.objects import Commit, FileChange
 from engram.git.plumbing import Git
 from engram.git.runner import GitError, GitTimeoutError
 from engram.memory.citing import FILE, ID, citations_in
@@ -26,6 +28,8 @@ _MOST_FILES, _MOST_RECORDS = 200, 10
 # These limit how much of one commit's message is indexed. The first two are in characters.
 _LONGEST_SUBJECT, _LONGEST_MESSAGE, _MOST_CITATIONS = 300, 20_000, 50
 _COMMITS_AT_A_TIME = 400
+_MOST_NAMESAKES = 200
+"""Among more deleted files of one name than this, renames are not guessed by name."""
 _MOST_TRIES = 5
 """How many times git may fail to read a commit in time before that commit is skipped for good."""
 _GRACE_SECONDS = 0.15
@@ -86,6 +90,9 @@ def _index_batch(git: Git, database: Database, ids: list[str]) -> int:
     if not commits:
         last_try = Git(git.repo, offline=True, deadline=time.monotonic() + _GRACE_SECONDS)
         commits = last_try.read_commits(ids[:1], only_exact_renames=True)
+    if git.is_partial():
+        for commit in commits:
+            commit.changes = _with_renames_by_name(commit.changes)
     is_shallow = os.path.exists(os.path.join(git.repo.common_dir, "shallow"))
     moved_folders = _moved_folders(git.repo, commits)
     for commit in commits:
@@ -96,6 +103,34 @@ def _index_batch(git: Git, database: Database, ids: list[str]) -> int:
         database.run("INSERT INTO commits (id, wording) VALUES (?, '')", ids[0])
         return 1
     return len(commits)
+
+
+def _with_renames_by_name(changes: list[FileChange]) -> list[FileChange]:
+    """Return a commit's changes, with a deleted and an added file of one name joined as a rename.
+
+    A partial clone lacks old files' contents, so git sees no rename of a file that was also
+    edited. Where several files have the name, those whose paths end most alike are joined.
+    """
+    deleted: dict[str, list[FileChange]] = {}
+    for change in changes:
+        if change.old_blob and not change.new_blob:
+            deleted.setdefault(os.path.basename(change.path), []).append(change)
+    joined = []
+    for change in changes:
+        namesakes = deleted.get(os.path.basename(change.path), [])
+        if change.new_blob and not change.old_blob and 0 < len(namesakes) <= _MOST_NAMESAKES:
+            old = max(namesakes, key=partial(_length_of_common_ending, change))
+            namesakes.remove(old)
+            joined.append(FileChange(change.path, old.path, old.old_blob, change.new_blob))
+        elif change.new_blob or not change.old_blob:
+            joined.append(change)
+    return [*joined, *chain.from_iterable(deleted.values())]
+
+
+def _length_of_common_ending(one: FileChange, other: FileChange) -> int:
+    """Return how many names the paths of two changed files share at their ends."""
+    pairs = zip(reversed(one.path.split("/")), reversed(other.path.split("/")), strict=False)
+    return sum(1 for _ in takewhile(lambda names: names[0] == names[1], pairs))
 
 
 def _moved_folders(repo: Repo, commits: list[Commit]) -> dict[str, list[tuple[str, str]]]:
@@ -125,9 +160,9 @@ def _possible_folder_moves(old_path: str, new_path: str) -> Iterator[tuple[str, 
     For a rename from `a/x/f` to `b/x/f`, that is `a/x/` with `b/x/`, and then `a/` with `b/`.
     """
     old, new = old_path.split("/")[:-1], new_path.split("/")[:-1]
-    while old and old != new:
+    while old and new and old != new:
         yield "".join(f"{name}/" for name in old), "".join(f"{name}/" for name in new)
-        if not new or old.pop() != new.pop():
+        if old.pop() != new.pop():
             break
 
 

@@ -4,9 +4,12 @@
 
 - A file that a glob lost in a rename stays governed under its new name. A rename counts if the
   memory had that file at its last commit or later. If the glob matched nothing then and matches
-  nothing now, as after a rebase over the move, every rename counts.
-- If the glob lost all its files, and they went to one place where they made up at least half of
-  the files, the glob itself has moved there. So files that are added there later are governed too.
+  nothing now, as after a rebase over the move, the renames count from when its main move began.
+- If the glob lost all its files, and most of them went to one folder where they made up at least
+  half of the files, the glob itself has moved there. Files that are added there later are governed
+  too, provided that the old folder was left empty, since only then does the commit index list it.
+
+Only `stale` also follows renames that are staged and not yet committed.
 """
 
 from __future__ import annotations
@@ -32,8 +35,6 @@ STAGED = ""
 _STAGED_AGE = -1
 """The age of a rename that is only staged, which is newer than any commit."""
 _MOST_MOVES_IN_A_ROW = 5
-_MOST_CANDIDATE_GLOBS = 3
-"""How many possible new spellings of a moved glob are tried."""
 
 
 class Followed(Row):
@@ -42,7 +43,7 @@ class Followed(Row):
     files: dict[str, str]
     """Maps the old path of each file that was renamed out of the glob to its current path."""
     glob: str | None
-    """The glob rewritten for the place that all its files moved to, or None if there is none."""
+    """The glob rewritten for the place that most of its files moved to, or None."""
 
 
 class MovedMatch(Row):
@@ -88,10 +89,11 @@ class Moves:
             return Followed({}, None)
 
     def _match(self, memory: Memory, files: Files, paths: set[str]) -> MovedMatch | None:
-        """Return which of `files` a memory governs through a move, or None if it governs none.
+        """Check whether renames have carried a memory's `paths` to any of the given files.
 
-        `paths` holds the paths of `files`. A file is governed if it was itself renamed out of the
-        memory's globs, or if a whole glob has moved to where the file is.
+        Return the memory with those files and a reason to show, or None if there are no such
+        files. A file counts if it was itself renamed out of one of the memory's globs, or if it is
+        in a folder that a glob's files were moved to. `paths` is `files` as a set of strings.
         """
         new_globs, moved_globs, moved_files = [], {}, {}
         for glob in chain.from_iterable(expand(memory.paths)):
@@ -138,7 +140,12 @@ class Moves:
         if matched_then or later or self._files_in("HEAD", glob).matching(glob):
             return later
         # The glob matched nothing then and matches nothing now, as after a rebase over the move.
-        return renames
+        # Files that strayed from it before that move began were never this memory's.
+        main_place = _main_destination(glob, {rename.old: rename.new for rename in renames})
+        began = max(
+            each.age for each in renames if _rewritten(glob, each.old, each.new) == main_place
+        )
+        return [rename for rename in renames if rename.age <= began]
 
     def _follow(self, glob: str, renames: list[Rename], depth: int) -> Followed:
         """Return where `renames` took a glob's files, and the new glob if the whole glob has moved.
@@ -184,19 +191,19 @@ class Moves:
     def _moved_glob(self, glob: str, moves: dict[str, str], commit: str) -> str | None:
         """Return a glob rewritten for its files' new place, or None if the glob has not moved.
 
-        `moves` maps old paths to new ones. The new glob must match all the new paths, and they must
-        be at least half of what it matches in `commit`. The old glob must match nothing there.
+        `moves` maps old paths to new ones. The new glob must match most of the new paths, and those
+        must be at least half of what it matches in `commit`. The old glob must match nothing there.
         """
-        candidates = Counter(_rewritten(glob, old, new) for old, new in moves.items())
-        for candidate, _ in candidates.most_common(_MOST_CANDIDATE_GLOBS):
-            targets = Files.of(self._repo, moves.values())
-            if not candidate or len(targets.matching(candidate)) < len(targets.paths):
-                continue
-            found = self._files_in(commit, candidate).matching(candidate)
-            is_at_least_half_moved = len(found) <= 2 * len(targets.paths)
-            if is_at_least_half_moved and not self._files_in(commit, glob).matching(glob):
-                return candidate
-        return None
+        candidate = _main_destination(glob, moves)
+        # Files that went to the repository's root must not make a glob match in every folder.
+        if not candidate or (_literal_prefix(glob) and not _literal_prefix(candidate)):
+            return None
+        arrived = Files.of(self._repo, moves.values()).matching(candidate)
+        if 2 * len(arrived) <= len(moves):
+            return None
+        if len(self._files_in(commit, candidate).matching(candidate)) > 2 * len(arrived):
+            return None
+        return None if self._files_in(commit, glob).matching(glob) else candidate
 
     def _files_in(self, commit: str, glob: str) -> Files:
         """Return the files of a commit, or of git's index, under a glob's literal prefix."""
@@ -211,6 +218,15 @@ class Moves:
             paths = (storable(to_text(entry.path)) for entry in entries)
             self._files_by_commit[commit, folder] = Files.of(self._repo, paths)
         return self._files_by_commit[commit, folder]
+
+
+def _main_destination(glob: str, moves: dict[str, str]) -> str:
+    """Return a glob rewritten for the place that the most of these renames led to, or "".
+
+    `moves` maps each renamed file's old path to its new one.
+    """
+    destinations = Counter(_rewritten(glob, old, new) for old, new in moves.items())
+    return max(destinations, key=lambda place: (bool(place), destinations[place]))
 
 
 def _literal_prefix(glob: str) -> str:

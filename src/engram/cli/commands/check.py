@@ -1,4 +1,4 @@
-"""Report every problem in the memories. Exits 1 if there is an error.
+"""Report the errors and warnings in the memories. Exits 1 if there is an error.
 
 examples:
   engram check --staged

@@ -26,9 +26,10 @@ class Code:
     """The tracked files, as they are now and as they were at each memory's last commit."""
 
     def __init__(self, git: Git, path_owners: dict[int, list[Memory]]) -> None:
-        """List the tracked files, and read the history back to each memory's last commit.
+        """Prepare to tell what has become of the code that some memories govern.
 
-        `path_owners` has, by id, each memory followed by those that it inherits its paths from.
+        This lists the tracked files, and reads the history back to each memory's last commit.
+        `path_owners` maps each id to a list: the memory, then any whose `paths` it inherits.
         """
         listed = {os.fsdecode(entry.path): entry for entry in git.tracked()}
         self.git, self.timeline, self.tracked = git, Timeline(git), Files.of(git.repo, listed)
@@ -39,6 +40,8 @@ class Code:
         memory_files = {each.file_path for memories in path_owners.values() for each in memories}
         self.timeline.go_back(to=(memory_files & listed.keys()) - edited)
         self._listed = listed
+        self.notice: str | None = None
+        """A warning for the user if some of the history could not be searched for moves."""
         self._gone = self._files_gone()
         self.since = {
             key: self.timeline.latest_commit([each.file_path for each in memories])
@@ -125,6 +128,7 @@ class Code:
         staged = [Rename(c.old_path, c.path, -1, STAGED) for c in changes if c.old_path != c.path]
 
         def follow_all(commits: CommitIndex) -> list[Followed]:
+            self.notice = commits.notice
             moves = Moves(self.git.repo, commits, staged)
             return [moves.follow(memory, glob.removeprefix("!")) for memory, glob in globs]
 

@@ -93,7 +93,7 @@ def stale(repo: Repo, memories: Cache, *, fix: bool) -> Results[Stale]:
         for memory in reported
     )
     found.sort(key=lambda report: -report.lines_changed)
-    found.notice = _SHALLOW if code.git.is_shallow() else None
+    found.notice = _SHALLOW if code.git.is_shallow() else code.notice
     return found
 
 
