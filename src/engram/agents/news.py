@@ -50,9 +50,10 @@ class News:
     """
 
     def __init__(self, repo: Repo, store: Store, delivered: Delivered, deadline: float) -> None:
-        """Prepare to compose a hook's reply, from a copy of what the agent has been told so far.
+        """Set up an object that composes the text of one hook's reply to an agent.
 
-        New commits may be indexed until `deadline`, which is a value of `time.monotonic()`.
+        It copies `delivered`, the record of what the agent has been told. Its methods may spend
+        time on indexing new commits until `deadline`, which is a value of `time.monotonic()`.
         """
         self._repo, self._store, self._deadline = repo, store, deadline
         # A read of the cache is run again if it meets damage, so it must not change the original.

@@ -123,7 +123,8 @@ class SyncTransaction:
     def _store_memory(self, memory: MemoryFile, signature: Signature) -> None:
         """Insert a new memory into the store, or update a changed one.
 
-        The keys under which it is found from a path or a citation are kept, to be stored later.
+        Also collect its lookup keys, the words by which a file's path or a citation will find it.
+        They are written at the end of the transaction.
         """
         if memory.id not in self._stored:
             self.applied.append(memory.id)

@@ -94,7 +94,10 @@ class Files:
         return self._matches[glob]
 
     def _match(self, glob: str) -> Iterator[str]:
-        """Yield the normalized paths that match a glob without braces, by gitignore's rules."""
+        """Yield those of this object's paths that match a glob, by gitignore's rules.
+
+        The glob must have no braces. Paths are yielded in the normalized form used for matching.
+        """
         glob = normalize_path(glob[1:] if glob.startswith("./") else glob, self._ignore_case)
         segments = glob.strip("/").split("/")
         candidates = self._candidates(glob, segments)

@@ -216,9 +216,10 @@ class Evidence:
             self._add_sign(memory_id, MENTIONS_PATH, strength, f"it names {path}")
 
     def _gather_history(self, path: str, file_count: int) -> None:
-        """Record as relevant the memories cited or changed by commits to a file or its folder.
+        """Add evidence for each memory that past commits to `path` or its folder cited or changed.
 
-        Also update `automated_share`, the share of the given files' history that looks automated.
+        Also add this file's part of `automated_share`, which measures how many of those commits
+        repeat another's subject, as a bot's do. `file_count` is how many files were asked about.
         """
         names = {path, *self._commits.previous_paths(path)}
         # The folder is empty, and so is ignored, where it tells nothing: at the root, and for an
