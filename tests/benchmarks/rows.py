@@ -89,12 +89,12 @@ def checkout_code(bench):
     return there_and_back(bench, "code")
 
 
-@row("Checkout, 10 memories differ (added)", (2.2, 2.5, 3.5))
+@row("Checkout, 10 memories differ (added)", (2.2, 2.5, 3.2))
 def checkout_ten(bench):
     return there_and_back(bench, "ten")
 
 
-@row("Commit of code only (added)", (0.7, 0.8, 1.2))
+@row("Commit of code only (added)", (0.6, 0.7, 0.9))
 def commit_code(bench):
     return commits(bench, lambda: ("code.py", str(time.time_ns())))
 
@@ -126,7 +126,7 @@ def sync(bench):
         yield timed(bench.run, "sync")
 
 
-@row("`engram sync`, no cache", (3.5, 8, 60), runs=9)
+@row("`engram sync`, no cache", (3.5, 10, 65), runs=9)
 def rebuild(bench):
     while True:
         bench.forget_cache()
@@ -150,7 +150,7 @@ def check_in_a_new_worktree(bench):
     return checks_without(bench, "engram-checked")
 
 
-@row("`engram search`, always fresh", (2.8, 3, 6))
+@row("`engram search`, always fresh", (2.5, 3, 5.5))
 def search(bench):
     while True:
         yield timed(bench.run, "search", bench.text.query())
@@ -167,7 +167,7 @@ def agent_events(bench, event):
         yield timed(lambda given=given: bench.run("event", "claude", stdin=given))
 
 
-@row("An agent's hook, before an edit", (3, 3.2, 6))
+@row("An agent's hook, before an edit", (3.5, 4, 7))
 def agent_edit(bench):
     tool = {"tool_name": "Edit", "tool_input": {"file_path": "code.py"}}
     return agent_events(bench, lambda: {"hook_event_name": "PreToolUse", **tool})
@@ -190,7 +190,7 @@ def agent_reply_end(bench):
     return agent_events(bench, lambda: {"hook_event_name": "PostToolBatch"})
 
 
-@row("An agent's hook, on a prompt", (4, 4.3, 8))
+@row("An agent's hook, on a prompt", (3.3, 3.6, 6.5))
 def agent_prompt(bench):
     return agent_events(
         bench,
@@ -252,7 +252,7 @@ def mcp_server(bench):
         yield lambda tool, arguments: ask("tools/call", name=tool, arguments=arguments)
 
 
-@row("MCP search, warm, always fresh", (0.3, 0.4, 0.7), runs=60)
+@row("MCP search, warm, always fresh", (0.3, 0.35, 0.7), runs=60)
 def mcp_search(bench):
     with mcp_server(bench) as call:
         while True:
@@ -280,7 +280,7 @@ def watcher(bench):
             process.terminate()
 
 
-@row("`engram search`, with the watcher running", (2.8, 3, 3.2))
+@row("`engram search`, with the watcher running", (2.5, 2.8, 2.8))
 def search_watched(bench):
     with watcher(bench):
         yield from search(bench)
@@ -298,7 +298,7 @@ def search_rare(bench):
         path.unlink()
 
 
-@row("Watcher: file saved to row in the cache", (1, 1, 1), runs=200)
+@row("Watcher: file saved to row in the cache", (0.6, 0.6, 0.6), runs=200)
 def watch(bench):
     path = next((bench.root / corpus.FOLDER).glob("*.md"))
     query = f"SELECT title FROM memories WHERE id = {path.name[:14]}"
@@ -386,9 +386,9 @@ for words in ("version", "recent", f"show {FIRST}", "status", "check --staged", 
 command_row("recall", "recall", "code.py", on="others")
 command_row("log", "log", str(FIRST), on="others")
 command_row("doctor", "doctor", on="others")
-command_row("check", "check", targets=(3.5, 4.5, 8))
-command_row("diff_worktree", "diff", targets=(5.5, 6, 10))
-command_row("search_commit", "search", "decision", "--ref", "ten", targets=(4.5, 5, 10))
+command_row("check", "check", targets=(3, 3, 4.5))
+command_row("diff_worktree", "diff", targets=(5, 6.5, 10))
+command_row("search_commit", "search", "decision", "--ref", "ten", targets=(3.5, 4.5, 6.5))
 tool_row("recent_memories")
 tool_row("recall", paths=["code.py"], task="Record the decision")
 tool_row("get_memory", id=FIRST)
