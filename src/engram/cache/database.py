@@ -33,6 +33,8 @@ _APPLICATION_ID = int.from_bytes(b"engm")
 _APPLICATION_ID_IN_HEADER = slice(68, 72)
 _MAX_VARIABLES = 900
 """How many keys one query may bind. Older SQLite allows 999 variables in all."""
+# SQLite's message about a damaged schema quotes the damage, which Python may then fail to decode.
+_FAILURES = (sqlite3.Error, UnicodeDecodeError)
 _LOCKED = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")
 # These can mean either that the tables were altered or that the statement itself is wrong.
@@ -95,7 +97,7 @@ class Database:
         """Run a query and return all its rows as a list."""
         try:
             return self._db.execute(query, parameters).fetchall()
-        except sqlite3.Error as error:
+        except _FAILURES as error:
             raise self._translate(error) from error
 
     def stream(self, query: str, *parameters: object) -> Iterator[Any]:
@@ -104,7 +106,7 @@ class Database:
             # `yield from` would close the cursor later, perhaps after its connection has closed.
             for row in self._db.execute(query, parameters):  # noqa: UP028
                 yield row
-        except sqlite3.Error as error:
+        except _FAILURES as error:
             raise self._translate(error) from error
 
     def value(self, query: str, *parameters: object) -> Any:
@@ -179,7 +181,7 @@ class Database:
                 raise EngramError(f"{self.path} is not a cache of engram's; name another file")
             try:
                 self._db.execute("BEGIN EXCLUSIVE")
-            except sqlite3.Error as error:
+            except _FAILURES as error:
                 if _name_of(error).startswith(_LOCKED):
                     raise
         # Truncate the file instead of deleting it, or a reader that still has the old file open
@@ -216,7 +218,7 @@ class Database:
         """Raise any SQLite error from a `with` block as the matching error of engram's."""
         try:
             yield
-        except sqlite3.Error as error:
+        except _FAILURES as error:
             raise self._translate(error) from error
 
     def _connect(self, read_only: bool) -> None:
@@ -277,7 +279,7 @@ class Database:
                 self._raw_value("PRAGMA application_id") == _APPLICATION_ID
                 or self._raw_value("SELECT 1 FROM sqlite_master WHERE name = 'engram_meta'")
             )
-        except sqlite3.Error as error:
+        except _FAILURES as error:
             if _name_of(error).startswith(_LOCKED):
                 raise
         # SQLite can't read the file, but its header may still be whole.
@@ -285,13 +287,14 @@ class Database:
             header = file.read(_APPLICATION_ID_IN_HEADER.stop)
         return int.from_bytes(header[_APPLICATION_ID_IN_HEADER]) == _APPLICATION_ID
 
-    def _is_damage(self, error: sqlite3.Error) -> bool:
+    def _is_damage(self, error: Exception) -> bool:
         """Tell whether an SQLite error means that the file is damaged and should be rebuilt."""
         name = _name_of(error)
         if name.startswith(_REFUSED) and "no such module" not in str(error):
             return not self._matches_schema()
         # Python raises an OperationalError with no SQLite code for stored text that is not UTF-8.
-        return name.startswith(_DAMAGED) or (not name and type(error) is sqlite3.OperationalError)
+        is_undecodable = type(error) in (sqlite3.OperationalError, UnicodeDecodeError)
+        return name.startswith(_DAMAGED) or (not name and is_undecodable)
 
     def _matches_schema(self) -> bool:
         """Tell whether the database has its whole schema and passes SQLite's `quick_check`.
@@ -307,10 +310,10 @@ class Database:
                     # FTS5 reads its own tables only when it is searched.
                     self._raw_value(f"SELECT count(*) FROM {names_by_sql[statement]}('any')")
             return bool(self._raw_value("PRAGMA quick_check(1)") == "ok")
-        except sqlite3.Error:
+        except _FAILURES:
             return False
 
-    def _translate(self, error: sqlite3.Error) -> EngramError:
+    def _translate(self, error: Exception) -> EngramError:
         """Return the engram error that explains an SQLite error and names its remedy."""
         if self._is_damage(error):
             return CacheDamagedError(
@@ -327,6 +330,6 @@ class Database:
         )
 
 
-def _name_of(error: sqlite3.Error) -> str:
+def _name_of(error: Exception) -> str:
     """Return an error's SQLite code, such as "SQLITE_BUSY", or "" if Python itself raised it."""
     return getattr(error, "sqlite_errorname", "")
