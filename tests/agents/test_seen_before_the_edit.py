@@ -5,7 +5,7 @@ import re
 
 import pytest
 from support.agent import DECISION, EVENTS, WITH_A_REPLY_SIGNAL, Agent, govern, is_refusal
-from support.project import FOLDER, A, B, C, Project
+from support.project import FOLDER, A, B, C, Project, needs_posix
 
 THREE_FILES = [f"src/new/{name}.py" for name in "abc"]
 
@@ -139,6 +139,7 @@ def test_a_gemini_sub_agent_has_a_conversation_of_its_own(project):
 
 
 def test_the_file_chooses_the_repository(project, claude, tmp_path):
+    needs_posix("a POSIX shell, for `git submodule`")
     other = Project.create(tmp_path / "dep")
     other.write(B, "Keep the API", paths=["*.py"])
     other.commit()

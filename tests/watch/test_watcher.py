@@ -132,7 +132,7 @@ def test_bad_files_duplicates_and_a_damaged_cache(project, watch):
     expect(project, A, B)
     process.terminate()
     lines = [json.loads(line) for line in process.communicate()[0].splitlines()]
-    assert {problem["code"] for line in lines for problem in line["problems"]} == {
+    assert {problem["code"] for line in lines for problem in line.get("problems", [])} == {
         "duplicate-id",
         "invalid",
     }
@@ -209,6 +209,7 @@ def test_the_log_is_bounded(project, daemon):
     for turn in range(200):
         project.write(A, f"Turn {turn}")
         wait_until(lambda turn=turn: project.cached() == {A: f"Turn {turn}"})
+    project.engram("watch", "--stop")  # Or it might be caught in the middle of a rotation.
     logs = list(project.root.glob(".git/engram/watch.log*"))
     assert len(logs) == 2
     assert all(log.stat().st_size <= 256 * 1024 for log in logs)
