@@ -32,6 +32,11 @@ def read_regular_file(path: str | bytes | os.PathLike[str], status: os.stat_resu
         os.close(descriptor)
 
 
+def read_text(path: str) -> str:
+    """Return the text of a regular UTF-8 file, under the same limits as a memory file."""
+    return decode(read_regular_file(path, os.lstat(path)))
+
+
 def decode(content: str | bytes) -> str:
     """Return a file's content as text with LF line ends and no byte order mark.
 

@@ -9,6 +9,7 @@ from engram.base.errors import DuplicateIdError, EngramError, ParseError, only_e
 from engram.base.text import one_line, shorten
 from engram.git.layout import MEMORIES
 from engram.memory import frontmatter, names, values
+from engram.memory.citing import label_of_copy, typed_label
 from engram.memory.content import (
     decode,
     find_conflict_marker,
@@ -67,11 +68,17 @@ class MemoryFile:
         self.author = one_line(author or "") or None
         self.status = status
         self.source: str | None = None
-        """The path of the record that this memory was imported from."""
+        """The path of the record that this memory is, or that it was copied from."""
         self.source_part: str | None = None
-        """The first line of this memory's entry in the record, if that became several memories."""
+        """What names the record among the other entries, if it is in a log."""
         self.imported: str | None = None
-        """The digests of the record and of this memory at import, separated by a space."""
+        """How a copy of a record was made, which `engram.memory.copies` explains."""
+        self.label: str | None = None
+        """The name by which people cite the record, such as "ADR-12"."""
+        self.record_date: int | None = None
+        """A record's date as the number YYYYMMDD, or 0 if it has none. A memory file has None."""
+        self.superseded_labels: list[str] = []
+        """The entries in `supersedes` that name a record by its label."""
         self.split_into: list[int] = []
         """The successors that replace this memory together, and so do not contest each other."""
         self.slug = names.slugify(self.title) if slug is None else slug
@@ -113,23 +120,26 @@ class MemoryFile:
                 values.check_nesting(field)
         if "id" in fields:
             _check_id(fields["id"], name[: names.ID_DIGITS])
+        ids, labels = _read_superseded(fields["supersedes"]) if "supersedes" in fields else ([], [])
         memory = cls(
             memory_id,
             _read_title(fields.get("title")),
             body,
             topics=values.read_list(fields["topics"]) if "topics" in fields else (),
-            supersedes=_read_ids(fields["supersedes"]) if "supersedes" in fields else (),
+            supersedes=ids,
             paths=values.read_list(fields["paths"]) if "paths" in fields else (),
             author=_read_author(fields["author"]) if "author" in fields else None,
             slug=name[names.ID_DIGITS + 1 : -len(".md")],
             file_path=path,
         )
-        memory.fields = fields
+        memory.fields, memory.superseded_labels = fields, labels
         if "status" in fields:
             memory.status = status_from(values.read_text(fields["status"]))
         if "source" in fields:
             texts = (values.read_text(fields[key]) if key in fields else "" for key in _ORIGIN_KEYS)
             memory.source, memory.source_part, memory.imported = (text or None for text in texts)
+            if memory.source:
+                memory.label = label_of_copy(memory.source, memory.source_part)
         if "split-into" in fields:
             listed = values.read_text(fields["split-into"]).strip("[]")
             memory.split_into = list(map(int, filter(names.is_id, values.split_commas(listed))))
@@ -144,7 +154,9 @@ class MemoryFile:
         # A key whose value is empty is left out of the file.
         lines["status"] = "" if self.status == ACCEPTED else values.write_text(self.status)
         lines["topics"] = values.write_list(self.topics)
-        lines["supersedes"] = f"[{names.format_ids(self.supersedes)}]"
+        lines["supersedes"] = (
+            f"[{', '.join([*map(format_id, self.supersedes), *self.superseded_labels])}]"
+        )
         lines["paths"] = values.write_list(self.paths) if self.paths else ""
         lines["author"] = values.write_text(self.author) if self.author else ""
         lines["split-into"] = f"[{names.format_ids(self.split_into)}]" if self.split_into else ""
@@ -176,6 +188,16 @@ class MemoryFile:
     @property
     def filename(self) -> str:
         return os.path.basename(self.file_path)
+
+    @property
+    def is_record(self) -> bool:
+        """Tell whether this was read from a place that `sources.txt` lists."""
+        return self.record_date is not None
+
+    @property
+    def made_at(self) -> int:
+        """Return when the decision was made, as the number YYYYMMDDHHMMSS, or 0 if unknown."""
+        return self.id if self.record_date is None else self.record_date * 10**6
 
     @property
     def content(self) -> tuple[object, ...]:
@@ -210,7 +232,7 @@ class MemoryFile:
     @property
     def _equality_key(self) -> tuple[object, ...]:
         """Return everything that is compared to tell whether two memory files are equal."""
-        return (self.filename, self.content, self._origin, self.split_into)
+        return (self.filename, self.content, self._origin, self.split_into, self.superseded_labels)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, MemoryFile):
@@ -334,12 +356,15 @@ def _excerpt(value: str) -> str:
     return shorten(" ".join(words), _LONGEST_EXCERPT)
 
 
-def _read_ids(field: frontmatter.Field) -> list[int]:
-    """Return the ids in the `supersedes` field. Raise ParseError for an item that is not an id."""
-    ids = []
+def _read_superseded(field: frontmatter.Field) -> tuple[list[int], list[str]]:
+    """Return the ids and the records' labels in `supersedes`. Raise ParseError for another item."""
+    ids, labels = [], []
     for item in values.read_list(field):
         if names.is_id(item):
             ids.append(int(item))
+        elif label := typed_label(item):
+            labels.append(label)
         elif item.lower() not in _NO_IDS:
-            raise field.error(f"`supersedes` has {_excerpt(item)!r}; use a 14-digit id")
-    return ids
+            advice = "use a 14-digit id, or a record's number such as ADR-12"
+            raise field.error(f"`supersedes` has {_excerpt(item)!r}; {advice}")
+    return ids, labels

@@ -14,10 +14,12 @@ else:
 
 LEFT_OUT = ("duplicate-id", "invalid")
 """The codes of the errors that keep a file out of the store."""
-ERRORS = (*LEFT_OUT, "cycle", "secret")
+ERRORS = (*LEFT_OUT, "cycle", "secret", "absent-record")
 """The codes of the findings that are errors. Every other finding is a warning."""
-UNREAD = ("misnamed", "unread")
+UNREAD = ("misnamed", "unread", "bad-record", "bad-source", "old-copies")
 """The codes of the warnings that a file was not read, so that no answer includes it."""
+ABOUT_LINKED_RECORDS = ("absent-record", "unclear-link", "old-copies")
+"""The codes of the findings that come from looking at all the records together."""
 
 
 class Finding(Record):
@@ -76,7 +78,13 @@ def describe_unread(findings: list[Finding]) -> str | None:
     if not unread:
         return None
     others = f" (and {len(unread) - 1} more; see `engram check`)" if len(unread) > 1 else ""
-    return f"this answer goes without {unread[0].file_path}{others}: {unread[0].message}"
+    first = unread[0]
+    if first.code == "old-copies":
+        return f"{first.message}{others}"
+    missing = (
+        f"some records in {first.file_path}" if first.code == "bad-source" else first.file_path
+    )
+    return f"this answer goes without {missing}{others}: {first.message}"
 
 
 def summarize(findings: list[Finding], most: int = 10) -> list[str]:

@@ -13,6 +13,13 @@ TOO_MANY_ALTERNATIVES = (
     "the braces in `paths` are over the limit of 512 alternatives a memory, and those past it"
     " match nothing; use wildcards"
 )
+_OTHER_DIALECTS = {
+    "an extended glob": ("!(", "@(", "+(", "?(", "*("),
+    "a regular expression": (".*\\.", ".+", "\\w", "\\d", "|"),
+    "a Windows path": ("\\*",),
+    "a range in braces": ("{0..", "{1..", "{01..", "{a.."),
+}
+"""The signs of each pattern language that people write in `paths` and that is not matched."""
 ANYWHERE = ""
 """The key of a glob that could match any path."""
 
@@ -37,6 +44,35 @@ def expand(globs: list[str]) -> list[list[str]]:
 def has_too_many_alternatives(globs: list[str]) -> bool:
     """Tell whether the braces in a memory's globs expand to more alternatives than are allowed."""
     return not all(expand(globs))
+
+
+def describe_faults(globs: list[str]) -> list[tuple[str, str]]:
+    """Return the code and message of each warning about globs that won't match as was meant."""
+    faults = [("too-many-globs", TOO_MANY_ALTERNATIVES)] if has_too_many_alternatives(globs) else []
+    for glob in globs:
+        for dialect, signs in _OTHER_DIALECTS.items():
+            if any(sign in glob for sign in signs):
+                advice = "engram matches only gitignore's syntax and `{a,b}`, so rewrite it"
+                faults.append(("unknown-glob", f"{glob} looks like {dialect}; {advice}"))
+                break
+    return faults
+
+
+def starting_at(folder: str, globs: list[str]) -> list[str]:
+    """Rewrite globs that start at `folder` so that they start at the repository's root.
+
+    A glob that already begins with that folder was written from the root, and stays as it is.
+    """
+    rewritten = []
+    for glob in globs:
+        negation, bare = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+        if not folder or bare.startswith(f"{folder}/"):
+            rewritten.append(glob)
+        elif "/" in bare.rstrip("/") or bare == "**":
+            rewritten.append(f"{negation}{folder}/{bare.removeprefix('./').lstrip('/')}")
+        else:  # With no slash, it matches at any depth.
+            rewritten.append(f"{negation}{folder}/**/{bare}")
+    return rewritten
 
 
 def covers_everything(globs: list[str]) -> bool:

@@ -6,13 +6,20 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
 from engram.base.record import Row
-from engram.memory.names import format_id, format_ids
+from engram.memory.names import format_id, format_ids, is_record_id
 
 Graph = dict[int, list[int]]
 """A mapping from each memory's id to the ids that it is linked to."""
 
-CODES = ("cycle", "dangling", "contested")
-"""The codes of the findings that `Lineage` reports."""
+# These are the kinds of link.
+PLAIN = 0
+JOINT = 1
+"""The older record names this successor itself, so it is no rival to the others that it names."""
+COPY = 2
+"""The older memory is an unedited copy of the newer, which is a record."""
+EDITED_COPY = 3
+"""The newer memory is an edited copy of the older, which is a record."""
+
 _MOST_RIVALS, _MOST_INHERITED = 20, 500
 
 
@@ -65,7 +72,7 @@ class Lineage:
                     )
                     continue
                 self.successors.setdefault(older, []).append(newer)
-                if older not in existing:
+                if older not in existing and not is_record_id(older):
                     reason = f"it supersedes {format_id(older)}, which is not here or is broken"
                     self._report(newer, "dangling", f"{reason}; mend that file, or correct the id")
         self._existing = existing
@@ -138,7 +145,7 @@ def _components(graph: Graph) -> dict[int, int]:
     Two nodes with the same label are on a cycle. Nodes that cannot be on one may be left out.
     """
     # A cycle needs a link that points forward in time, and there is seldom one.
-    starts = [node for node, targets in graph.items() if max(targets) >= node]
+    starts = [node for node, targets in graph.items() if max(targets, default=0) >= node]
     order = list(_postorder(graph, starts, set()))
     reverse: Graph = {}
     for node in order:

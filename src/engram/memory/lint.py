@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from engram.memory.file import SCAFFOLD, MemoryFile
 from engram.memory.frontmatter import KEYS
-from engram.memory.globs import TOO_MANY_ALTERNATIVES, has_too_many_alternatives
+from engram.memory.globs import describe_faults
 from engram.memory.status import STATUSES
 
 _KEYS = (*KEYS, "status")
@@ -23,7 +23,7 @@ _SYNONYMS = {
 def lint(memory: MemoryFile) -> Iterator[tuple[str, int, str]]:
     """Yield the code, line number and message of each warning about one parsed memory.
 
-    The warnings are for an unknown status, a misspelled key, too many globs and an empty body.
+    The warnings are for an unknown status, a misspelled key, faulty globs and an empty body.
     """
     for key, field in memory.fields.items():
         if key == "status" and memory.status not in STATUSES:
@@ -31,8 +31,8 @@ def lint(memory: MemoryFile) -> Iterator[tuple[str, int, str]]:
             yield "unknown-status", field.line, f"{effect}; use one of {', '.join(STATUSES)}"
         elif key not in _KEYS and (meant := _suggest_key(key)):
             yield "unknown-key", field.line, f"`{key}` is ignored; did you mean {meant}?"
-    if has_too_many_alternatives(memory.paths):
-        yield "too-many-globs", memory.fields["paths"].line, TOO_MANY_ALTERNATIVES
+    for code, message in describe_faults(memory.paths):
+        yield code, memory.fields["paths"].line, message
     if not memory.body or memory.body.split(maxsplit=len(_HEADINGS)) == _HEADINGS:
         yield "empty", 0, "the body is empty; write down the decision and why it was made"
 

@@ -1,4 +1,8 @@
-"""Memory ids, which are UTC times as 14 digits, and file names, which are `<id>_<slug>.md`."""
+"""Memory ids and file names.
+
+A memory's id is a UTC time as 14 digits, and its file is `<id>_<slug>.md`. A record's id is a 9
+followed by 13 digits of a hash of its path.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +15,7 @@ from engram.git.layout import MEMORIES
 # Every hook loads this module, so what only writing a memory needs is imported where it is used.
 
 ID_DIGITS = 14
+FIRST_RECORD_ID, _RECORD_IDS = 90_000_000_000_000, 10_000_000_000_000
 _LONGEST_FILE_NAME = 255
 _MOST_TITLE_CHARACTERS = 1000
 _SLUG_CHARACTERS = 60
@@ -26,9 +31,36 @@ def format_ids(ids: Iterable[int]) -> str:
     return ", ".join(map(format_id, ids))
 
 
+def shown_ids(ids: Iterable[int], labels: dict[int, str]) -> str:
+    """Join ids with commas for people to read, with a label such as "ADR-12" where one has it."""
+    return ", ".join(labels.get(memory_id) or format_id(memory_id) for memory_id in ids)
+
+
 def is_id(text: str) -> bool:
     """Tell whether a text is exactly 14 ASCII digits, the form of a memory id."""
     return len(text) == ID_DIGITS and text.isascii() and text.isdigit()
+
+
+def is_record_id(memory_id: int) -> bool:
+    """Tell whether an id has the form of a record's, and not that of a time."""
+    return memory_id >= FIRST_RECORD_ID
+
+
+def record_id(path: str, entry: str = "") -> int:
+    """Return the id of the record at `path`, or of the `entry` in the log at `path`.
+
+    Memories refer to records by these ids, so the way in which they are made must never change.
+    """
+    from hashlib import sha256
+    from unicodedata import normalize
+
+    key = normalize("NFC", f"{path}#{entry}" if entry else path).encode(errors="replace")
+    return FIRST_RECORD_ID + int(sha256(key).hexdigest(), 16) % _RECORD_IDS
+
+
+def is_listed(name: bytes) -> bool:
+    """Tell whether a name in a listing is that of a file of records, which begins with a slash."""
+    return name.startswith(b"/")
 
 
 def parse_id(value: int | str) -> int:
@@ -43,8 +75,8 @@ def parse_id(value: int | str) -> int:
         return found
     # The value is not echoed: in a new memory's `supersedes` it could be a secret.
     raise EngramError(
-        "that is not a memory id, which has 14 digits, nor the path of a memory or of its"
-        " source; `engram recent` lists them"
+        "that is not a memory id, which has 14 digits, nor the path of a memory or of a record"
+        " that is read here; `engram recent` lists them"
     )
 
 
@@ -75,6 +107,8 @@ def is_ignored(name: bytes) -> bool:
 
     Examples are hidden files, editors' backups and README.md. A folder's name must end in a slash.
     """
+    if is_listed(name):
+        return False
     lower = name.lower()
     if lower.startswith((b".", b"#")):
         return name != b"."
@@ -84,7 +118,9 @@ def is_ignored(name: bytes) -> bool:
 
 
 def path_of(name: bytes) -> str:
-    """Return the path from the repository root, for display, of a name in the memories folder."""
+    """Return the path from the repository root, for display, of a name in a listing."""
+    if is_listed(name):
+        return name[1:].decode(errors="replace")
     return f"{MEMORIES}/{name.decode(errors='replace')}".removesuffix("/.").rstrip("/")
 
 

@@ -11,27 +11,29 @@ _FIRST_CJK = "\u3000"
 
 _WORDS = {
     ACCEPTED: """
-        accepted, active, adopted, agreed, amended, approved, complete,
+        accepted, accept, active, adopted, agreed, amended, approved, complete,
         completed, current, decided, done, final, implementable, implemented,
         in effect, in force, in progress, live, merged, partially, partly,
         ratified, released, shipped, stable, accepté, acceptée, adopté,
         adoptée, validé, validée, akzeptiert, angenommen, aceptado, aceptada,
-        aceito, aceita, accettato, принято, 承認, 採用, 採択, 已接受, 已采纳, 승인, 채택
+        aceito, aceita, accettato, принято, 承認, 採用, 採択, 已接受, 已采纳,
+        已采用, 已通过, 已批准, 已实施, 采纳, 接受, 승인, 채택
     """,
     PROPOSED: """
         proposed, proposal, deferred, discussion, draft, drafting, idea,
         in discussion, in review, on hold, open, pending, postponed,
-        provisional, review, rfc, under consideration, under discussion,
+        provisional, review, rfc, tbd, tentative, todo, undecided,
+        under consideration, under discussion,
         under review, wip, work in progress, proposé, proposée, brouillon,
         en cours, en attente, vorgeschlagen, entwurf, propuesto, propuesta,
         borrador, proposto, proposta, rascunho, bozza, предложено, черновик,
         提案, 下書き, 検討中, 草案, 提议, 제안, 초안
     """,
     REJECTED: """
-        rejected, declined, denied, not accepted, not adopted, refused,
+        rejected, reject, decline, declined, denied, not accepted, not adopted, refused,
         wontfix, won t fix, won t do, rejeté, rejetée, refusé, refusée,
         abgelehnt, rechazado, rechazada, rejeitado, rejeitada, rifiutato,
-        отклонено, 却下, 不採用, 已拒绝, 거부, 반려
+        отклонено, 却下, 不採用, 已拒绝, 已否决, 거부, 반려
     """,
     RETIRED: """
         retired, abandoned, archived, canceled, cancelled, deprecated,
@@ -40,7 +42,7 @@ _WORDS = {
         superseded, superseeded, withdrawn, déprécié, dépréciée, obsolète,
         remplacé, remplacée, abandonné, abandonnée, veraltet, ersetzt,
         obsoleto, obsoleta, reemplazado, sustituido, substituído, устарело,
-        заменено, 廃止, 非推奨, 置換, 撤回, 已废弃, 已弃用, 已取代, 폐기, 대체
+        заменено, 廃止, 非推奨, 置換, 撤回, 已废弃, 已弃用, 已取代, 已撤销, 폐기, 대체
     """,
 }
 

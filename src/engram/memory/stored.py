@@ -7,7 +7,7 @@ from functools import cached_property
 
 from engram.memory.file import MemoryFile
 from engram.memory.findings import Answer
-from engram.memory.names import format_id
+from engram.memory.names import format_id, shown_ids
 from engram.memory.status import ACCEPTED
 
 
@@ -28,9 +28,21 @@ class Memory(MemoryFile, Answer):
     """The memories at the ends of this one's chains of successors. Only `Engram.get` sets this."""
     titles: dict[int, str] = {}  # noqa: RUF012
     """The titles of related memories, by id. Only `Engram.get` sets this."""
+    labels: dict[int, str]
+    """The label, such as "ADR-12", of this memory and of each related one that is such a record."""
+    stated_supersedes: list[int]
+    """The ids that the memory's own `supersedes` key gives, without those found by linking."""
 
-    outdated: str | None
-    """A note that the record which this memory was imported from has changed or is gone."""
+    @property
+    def date(self) -> str | None:
+        """Return the day on which the decision was made as YYYY-MM-DD, or None if it is unknown."""
+        digits = format_id(self.made_at)
+        return f"{digits[:4]}-{digits[4:6]}-{digits[6:8]}" if self.made_at else None
+
+    @property
+    def shown_id(self) -> str:
+        """Return what people see and type for this memory: a record's label, or else the id."""
+        return shown_ids([self.id], self.labels)
 
     @cached_property
     def gist(self) -> str:
@@ -46,23 +58,23 @@ class Memory(MemoryFile, Answer):
 
         Topics and paths that it only inherits from the memories it replaces are left empty.
         """
-        title, topics, supersedes, paths, *rest = super().content
+        title, topics, _, paths, *rest = super().content
         if "topics" in self.inherited:
             topics = []
         if "paths" in self.inherited:
             paths = []
-        return (title, topics, supersedes, paths, *rest)
+        return (title, topics, self.stated_supersedes, paths, *rest)
 
     def summary(self) -> dict[str, object]:
         """Return the memory as a short dict for JSON, with its key sentences but no body."""
         return self._json(
-            "id title status gist outdated topics file_path superseded_by contested_with"
+            "id label title status gist topics file_path superseded_by contested_with"
         )
 
     def to_json(self) -> dict[str, object]:
         return self._json(
-            "id slug title status gist topics author body supersedes superseded_by successors"
-            " current contested_with paths inherited source outdated file_path applied_at"
+            "id label slug title date status gist topics author body supersedes superseded_by"
+            " successors current contested_with paths inherited source file_path applied_at"
         )
 
     def details(self) -> dict[str, str]:
@@ -72,7 +84,8 @@ class Memory(MemoryFile, Answer):
         """
         lines = {
             "status": "" if self.status == ACCEPTED else self.status,
-            "outdated": self.outdated,
+            "id": format_id(self.id) if self.label else "",
+            "date": self.date if self.is_record else "",
             "topics": self._format_inheritable("topics", self.topics),
             "paths": self._format_inheritable("paths", self.paths),
             "author": self.author,
@@ -80,14 +93,14 @@ class Memory(MemoryFile, Answer):
             "superseded by": self._format_with_titles(self.successors),
             "current": self._format_with_titles(self.current),
             "contested by": self._format_with_titles(self.contested_with),
-            "source": self.source,
+            "source": "" if self.is_record else self.source,
             "file": self.file_path,
         }
         return {label: text for label, text in lines.items() if text}
 
     def __str__(self) -> str:
         details = [f"{label}: {text}" for label, text in self.details().items()]
-        return "\n".join([f"{format_id(self.id)}  {self.title}", *details, "", self.body])
+        return "\n".join([f"{self.shown_id}  {self.title}", *details, "", self.body])
 
     def _format_inheritable(self, field: str, values: list[str]) -> str:
         """Join a memory's topics or paths with commas, for display.
@@ -99,8 +112,11 @@ class Memory(MemoryFile, Answer):
 
     def _format_with_titles(self, ids: Iterable[int]) -> str:
         """Join memory ids with commas, each followed by its title where that is known."""
-        titles = self.titles
-        return ", ".join(format_id(i) + (f" ({titles[i]})" if i in titles else "") for i in ids)
+        described = []
+        for memory_id in ids:
+            name, title = shown_ids([memory_id], self.labels), self.titles.get(memory_id)
+            described.append(f"{name} ({title})" if title else name)
+        return ", ".join(described)
 
     def _json(self, keys: str) -> dict[str, object]:
         """Return a dict of the attributes whose names are listed, space-separated, in `keys`."""

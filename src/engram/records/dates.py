@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from datetime import date
-from functools import lru_cache
+
+from engram.base.record import Row
 
 WRITTEN_DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
@@ -17,15 +18,12 @@ _YEAR_FIRST = re.compile(r"(?<!\d)((?:19|20)\d\d)([-/._]?)(\d\d?)\2(\d\d?)(?!\d)
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.])(\d\d?)\2((?:19|20)\d\d)(?!\d)")
 _ORDINAL, _YEAR = r"(?<!\d)(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?", r"(?P<year>(?:19|20)\d\d)"
 _MONTH = r"\b(?P<month>[^\W\d]{3,12})"
-_WORDED = [
-    re.compile(form)
-    for form in (
-        rf"{_ORDINAL}[ -](?:of |de )?{_MONTH}[.,]?[ -](?:de )?{_YEAR}",
-        rf"{_YEAR},? {_MONTH}\.? {_ORDINAL}(?!\d)",
-        rf"{_MONTH}\.?,? (?:{_ORDINAL},? |de )?{_YEAR}",
-        rf"{_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월] ?{_ORDINAL} ?[日일]",
-    )
-]
+_WORDED = (
+    rf"{_ORDINAL}[ -](?:of |de )?{_MONTH}[.,]?[ -](?:de )?{_YEAR}",
+    rf"{_YEAR},? {_MONTH}\.? {_ORDINAL}(?!\d)",
+    rf"{_MONTH}\.?,? (?:{_ORDINAL},? |de )?{_YEAR}",
+    rf"{_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월] ?{_ORDINAL} ?[日일]",
+)
 # English, French, German, Spanish, Portuguese, Italian, Dutch, Nordic, Polish and Russian.
 _MONTHS = """
 january janvier januar jänner enero janeiro gennaio januari styczeń stycznia январь января
@@ -43,27 +41,41 @@ december décembre dezember diciembre dezembro dicembre desember grudzień grudn
 """.strip().split("\n")
 
 
-@lru_cache(maxsize=1024)
-def possible_dates(text: str) -> list[date]:
-    """Return the dates that the date written in a text can mean, or an empty list without one.
+class WrittenDate(Row):
+    """A date as the number YYYYMMDD, under each order in which a team may write day and month.
 
-    An ambiguous date such as 03/04/2020 gives two: the day-first reading, then the month-first.
+    The two differ only for a date such as 03/04/2020. A reading that is impossible is 0.
     """
-    if (found := _YEAR_FIRST.search(text)) and (found[2] or len(found[0]) == 8):
+
+    if_day_first: int
+    if_month_first: int
+
+
+NO_DATE = WrittenDate(0, 0)
+
+
+def date_in(text: str) -> WrittenDate | None:
+    """Return the date that is written in a text, or None if it has none."""
+    written = NO_DATE
+    if (found := _YEAR_FIRST.search(text)) and (found[2] or len(found[0]) == len("YYYYMMDD")):
         year, second, third = int(found[1]), int(found[3]), int(found[4])
-        dates = _valid((year, second, third))
-        if not dates and found[2]:  # Only a date with separators may be year, day, month.
-            return _valid((year, third, second))
-        return dates
-    if found := _YEAR_LAST.search(text):
+        number = _number(year, second, third)
+        if not number and found[2]:  # Only a date with separators may be year, day, month.
+            number = _number(year, third, second)
+        written = WrittenDate(number, number)
+    elif found := _YEAR_LAST.search(text):
         first, second, year = int(found[1]), int(found[3]), int(found[4])
-        if found[2] == ".":  # Those who write dots put the day first.
-            return _valid((year, second, first))
-        return _valid((year, second, first), (year, first, second))
-    for found in (found for form in _WORDED for found in form.finditer(text)):
-        if month := _month(found["month"].lower()):
-            return _valid((int(found["year"]), month, int(found["day"] or 1)))
-    return []
+        day_first = _number(year, second, first)
+        # Those who write dots put the day first.
+        month_first = day_first if found[2] == "." else _number(year, first, second)
+        written = WrittenDate(day_first, month_first)
+    elif any(map(str.isdigit, text)):
+        for found in (found for form in _WORDED for found in re.finditer(form, text)):
+            if month := _month(found["month"].lower()):
+                number = _number(int(found["year"]), month, int(found["day"] or 1))
+                written = WrittenDate(number, number)
+                break
+    return None if written == NO_DATE else written
 
 
 def _month(word: str) -> int | None:
@@ -74,25 +86,9 @@ def _month(word: str) -> int | None:
     return numbers[0] if len(numbers) == 1 else None
 
 
-def day_comes_first(texts: list[str]) -> bool | None:
-    """Tell whether the dates in some texts put the day before the month, as 25/03/2020 does.
-
-    Only unambiguous dates count. Return None if there are none, or if they disagree.
-    """
-    orders = set()
-    for found in filter(None, map(_YEAR_LAST.search, texts)):
-        first_is_day, second_is_day = int(found[1]) > len(_MONTHS), int(found[3]) > len(_MONTHS)
-        if first_is_day != second_is_day:
-            orders.add(first_is_day)
-    return orders.pop() if len(orders) == 1 else None
-
-
-def _valid(*candidates: tuple[int, int, int]) -> list[date]:
-    """Return the distinct dates among (year, month, day) triples, dropping impossible ones."""
-    dates = []
-    for candidate in dict.fromkeys(candidates):
-        try:
-            dates.append(date(*candidate))
-        except ValueError:
-            continue
-    return dates
+def _number(year: int, month: int, day: int) -> int:
+    """Return a date as the number YYYYMMDD, or 0 if there is no such day."""
+    try:
+        return int(f"{date(year, month, day):%Y%m%d}")
+    except ValueError:
+        return 0

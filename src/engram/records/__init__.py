@@ -1,0 +1,1 @@
+"""Reading a team's own decision records, such as ADRs, and the list that says where they are."""

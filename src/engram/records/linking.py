@@ -1,0 +1,221 @@
+"""Working out, from all the records together, which supersede which and when each was written.
+
+One record's text names another by a link, a title or a number, and what that means depends on the
+other records. So this is done again whenever any of them changes.
+"""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Iterator
+
+from engram.base.record import Row
+from engram.memory.citing import key_of_label, nearest, record_name
+from engram.memory.lineage import COPY, EDITED_COPY, JOINT, PLAIN
+from engram.memory.names import format_id, record_id
+
+# These are the kinds of `Reference`.
+SUPERSEDES = "supersedes"
+"""An entry in a memory's `supersedes`, which takes effect whatever the record says."""
+CLAIMS = "claims"
+"""A record's "Supersedes X", which has no effect if X says that it is accepted."""
+SUPERSEDED_BY = "superseded by"
+COPY_OF, EDITED_COPY_OF = "copy of", "edited copy of"
+
+_MOST_CANDIDATES_NAMED = 5
+
+
+class RecordFacts(Row):
+    """What linking needs to know of one stored record."""
+
+    id: int
+    name: bytes
+    """The name of the record's file in the listing."""
+    path: str
+    original_path: str
+    """The path that the record's id was made from."""
+    entry: str
+    """The words that tell this entry from the others in its log, or "" if it is a whole file."""
+    label: str
+    title: str
+    says_accepted: bool
+    date_if_day_first: int
+    date_if_month_first: int
+
+
+class Reference(Row):
+    """A mention of a record by the memory or record `id`, whose file is called `name`.
+
+    The record is named by as many of the last four fields as are not empty.
+    """
+
+    name: bytes
+    id: int
+    kind: str
+    origin: str
+    """The path of the file that holds the mention."""
+    target_id: int | None
+    path: str
+    """The record's path or, beside a `target_id`, the folder of the repository that gave the id."""
+    title: str
+    label: str
+
+
+class Linker:
+    """Resolves references to records, and collects the links and findings that result."""
+
+    def __init__(self, records: Iterable[RecordFacts], *, is_complete: bool) -> None:
+        """Index the records. `is_complete` is false if some listed file could not be read."""
+        self._is_complete = is_complete
+        self._by_id = {record.id: record for record in sorted(records)}
+        self._by_alias: dict[str, list[RecordFacts]] = {}
+        for record in self._by_id.values():
+            aliases = {f"/{record.path}", f"/{record.original_path}", f"={record.title.lower()}"}
+            if record.label:
+                aliases.add(key_of_label(record.label))
+            if not record.entry:
+                aliases.add(f"~{record_name(record.path).lower()}")
+            for alias in aliases:
+                self._by_alias.setdefault(alias, []).append(record)
+        self.links: dict[tuple[int, int], int] = {}
+        """The kind of each link, by its older and its newer id."""
+        self.findings: set[tuple[bytes, str, str]] = set()
+        """The file name, code and message of each finding."""
+
+    def link(self, references: Iterable[Reference]) -> None:
+        """Add the link that each reference makes to `links`, or to `findings` why it makes none."""
+        for reference in sorted(references, key=repr):
+            if reference.kind in (COPY_OF, EDITED_COPY_OF):
+                self._link_copy(reference)
+            elif reference.kind == SUPERSEDES:
+                self._link_memory(reference)
+            else:
+                self._link_record(reference)
+
+    def _link_copy(self, reference: Reference) -> None:
+        """Make a record supersede its copy or, if the copy has been edited, the other way round."""
+        records = self._by_alias.get(f"/{reference.path}", [])
+        if reference.title:  # The copy is of one entry in a log.
+            wanted = _words(reference.title)
+            same = [record for record in records if record.entry and _words(record.title) == wanted]
+            numbered = [
+                each for each in records if reference.label and each.label == reference.label
+            ]
+            records = (numbered or same)[:1]
+        for record in records:
+            if reference.kind == COPY_OF:
+                self.links[reference.id, record.id] = COPY
+            elif len(records) == 1:
+                self.links[record.id, reference.id] = EDITED_COPY
+
+    def _link_memory(self, reference: Reference) -> None:
+        """Make a memory supersede the record that its `supersedes` names by id or by label."""
+        found = self._resolve(reference)
+        if len(found) == 1:
+            self.links.setdefault((found[0].id, reference.id), PLAIN)
+            return
+        named = reference.label or format_id(reference.target_id or 0)
+        if found:
+            message = f"{_describe_candidates(named, found)}; name the right one by its id"
+        else:
+            message = (
+                f"it supersedes the record {named}, which is not here; if that has moved, stage"
+                " the move and run `engram import`, and otherwise correct or remove the entry"
+            )
+        # A fault in a listed file, which may hide the record, must not refuse a commit.
+        is_error = self._is_complete and reference.id not in self._by_id
+        self.findings.add(
+            (reference.name, "absent-record" if is_error else "unclear-link", message)
+        )
+
+    def _link_record(self, reference: Reference) -> None:
+        """Make the link that a record's "supersedes" or "superseded by" states, if it is sure."""
+        own, found = self._by_id.get(reference.id), self._resolve(reference)
+        if own is None or (reference.kind == SUPERSEDED_BY and own.says_accepted):
+            return
+        named = reference.label.lstrip("-") or reference.title or reference.path
+        if len(found) > 1:
+            message = f"{_describe_candidates(named, found)}; link to the right one's file"
+            self.findings.add((reference.name, "unclear-link", message))
+        elif found and reference.kind == SUPERSEDED_BY:
+            self.links[own.id, found[0].id] = JOINT
+        elif found and found[0].says_accepted:
+            message = (
+                f"it supersedes {found[0].label or found[0].path}, which says that it is accepted"
+                " and so stays in force; if all of it is replaced, change its status"
+            )
+            self.findings.add((reference.name, "unclear-link", message))
+        elif found:
+            self.links.setdefault((found[0].id, own.id), PLAIN)
+
+    def _resolve(self, reference: Reference) -> list[RecordFacts]:
+        """Return the records that a reference may mean: one, none, or several equally near."""
+        if reference.target_id is not None:
+            return self._with_id(reference.target_id, reference.path)
+        for alias in self._aliases_of(reference):
+            found = [each for each in self._by_alias.get(alias, ()) if each.id != reference.id]
+            is_log = alias == f"/{reference.path}" and any(each.entry for each in found)
+            if found and not is_log:
+                near = nearest([each.path for each in found], reference.origin)
+                return [each for each in found if each.path in near]
+        return []
+
+    def _aliases_of(self, reference: Reference) -> Iterator[str]:
+        """Yield the keys of `_by_alias` that a reference may mean, the most exact first."""
+        if reference.path:
+            yield f"/{reference.path}"
+            yield f"~{record_name(reference.path).lower()}"
+        if reference.title:
+            yield f"={reference.title.lower()}"
+            yield f"~{reference.title.lower()}"
+        if reference.label:
+            own = self._by_id.get(reference.id)
+            # A bare number is of the same series as the record that gives it.
+            series = own.label.rpartition("-")[0] if own and reference.label[0] == "-" else ""
+            yield key_of_label(series + reference.label)
+
+    def _with_id(self, target_id: int, home: str) -> list[RecordFacts]:
+        """Return the record that has an id here or, given `home`, had it in its own repository."""
+        if not home:
+            return [self._by_id[target_id]] if target_id in self._by_id else []
+        return [
+            record
+            for record in self._by_id.values()
+            if record.path.startswith(f"{home}/")
+            and record_id(record.path[len(home) + 1 :], record.entry) == target_id
+        ]
+
+
+def ambiguous_dates(records: Iterable[RecordFacts]) -> dict[int, int]:
+    """Return, by id, the date of each record that has one such as 03/04/2020, or else 0.
+
+    Dates like 25/03/2020 in the same folder show which comes first, if they all agree.
+    """
+    orders: dict[str, set[bool]] = {}
+    ambiguous = []
+    for record in records:
+        if not (record.date_if_day_first and record.date_if_month_first):
+            if record.date_if_day_first or record.date_if_month_first:
+                folder = posixpath.dirname(record.path)
+                orders.setdefault(folder, set()).add(bool(record.date_if_day_first))
+        elif record.date_if_day_first != record.date_if_month_first:
+            ambiguous.append(record)
+    dates = dict.fromkeys((record.id for record in ambiguous), 0)
+    for record in ambiguous:
+        day_comes_first = orders.get(posixpath.dirname(record.path))
+        if day_comes_first == {True}:
+            dates[record.id] = record.date_if_day_first
+        elif day_comes_first == {False}:
+            dates[record.id] = record.date_if_month_first
+    return dates
+
+
+def _words(title: str) -> str:
+    """Return only the letters and digits of a title, in lower case."""
+    return "".join(filter(str.isalnum, title.lower()))
+
+
+def _describe_candidates(named: str, records: list[RecordFacts]) -> str:
+    """Return the start of a message that says which records a name could mean."""
+    shown = (f"{each.path} ({format_id(each.id)})" for each in records[:_MOST_CANDIDATES_NAMED])
+    return f"{named} could mean {' or '.join(shown)}, so its link has no effect"
