@@ -24,8 +24,9 @@ from engram.cache.schema import FINGERPRINT_KEY
 from engram.cache.store import Store
 from engram.cache.sync import Sync, SyncResult, stale_names
 from engram.cache.watcher_client import ask_watcher
-from engram.cache.worktree import files_of
+from engram.cache.worktree import Checkout
 from engram.memory.findings import ERRORS, UNREAD, Finding
+from engram.records.sources import LIST_NAME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,15 +61,16 @@ class Cache:
         for_check: bool = False,
         track: Track = untracked,
         known_fingerprint: AskFingerprint | None = None,
+        after_write: Callable[[], None] | None = None,
     ) -> None:
         """Set up a cache of `source`'s memories in the file at `path`, or in memory if it is None.
 
         Only an `indexed` cache can be searched. With `for_check`, it holds every warning and none
         of the memories' bodies. `track` reports a sync's progress. `known_fingerprint` returns the
         fingerprint (one number for the state of all the files) that a scan would give, or None if
-        it can't be sure.
+        it can't be sure. `after_write` is called after each write to the file.
         """
-        self._known_fingerprint = known_fingerprint
+        self._known_fingerprint, self._after_write = known_fingerprint, after_write
         self._source, self._usual_path = source, path
         self._indexed, self._for_check, self._track = indexed, for_check, track
         self._readers = Readers(indexed=indexed)
@@ -97,7 +99,8 @@ class Cache:
             return fingerprint or ask_watcher(repo)
 
         ask = ask_caller_then_watcher if HAS_INOTIFY else None
-        return cls(files_of(repo), path, track=track, known_fingerprint=ask)
+        files = Checkout(repo)
+        return cls(files, path, track=track, known_fingerprint=ask, after_write=files.tell_hooks)
 
     @classmethod
     def named(
@@ -127,7 +130,6 @@ class Cache:
 
         def answer(store: Store) -> T:
             self.findings = store.findings((*ERRORS, *UNREAD))
-            store.origins = self._source.origins()
             return query(store)
 
         path = self.path
@@ -158,15 +160,16 @@ class Cache:
         """
         path = self._usual_path if rebuild else self.path
         assert path, "a cache without a file has nothing to keep in step"
+        if names is not None and LIST_NAME.encode() in names:  # Any record may have changed.
+            names = None
         listing = self._source.signatures() if names is None else None
 
         def apply(store: Store) -> SyncResult:
             # A new cache file lacks the other memories too, and a small store is quick to scan.
-            if names is None or store.size() <= _SMALL_STORE:
+            # An error may have been fixed in any file, and must then no longer be reported.
+            if store.size() <= _SMALL_STORE or store.tables.findings.rows(code=ERRORS):
                 return self._sync_of(store).apply(listing)
-            # Files with errors are looked at again, so that a fixed error is no longer reported.
-            with_errors = (finding.name for finding in store.tables.findings.rows(code=ERRORS))
-            return self._sync_of(store).apply(among={*names, *with_errors})
+            return self._sync_of(store).apply(listing, among=names)
 
         return self._write(path, apply, reset=rebuild, patience=patience)
 
@@ -250,7 +253,10 @@ class Cache:
                 note_takeover(path)
             return Store(path, indexed=self._indexed, patience=patience)
 
-        return write_and_seal(path, open_store, write, reset=reset)
+        result = write_and_seal(path, open_store, write, reset=reset)
+        if self._after_write:
+            self._after_write()
+        return result
 
 
 _TRY_THE_NEXT_WAY = (_OutOfDateError, CacheDamagedError, CacheUnavailableError)

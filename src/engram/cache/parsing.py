@@ -1,16 +1,23 @@
 """Parsing one memory file and collecting its errors. Checks across files happen in Sync.
 
-`lint` and `salvage` are imported late, because a hook's sync of valid files needs neither.
+`lint`, `salvage` and the parser of records are imported late, because a hook's sync of valid memory
+files needs none of them.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from engram.base.errors import ParseError, UnreadError
 from engram.base.record import Row
-from engram.cache.source import FOLDER_ITSELF, Signature, SourceFile
+from engram.cache.listed import THE_LIST, ListedRecords
+from engram.cache.source import FOLDER_ITSELF, UNTRUSTED, Signature, SourceFile
+from engram.memory.copies import is_edited, is_old_copy
 from engram.memory.file import NAME_RULE, MemoryFile
-from engram.memory.names import id_in_name, path_of
+from engram.memory.names import id_in_name, is_record_id, path_of, record_id
 from engram.memory.secrets import describe_secret, mask_file
+from engram.memory.status import can_supersede
+from engram.records.linking import COPY_OF, EDITED_COPY_OF, SUPERSEDES, RecordFacts, Reference
 
 FileFinding = tuple[str, int, str]
 """A finding's code, line and message. The line is 0 if the finding is about the whole file."""
@@ -30,11 +37,75 @@ class ParsedFile(Row):
 
     A broken file's links still count, so that what it replaced stays replaced while it is fixed.
     """
+    references: list[Reference]
+    """The memory's mentions of records."""
 
     @property
     def is_gone(self) -> bool:
         """Tell whether the memory file is gone from the folder, git index or commit being read."""
         return not (self.memory or self.findings)
+
+
+class ParsedRecords(Row):
+    """The result of parsing one listed file, which may hold no record, one, or many."""
+
+    name: bytes
+    signature: Signature
+    exists: bool
+    memories: list[MemoryFile]
+    facts: list[RecordFacts]
+    """What is needed to link each of the memories, in the same order."""
+    findings: list[FileFinding]
+    references: list[Reference]
+
+
+def parse_listed(
+    records: ListedRecords | None, names: list[bytes], *, for_check: bool
+) -> Iterator[ParsedRecords]:
+    """Read and parse the files of records called `names`, in no particular order.
+
+    `records` is the scan of the list, or None if there is no list. With `for_check` the memories'
+    bodies are dropped.
+    """
+    listing = records.listing if records else {}
+    for name in names:
+        if name not in listing:
+            yield ParsedRecords(name, UNTRUSTED, False, [], [], [], [])
+        elif records and name == THE_LIST:
+            faults = [("bad-source", line, message) for line, message in records.faults.items()]
+            yield ParsedRecords(name, listing[name], True, [], [], faults, [])
+    present = [name for name in names if name in listing and name != THE_LIST]
+    if not records or not present:
+        return
+    from engram.cache.record_parsing import parse_record_file
+
+    # Indexing takes twice as long unless the rows come in the order of their ids.
+    present.sort(key=lambda name: record_id(path_of(name)))
+    for parsed in map(parse_record_file, records.read(present)):
+        if for_check:
+            for memory in parsed.memories:
+                memory.body = ""
+        yield parsed
+
+
+def references_of(memory: MemoryFile, name: bytes) -> list[Reference]:
+    """Return a parsed memory's mentions of records: those it supersedes or is a copy of."""
+    references: list[Reference] = []
+
+    def add(kind: str, target_id: int | None, path: str, title: str, label: str) -> None:
+        origin = memory.file_path
+        references.append(Reference(name, memory.id, kind, origin, target_id, path, title, label))
+
+    if memory.source and is_old_copy(memory):
+        kind = EDITED_COPY_OF if is_edited(memory) else COPY_OF
+        entry_title = memory.title if memory.source_part else ""
+        add(kind, None, memory.source, entry_title, memory.label or "")
+    if can_supersede(memory.status):
+        for older in filter(is_record_id, memory.supersedes):
+            add(SUPERSEDES, older, "", "", "")
+        for label in memory.superseded_labels:
+            add(SUPERSEDES, None, "", "", label)
+    return references
 
 
 def parse_for_check(file: SourceFile) -> ParsedFile:
@@ -60,7 +131,7 @@ def parse_file(file: SourceFile) -> ParsedFile:
     """
     name, signature, content = file
     if content is None:
-        return ParsedFile(name, signature, None, [], [])
+        return ParsedFile(name, signature, None, [], [], [])
     findings: list[FileFinding] = []
     masked = content
     if isinstance(content, bytes):
@@ -77,8 +148,9 @@ def parse_file(file: SourceFile) -> ParsedFile:
             findings.append((code, error.line or 0, error.reason))
         else:
             links = [(older, memory.id) for older in memory.replaces]
-            return ParsedFile(name, signature, memory, findings, links)
-    return ParsedFile(name, signature, None, findings, _salvaged_links(file))
+            references = references_of(memory, name)
+            return ParsedFile(name, signature, memory, findings, links, references)
+    return ParsedFile(name, signature, None, findings, _salvaged_links(file), [])
 
 
 def _parse_memory(name: bytes, content: bytes | ParseError) -> MemoryFile:

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from engram.cache.listed import THE_LIST
 from engram.cache.schema import ids_in, lines_in
 from engram.cache.sync_tables import LineageRow, Link, StatedLink, StoredFinding, SyncTables
-from engram.memory.lineage import CODES, Graph, Lineage, Succession
-from engram.memory.names import id_in_name
+from engram.memory.findings import ABOUT_LINKED_RECORDS
+from engram.memory.lineage import COPY, EDITED_COPY, PLAIN, Graph, Lineage, Succession
+from engram.memory.names import id_in_name, is_listed
 from engram.memory.status import RETIRED
+from engram.records.linking import COPY_OF, EDITED_COPY_OF, Linker, ambiguous_dates
 
+_OLD_COPIES = (
+    "copies of records are no longer followed, so they may be out of date; run `engram import` to"
+    " read the records where they are"
+)
 _STEPS_BEFORE_TAKING_ALL = 20
 """How many links deep a search goes, a step at a time, before it loads every stated link."""
 
@@ -30,6 +37,24 @@ def stated_links_around(tables: SyncTables, ids: set[int]) -> set[StatedLink]:
     return tables.stated_links.rows()
 
 
+def link_records(tables: SyncTables) -> tuple[set[StatedLink], set[StatedLink]]:
+    """Resolve every mention of a record again, and store the findings and dates that result.
+
+    Return the links that the mentions made before, and those that they make now.
+    """
+    records, references = tables.records.rows(), tables.references.rows()
+    linker = Linker(records, is_complete=not tables.findings.rows(code=["bad-record"]))
+    linker.link(references)
+    findings = {StoredFinding(name, code, 0, why, None) for name, code, why in linker.findings}
+    copies = [each.name for each in references if each.kind in (COPY_OF, EDITED_COPY_OF)]
+    if copies and not tables.skipped.rows(name=[THE_LIST]):
+        findings.add(StoredFinding(min(copies), "old-copies", 0, _OLD_COPIES, None))
+    tables.findings.replace(tables.findings.rows(code=ABOUT_LINKED_RECORDS), findings)
+    tables.set_record_dates(ambiguous_dates(records))
+    links = {StatedLink(THE_LIST, *ends, kind) for ends, kind in linker.links.items()}
+    return tables.stated_links.rows(name=[THE_LIST]), links
+
+
 def relink(
     tables: SyncTables, changed: set[int], removed: set[StatedLink]
 ) -> tuple[list[int], list[int]]:
@@ -44,68 +69,78 @@ def relink(
     stated_links = stated_links_around(tables, changed | unlinked_ids)
     ids = unlinked_ids.union(*((stated.older, stated.newer) for stated in stated_links))
     lineage_rows = tables.lineage_rows(ids)
-    graph, file_names = _supersedes_graph(stated_links, lineage_rows)
+    hidden_copies = {stated.older for stated in stated_links if stated.kind == COPY}
+    graph: Graph = {}
+    joint = {memory_id: ids_in(row.split_into) for memory_id, row in lineage_rows.items()}
+    for _, older, newer, kind in _links_that_count(stated_links, lineage_rows, hidden_copies):
+        if older not in graph.setdefault(newer, []):
+            graph[newer].append(older)
+        if kind != PLAIN:
+            joint.setdefault(older, []).append(newer)
     retired = {memory_id for memory_id, row in lineage_rows.items() if row.status == RETIRED}
-    joint = {
-        memory_id: ids_in(row.split_into)
-        for memory_id, row in lineage_rows.items()
-        if row.split_into
-    }
     lineage = Lineage(graph, set(lineage_rows), retired, joint)
 
     links = {Link(older, newer) for older, newers in lineage.successors.items() for newer in newers}
     tables.links.replace(tables.links.rows(older=ids), links)
-    before = tables.findings.rows(name={stated.name for stated in stated_links | removed})
-    old_findings = {finding for finding in before if finding.code in CODES}
-    new_findings = {
-        StoredFinding(file_names[finding.id], finding.code, 0, finding.message)
-        for finding in lineage.findings
-        if finding.id in file_names
-    }
-    tables.findings.replace(old_findings, new_findings)
-    return _store_lineage_rows(tables, lineage, lineage_rows)
+    findings = set()
+    for memory_id, code, message in lineage.findings:
+        if row := lineage_rows.get(memory_id):
+            # A cycle is an error, but no fault in a record may refuse a commit.
+            own_code = "record-cycle" if code == "cycle" and is_listed(row.name) else code
+            findings.add(StoredFinding(row.name, own_code, 0, message, memory_id))
+    tables.findings.replace(tables.findings.rows(linked_id=ids), findings)
+    return _store_lineage_rows(tables, lineage, lineage_rows, hidden_copies)
 
 
-def _supersedes_graph(
-    stated_links: set[StatedLink], lineage_rows: dict[int, LineageRow]
-) -> tuple[Graph, dict[int, bytes]]:
-    """Return two maps by memory id: the ids that each memory supersedes, and its file's name.
+def _links_that_count(
+    stated_links: set[StatedLink], lineage_rows: dict[int, LineageRow], hidden_copies: set[int]
+) -> list[StatedLink]:
+    """Return the links from which the lineage is worked out, in a fixed order.
 
-    The first includes the links of files that were left out of the store, such as invalid ones. The
-    second holds only stored memories, which are those in `lineage_rows`.
+    The links of files that were left out of the store, such as invalid ones, count. Those of a copy
+    that its record hides do not. Of a record and its copy only one is in force, and whatever
+    supersedes the other supersedes that one too.
     """
-    graph: Graph = {}
-    file_names = {}
-    for name, older, newer in sorted(stated_links):
-        if newer in lineage_rows:
-            if id_in_name(name) != newer:
-                continue  # A misnamed copy's links don't count while the memory itself is applied.
-            file_names[newer] = name
-        if older not in graph.setdefault(newer, []):
-            graph[newer].append(older)
-    return graph, file_names
+    stands_for: Graph = {}
+    for _, older, newer, kind in stated_links:
+        if kind in (COPY, EDITED_COPY):
+            stands_for.setdefault(older, []).append(newer)
+    links = []
+    for stated in stated_links:
+        name, older, newer, kind = stated
+        # A misnamed file's links don't count while the memory with its id is in the store.
+        is_misnamed = name != THE_LIST and newer in lineage_rows and id_in_name(name) != newer
+        if is_misnamed or newer in hidden_copies:
+            continue
+        links.append(stated)
+        if kind not in (COPY, EDITED_COPY):
+            others = (each for each in stands_for.get(older, ()) if each != newer)
+            links += (StatedLink(name, other, newer, kind) for other in others)
+    return sorted(links)
 
 
 def _store_lineage_rows(
-    tables: SyncTables, lineage: Lineage, lineage_rows: dict[int, LineageRow]
+    tables: SyncTables,
+    lineage: Lineage,
+    lineage_rows: dict[int, LineageRow],
+    hidden_copies: set[int],
 ) -> tuple[list[int], list[int]]:
     """Store each memory's successor, rivals and inherited paths and topics, where they changed.
 
     Rivals are memories in force that supersede the same one. Return the ids of the memories that
     have become superseded, and of those that no longer are.
     """
-    paths = lineage.inherit(
-        {memory_id: lines_in(row.paths) for memory_id, row in lineage_rows.items()}
-    )
-    topics = lineage.inherit(
-        {memory_id: lines_in(row.topics) for memory_id, row in lineage_rows.items()}
-    )
+    # A record that has lost its paths must not get them back from its old copy.
+    givers = {key: row for key, row in lineage_rows.items() if key not in hidden_copies}
+    paths = lineage.inherit({memory_id: lines_in(row.paths) for memory_id, row in givers.items()})
+    topics = lineage.inherit({memory_id: lines_in(row.topics) for memory_id, row in givers.items()})
     successions, superseded, revived = lineage.successions(), [], []
     for memory_id, old in sorted(lineage_rows.items()):
         successor, rivals = successions.get(memory_id, Succession(None, []))
         inherited_paths = "\n".join(paths.get(memory_id, ())) or None
         inherited_topics = "\n".join(topics.get(memory_id, ())) or None
         new = LineageRow(
+            old.name,
             old.status,
             old.split_into,
             old.paths,

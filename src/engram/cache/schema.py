@@ -17,35 +17,48 @@ FINGERPRINT_KEY = "listing"
 Triggers delete the fingerprint on any write to `memories`, and only a sync stores it again.
 """
 
+MADE_AT = "ifnull(record_date * 1000000, id)"
+"""When a decision was made, in the form of an id. It is 0 for a record that has no date."""
+
 TABLES = [
     # Lists are stored one item a line. Long columns come last, so that others are read cheaply.
     """CREATE TABLE memories (
         id INTEGER PRIMARY KEY, superseded_by INTEGER, contested_with TEXT NOT NULL DEFAULT '',
         inherited_paths TEXT, inherited_topics TEXT, status TEXT, split_into TEXT,
-        source TEXT, source_part TEXT, imported TEXT,
+        source TEXT, source_part TEXT, imported TEXT, superseded_labels TEXT,
+        label TEXT, number INTEGER, record_date INTEGER,
         name BLOB, signature, slug TEXT, file_path TEXT, applied_at TEXT, title TEXT, topics TEXT,
         supersedes TEXT, paths TEXT, author TEXT, title_terms TEXT, body TEXT, terms TEXT)""",
     "CREATE INDEX memories_by_name ON memories (name, signature)",
     "CREATE INDEX memories_by_topics ON memories (topics, inherited_topics)",
     "CREATE INDEX retired ON memories (superseded_by) WHERE status = 'retired'",
+    f"CREATE INDEX memories_by_age ON memories ({MADE_AT}, number)",
     "CREATE INDEX memories_by_source ON memories (source) WHERE source IS NOT NULL",
     """CREATE INDEX judged ON memories (superseded_by, contested_with)
         WHERE superseded_by IS NOT NULL OR contested_with != ''""",
     # These are the files that a sync looked at but left out of `memories`.
     "CREATE TABLE skipped (name BLOB PRIMARY KEY, id INTEGER, signature) WITHOUT ROWID",
     # These are the links that files state in `supersedes`. The links of a file that was left out
-    # are included, so that they still hold while the file is being fixed.
-    """CREATE TABLE stated_links (name BLOB, older INTEGER, newer INTEGER,
-        PRIMARY KEY (name, older)) WITHOUT ROWID""",
+    # are included, so that they still hold while the file is being fixed. The links that
+    # come from `record_references` are all under the name of `sources.txt`.
+    """CREATE TABLE stated_links (name BLOB, older INTEGER, newer INTEGER, kind INTEGER,
+        PRIMARY KEY (name, older, newer)) WITHOUT ROWID""",
     "CREATE INDEX stated_links_by_older ON stated_links (older)",
     "CREATE INDEX stated_links_by_newer ON stated_links (newer)",
+    """CREATE TABLE records (id INTEGER PRIMARY KEY, name BLOB, path TEXT, original_path TEXT,
+        entry TEXT, label TEXT, title TEXT, says_accepted INTEGER,
+        date_if_day_first INTEGER, date_if_month_first INTEGER)""",
+    "CREATE INDEX records_by_name ON records (name)",
+    """CREATE TABLE record_references (name BLOB, id INTEGER, kind TEXT, origin TEXT,
+        target_id INTEGER, path TEXT, title TEXT, label TEXT)""",
+    "CREATE INDEX record_references_by_name ON record_references (name)",
     # A key finds a memory quickly. It is either a piece that a path must contain to match the
-    # memory's own globs, or a piece of a citation of the record that it was imported from.
+    # memory's own globs, or a piece of a citation of a record.
     "CREATE TABLE keys (id INTEGER, key TEXT, PRIMARY KEY (id, key)) WITHOUT ROWID",
     "CREATE INDEX keys_by_key ON keys (key)",
     # These are the stated links outside any cycle, whether or not the older memory exists.
     "CREATE TABLE links (older INTEGER, newer INTEGER, PRIMARY KEY (older, newer)) WITHOUT ROWID",
-    """CREATE TABLE findings (name BLOB, code TEXT, line INTEGER, message TEXT,
+    """CREATE TABLE findings (name BLOB, code TEXT, line INTEGER, message TEXT, linked_id INTEGER,
         PRIMARY KEY (name, code, line, message)) WITHOUT ROWID""",
     "CREATE TABLE engram_meta (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID",
     *(

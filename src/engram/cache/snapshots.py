@@ -1,4 +1,4 @@
-"""Reading the memory files in git's index or in a commit."""
+"""Reading the memory files and records in git's index or in a commit."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from engram.base.errors import ParseError, UnreadError
+from engram.base.system import to_text
+from engram.cache.listed import ListedRecords
 from engram.cache.source import (
     FOLDER_ITSELF,
     LINKED_FOLDER,
@@ -13,14 +15,16 @@ from engram.cache.source import (
     Listing,
     Source,
     SourceFile,
+    Tree,
 )
 from engram.git.layout import MEMORIES
-from engram.git.objects import SYMLINK, UNMERGED, TreeEntry
-from engram.git.plumbing import Git
+from engram.git.objects import SUBMODULE, SYMLINK, UNMERGED, TreeEntry
+from engram.git.plumbing import Git, literally
 from engram.memory.content import MAX_BYTES, NOT_REGULAR, TOO_LARGE
 from engram.memory.names import id_in_name
+from engram.records.sources import LIST_NAME
 
-_NOT_FETCHED = "this partial clone has not fetched it; run `git sparse-checkout add .agents`"
+_NOT_FETCHED = "this partial clone has not fetched it; run `git sparse-checkout add {}`"
 _OTHER_FILTERS = "its branch sets filters that this one does not; check that branch out"
 _CONFLICT = "it has an unresolved merge conflict; resolve it and `git add` it"
 _PARENT, _FOLDER, _FOLDER_PREFIX = (
@@ -58,10 +62,7 @@ class Snapshot(Source):
                 self.entries[folder[len(_FOLDER_PREFIX) :].partition(b"/")[0] + b"/"] = _SUBFOLDER
             elif entry.mode == SYMLINK and _FOLDER_PREFIX.startswith(entry.path + b"/"):
                 self.entries[FOLDER_ITSELF] = entry
-        self._listing: Listing = {
-            name: int(blob[:_BLOB_ID_DIGITS], 16) + int(mode)
-            for name, (_, mode, blob) in self.entries.items()
-        }
+        self._listing = _signatures_of(self.entries)
 
     @classmethod
     def of_commit(cls, git: Git, revision: str) -> Snapshot:
@@ -74,7 +75,21 @@ class Snapshot(Source):
         """Return the memory files that are staged in git's index."""
         return cls(git, git.staged(_PARENT))
 
-    def signatures(self, names: Collection[bytes] | None = None) -> Listing:
+    def scan_records(self) -> ListedRecords | None:
+        if self.records or LIST_NAME.encode() not in self.entries:
+            return self.records
+        content = next(self.read([LIST_NAME.encode()])).content
+        return ListedRecords(content or b"", self._open_tree)
+
+    def _open_tree(self, paths: list[str]) -> Tree:
+        git, pathspecs = self._git, literally(paths)
+        if not paths:
+            return GitTree(git, [])
+        return GitTree(
+            git, git.tree(self._commit, *pathspecs) if self._commit else git.staged(*pathspecs)
+        )
+
+    def memory_signatures(self, names: Collection[bytes] | None = None) -> Listing:
         if names is None:
             return self._listing
         return {name: self._listing[name] for name in names if name in self._listing}
@@ -89,13 +104,10 @@ class Snapshot(Source):
             elif entry.is_regular:
                 yield self._source_file(name, next(texts))
             else:
-                if name == FOLDER_ITSELF:
-                    reason = LINKED_FOLDER
-                elif entry.mode == UNMERGED:
-                    reason = _CONFLICT
-                else:
-                    reason = NOT_REGULAR
-                yield SourceFile(name, self._listing[name], ParseError(reason))
+                error = (
+                    ParseError(LINKED_FOLDER) if name == FOLDER_ITSELF else _why_irregular(entry)
+                )
+                yield SourceFile(name, self._listing[name], error)
 
     def _source_file(self, name: bytes, text: bytes | ParseError) -> SourceFile:
         """Return a memory file's text from git as a SourceFile, marked if it must not be cached.
@@ -116,6 +128,65 @@ class Snapshot(Source):
         return bool(self._commit and self._git.changes_conversions(self._commit, MEMORIES))
 
 
+class GitTree(Tree):
+    """Some of the files in git's index or in a commit."""
+
+    def __init__(self, git: Git, entries: Iterable[TreeEntry]) -> None:
+        self._git = git
+        self._folders: dict[bytes, dict[bytes, TreeEntry]] = {b"": {}}
+        """The entries in each folder, by name. A folder's path and its name end in a slash."""
+        for entry in entries:
+            # On disk, a submodule is a folder that holds `.git`.
+            path = entry.path + b"/.git" if entry.mode == SUBMODULE else entry.path
+            start_of_name = path.rfind(b"/") + 1
+            self._entries_in(path[:start_of_name])[path[start_of_name:]] = entry
+
+    def _entries_in(self, folder: bytes) -> dict[bytes, TreeEntry]:
+        """Return a folder's entries, first adding it and the folders above it if they are new."""
+        if folder not in self._folders:
+            parent = b""
+            for name in folder.split(b"/")[:-1]:
+                self._folders[parent][name + b"/"] = _SUBFOLDER
+                parent += name + b"/"
+                self._folders.setdefault(parent, {})
+        return self._folders[folder]
+
+    def scan(self, folder: bytes, names: Collection[bytes] | None) -> Listing:
+        entries = self._folders.get(folder, {})
+        if names is not None:
+            wanted = (name + end for name in names for end in (b"", b"/"))
+            entries = {name: entries[name] for name in wanted if name in entries}
+        return _signatures_of(entries)
+
+    def read(self, paths: list[bytes]) -> Iterator[SourceFile]:
+        starts = (path.rfind(b"/") + 1 for path in paths)
+        entries = {
+            path: self._folders[path[:start]][path[start:]]
+            for path, start in zip(paths, starts, strict=True)
+        }
+        signatures = _signatures_of(entries)
+        regular_files = [entries[path] for path in paths if entries[path].is_regular]
+        texts = texts_of(self._git, regular_files, MAX_BYTES)
+        for path in paths:
+            text = next(texts) if entries[path].is_regular else _why_irregular(entries[path])
+            yield SourceFile(
+                path, UNTRUSTED if isinstance(text, UnreadError) else signatures[path], text
+            )
+
+
+def _signatures_of(entries: dict[bytes, TreeEntry]) -> Listing:
+    """Return the signature of each tree entry, under the same name."""
+    return {
+        name: int(blob[:_BLOB_ID_DIGITS], 16) + int(mode)
+        for name, (_, mode, blob) in entries.items()
+    }
+
+
+def _why_irregular(entry: TreeEntry) -> ParseError:
+    """Return the error for an entry that is a conflict, a symlink or a submodule."""
+    return ParseError(_CONFLICT if entry.mode == UNMERGED else NOT_REGULAR)
+
+
 def texts_of(git: Git, files: list[TreeEntry], largest: int) -> Iterator[bytes | ParseError]:
     """Yield the bytes each file in git would hold once checked out, or an error saying why not.
 
@@ -123,10 +194,11 @@ def texts_of(git: Git, files: list[TreeEntry], largest: int) -> Iterator[bytes |
     """
     absent = git.unfetchable_blobs([file.blob for file in files])
     blobs = git.blobs([file.blob for file in files if file.blob not in absent], largest)
-    filters = git.conversions(files) if files and git.repo.may_convert(MEMORIES) else {}
+    folders = {to_text(file.path.rpartition(b"/")[0]) or "." for file in files}
+    filters = git.conversions(files) if any(map(git.repo.may_convert, folders)) else {}
     for file in files:
         if file.blob in absent:
-            yield UnreadError(_NOT_FETCHED)
+            yield UnreadError(_NOT_FETCHED.format(to_text(file.path.partition(b"/")[0])))
         elif (blob := next(blobs)) is None:
             yield ParseError(TOO_LARGE)
         elif file.path in filters:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import AbstractContextManager
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from engram.base.errors import DuplicateIdError, MemoryNotFoundError, only_engram_errors
+from engram.base.record import Row
+from engram.base.system import to_bytes
 from engram.cache import schema
 from engram.cache.database import PATIENCE_SECONDS, Database
 from engram.cache.index import Index
@@ -18,15 +20,13 @@ from engram.cache.sync_tables import SyncTables
 from engram.cache.terms import added_terms
 from engram.memory.file import MemoryFile
 from engram.memory.findings import Finding
-from engram.memory.names import format_id, path_of
+from engram.memory.names import format_id, is_record_id, path_of
 from engram.memory.status import RETIRED
 from engram.memory.stored import Memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Self
-
-    from engram.memory.origin import Origins
 
 Values = dict[str, object]
 """A row of the `memories` table, as a map from column name to value."""
@@ -39,6 +39,8 @@ _PLAIN_COLUMNS = (
     "source",
     "source_part",
     "imported",
+    "label",
+    "record_date",
     "slug",
     "file_path",
     "applied_at",
@@ -46,10 +48,19 @@ _PLAIN_COLUMNS = (
 )
 """The columns whose values become attributes of a Memory without conversion."""
 _READ_COLUMNS = f"""{", ".join(_PLAIN_COLUMNS)}, topics, inherited_topics, paths,
-    inherited_paths, supersedes, split_into, contested_with,
-    (SELECT group_concat(newer, char(10)) FROM links WHERE older = id)"""
+    inherited_paths, supersedes, superseded_labels, split_into, contested_with,
+    (SELECT group_concat(newer, char(10)) FROM links WHERE older = id),
+    CASE WHEN record_date IS NOT NULL OR superseded_labels != ''
+        THEN (SELECT group_concat(older, char(10)) FROM stated_links WHERE newer = id) END"""
 """The columns that `_memory_from` expects in a row, except for the body, which comes last."""
 _TOPICS = "ifnull(inherited_topics, topics)"
+
+
+class Cited(Row):
+    """A record that a citation may mean, or a copy of it, with the record's path."""
+
+    id: int
+    path: str
 
 
 @only_engram_errors
@@ -75,11 +86,6 @@ class Store:
         searched, but fills several times faster.
         """
         self._indexed = indexed
-        self.origins: Callable[[], Origins] | None = None
-        """A function that gives access to the records that memories were imported from.
-
-        While this is None, imported memories are not checked for being outdated.
-        """
         statements = schema.TABLES + schema.INDEX if indexed else schema.TABLES
         version = schema.VERSION if indexed else -schema.VERSION
         self.database = Database(
@@ -116,9 +122,18 @@ class Store:
         """Return the memory with the given id, or None if there is none."""
         return next(self._select("WHERE id = ?", memory_id), None)
 
-    def newest(self) -> Iterator[Memory]:
-        """Iterate over all memories, newest first."""
-        return self._select("ORDER BY id DESC")
+    def newest(self, among: Container[int] | None = None) -> Iterator[Memory]:
+        """Iterate over all memories, or those whose ids are `among` these, newest first.
+
+        Records that have no date come last.
+        """
+        order = f"ORDER BY {schema.MADE_AT} DESC, number DESC, id DESC"
+        if among is None:
+            return self._select(order)
+        ids = (
+            memory_id for (memory_id,) in self.database.stream(f"SELECT id FROM memories {order}")
+        )
+        return filter(None, (self.get(memory_id) for memory_id in ids if memory_id in among))
 
     def successors(self, memory_id: int) -> list[int]:
         """Return the sorted ids of the memories that directly supersede the given one."""
@@ -152,12 +167,8 @@ class Store:
             SELECT {_READ_COLUMNS}, NULL FROM memories WHERE id IN scoped
             AND superseded_by IS NULL AND status != '{RETIRED}'"""
         rows = self.database.rows(query) if keys is None else self.database.rows_among(query, keys)
-        found = {
-            memory.id: memory
-            for memory in map(partial(_memory_from, self.origins), rows)
-            if memory.paths
-        }
-        return [found[memory_id] for memory_id in sorted(found, reverse=True)]
+        found = {memory.id: memory for memory in map(self._memory_from, rows) if memory.paths}
+        return sorted(found.values(), key=lambda memory: (memory.made_at, memory.id), reverse=True)
 
     def has_paths(self) -> bool:
         """Tell whether any memory has `paths`, the globs for the files that it applies to."""
@@ -165,22 +176,29 @@ class Store:
         query = "SELECT 1 FROM keys WHERE key < '/' OR key >= '0' LIMIT 1"
         return bool(self.database.value(query))
 
-    def imported(self) -> Iterator[Memory]:
-        """Iterate over the memories that were imported from another document."""
-        return self._select("WHERE source IS NOT NULL")
+    def records_in(self, path: str) -> list[Memory]:
+        """Return the records in the file at `path` or, if it is not listed, the copies of them."""
+        found = list(self._select("WHERE source = ? ORDER BY id", path))
+        return [memory for memory in found if memory.is_record] or found
 
-    def imported_from(self, source: str) -> list[Memory]:
-        """Return the memories that were imported from the document at `source`, oldest first."""
-        return list(self._select("WHERE source = ? ORDER BY id", source))
+    def cited_as(self, keys: Iterable[str]) -> dict[str, list[Cited]]:
+        """Return, by key, the records that a citation with that lookup key may mean.
 
-    def imported_with_keys(self, keys: Iterable[str]) -> list[tuple[str, int, str]]:
-        """Look up the imported memories that a citation of a document, such as an ADR, may mean.
-
-        `keys` are the index keys computed from the citation. Return (key, memory id, the document
-        it was imported from) for each memory stored under one of them.
+        A copy of a record counts only if no record has the key.
         """
-        query = "SELECT key, id, source FROM keys JOIN memories USING (id) WHERE key IN (...)"
-        return self.database.rows_among(query, keys)
+        query = """SELECT key, record_date IS NOT NULL, id, source
+            FROM keys JOIN memories USING (id) WHERE key IN (...)"""
+        records: dict[str, list[Cited]] = {}
+        copies: dict[str, list[Cited]] = {}
+        for key, is_record, memory_id, path in self.database.rows_among(query, keys):
+            (records if is_record else copies).setdefault(key, []).append(Cited(memory_id, path))
+        return copies | records
+
+    def labels(self, ids: Iterable[int]) -> dict[int, str]:
+        """Return, by id, the label such as "ADR-12" of each record in `ids` that has one."""
+        query = "SELECT id, label FROM memories WHERE label IS NOT NULL AND id IN (...)"
+        record_ids = [memory_id for memory_id in ids if is_record_id(memory_id)]
+        return dict(self.database.rows_among(query, record_ids))
 
     def titles(self, ids: Iterable[int]) -> dict[int, str]:
         """Return the titles of the memories in `ids`, by id. Unknown ids are left out."""
@@ -230,7 +248,7 @@ class Store:
         rows = table.rows(code=codes) if codes else table.rows()
         return [
             Finding.about(path_of(name), code, line, message)
-            for name, code, line, message in sorted(rows)
+            for name, code, line, message, _ in sorted(rows)
         ]
 
     def meta(self, key: str) -> str | None:
@@ -298,9 +316,12 @@ class Store:
         `signature` is the number by which a later sync tells whether the memory's file has changed.
         """
         topics, paths = "\n".join(memory.topics), "\n".join(memory.paths)
+        label = memory.label if memory.is_record else None  # A copy is shown by its own id.
         return {
             "id": memory.id,
-            "name": memory.filename.encode(),
+            "name": to_bytes(f"/{memory.file_path}")
+            if memory.is_record
+            else memory.filename.encode(),
             "signature": signature,
             "slug": memory.slug,
             "file_path": memory.file_path,
@@ -310,6 +331,10 @@ class Store:
             "source": memory.source,
             "source_part": memory.source_part,
             "imported": memory.imported,
+            "superseded_labels": "\n".join(memory.superseded_labels),
+            "label": label,
+            "number": int(label.rpartition("-")[2]) if label else None,
+            "record_date": memory.record_date,
             "split_into": "\n".join(map(str, memory.split_into)),
             "topics": topics,
             "supersedes": "\n".join(map(str, memory.supersedes)),
@@ -323,45 +348,45 @@ class Store:
     def _select(self, clause: str, *parameters: object) -> Iterator[Memory]:
         """Iterate over the memories that an SQL WHERE or ORDER BY clause selects, with bodies."""
         query = f"SELECT {_READ_COLUMNS}, body FROM memories {clause}"
-        return map(partial(_memory_from, self.origins), self.database.stream(query, *parameters))
+        return map(self._memory_from, self.database.stream(query, *parameters))
+
+    def _memory_from(self, row: tuple[Any, ...]) -> Memory:
+        """Build a Memory from a database row: the columns in `_READ_COLUMNS`, and then the body."""
+        memory = Memory.__new__(Memory)  # Skip `__init__`: parsing already cleaned the values.
+        (
+            *plain_values,
+            topics,
+            inherited_topics,
+            paths,
+            inherited_paths,
+            supersedes,
+            superseded_labels,
+            split,
+            rivals,
+            successors,
+            linked,
+            body,
+        ) = row
+        vars(memory).update(zip(_PLAIN_COLUMNS, plain_values, strict=True))
+        memory.topics = lines_in(topics or inherited_topics)
+        memory.paths = lines_in(paths or inherited_paths)
+        memory.inherited = ["paths"] if inherited_paths else []
+        if inherited_topics:
+            memory.inherited.append("topics")
+        memory.stated_supersedes = ids_in(supersedes)
+        memory.supersedes = sorted(set(ids_in(linked))) if linked else ids_in(supersedes)
+        memory.superseded_labels, memory.split_into = lines_in(superseded_labels), ids_in(split)
+        memory.contested_with, memory.successors = ids_in(rivals), sorted(ids_in(successors))
+        memory.body, memory.fields = body or "", {}
+        memory.labels = self.labels(
+            [*memory.supersedes, *memory.successors, *memory.contested_with]
+        )
+        if memory.label:
+            memory.labels[memory.id] = memory.label
+        return memory
 
 
 @lru_cache(maxsize=1)
 def _format_time(seconds: int) -> str:
     """Format a Unix time as an ISO 8601 string in UTC."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
-
-
-def _memory_from(origins: Callable[[], Origins] | None, row: tuple[Any, ...]) -> Memory:
-    """Build a Memory from a database row: the columns in `_READ_COLUMNS`, and then the body.
-
-    If the row has a body and `origins` is given, an imported memory is also checked against the
-    document that it came from, to see whether it is outdated.
-    """
-    memory = Memory.__new__(Memory)  # Skip `__init__`: parsing already cleaned the values.
-    (
-        *plain_values,
-        topics,
-        inherited_topics,
-        paths,
-        inherited_paths,
-        supersedes,
-        split,
-        rivals,
-        successors,
-        body,
-    ) = row
-    vars(memory).update(zip(_PLAIN_COLUMNS, plain_values, strict=True))
-    memory.topics = lines_in(topics or inherited_topics)
-    memory.paths = lines_in(paths or inherited_paths)
-    memory.split_into = ids_in(split)
-    memory.inherited = ["paths"] if inherited_paths else []
-    if inherited_topics:
-        memory.inherited.append("topics")
-    memory.supersedes, memory.contested_with = ids_in(supersedes), ids_in(rivals)
-    memory.successors, memory.body, memory.fields = sorted(ids_in(successors)), body or "", {}
-    if origins and memory.source and body is not None:
-        memory.outdated = origins().why_outdated(memory)
-    else:
-        memory.outdated = None
-    return memory

@@ -125,7 +125,7 @@ class Sync:
     def _apply_stale(self, stale: list[bytes]) -> SyncTransaction:
         """Parse the `stale` files and store them in one transaction. Return what was changed."""
         # These imports are late because most reads find nothing to sync.
-        from engram.cache.parsing import parse_file, parse_for_check
+        from engram.cache.parsing import parse_file, parse_for_check, parse_listed
         from engram.cache.transaction import SyncTransaction
 
         store = self._store
@@ -134,8 +134,16 @@ class Sync:
             changes = SyncTransaction(store, stale)
             previous, before = store.meta(FINGERPRINT_KEY), store.tables.signatures(changes.names)
             parse = parse_for_check if self._for_check else parse_file
-            parsed_files = map(parse, self._source.read(changes.names))
-            changes.apply(self._track(parsed_files, len(changes.names), "Syncing"))
+            memory_files = map(parse, self._source.read(changes.memory_names))
+            if changes.listed_names and not self._source.records:
+                self._source.signatures()  # A memory has taken a record's id in a partial sync.
+            listed = parse_listed(
+                self._source.records, changes.listed_names, for_check=self._for_check
+            )
+            changes.apply(
+                self._track(memory_files, len(changes.memory_names), "Syncing"),
+                self._track(listed, len(changes.listed_names), "Reading records"),
+            )
             self._update_fingerprint(previous, before, changes.signatures)
         return changes
 

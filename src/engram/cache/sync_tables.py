@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable
 from engram.base.record import Row
 from engram.cache.database import Database
 from engram.cache.source import Listing, Signature
+from engram.memory.names import FIRST_RECORD_ID
+from engram.records.linking import RecordFacts, Reference
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,9 +36,10 @@ class Key(Row):
 class LineageRow(Row):
     """The columns of a stored memory that concern its lineage.
 
-    The first four come from the memory's file. The last four are computed from the links.
+    The first five come from the memory's file. The last four are computed from the links.
     """
 
+    name: bytes
     status: str
     split_into: str
     paths: str
@@ -61,6 +64,8 @@ class StatedLink(Row):
     name: bytes
     older: int
     newer: int
+    kind: int
+    """One of the kinds that `engram.memory.lineage` defines."""
 
 
 class Link(Row):
@@ -77,6 +82,8 @@ class StoredFinding(Row):
     code: str
     line: int
     message: str
+    linked_id: int | None
+    """The memory whose links the finding is about, or None if it is not about lineage."""
 
 
 class Table(Generic[R]):
@@ -116,6 +123,8 @@ class SyncTables:
         self.skipped = Table(database, "skipped", Skipped)
         self.stated_links = Table(database, "stated_links", StatedLink)
         self.keys = Table(database, "keys", Key)
+        self.records = Table(database, "records", RecordFacts)
+        self.references = Table(database, "record_references", Reference)
         self.links = Table(database, "links", Link)
         self.findings = Table(database, "findings", StoredFinding)
 
@@ -143,6 +152,16 @@ class SyncTables:
         rows = self._database.rows_among(query, ids)
         return {memory_id: AppliedFile(*file) for memory_id, *file in rows}
 
+    def ids_like_records(self) -> set[int]:
+        """Return the stored ids that have the form of a record's id."""
+        rows = self._database.rows("SELECT id FROM memories WHERE id >= ?", FIRST_RECORD_ID)
+        return {memory_id for (memory_id,) in rows}
+
+    def set_record_dates(self, dates: dict[int, int]) -> None:
+        """Store the date, as YYYYMMDD, of each record whose id is a key of `dates`."""
+        statement = "UPDATE memories SET record_date = ?2 WHERE id = ?1 AND record_date != ?2"
+        self._database.run_for_each(statement, dates.items())
+
     def set_signature(self, memory_id: int, signature: Signature) -> None:
         """Store a new signature for a memory's file, leaving the memory itself as it is.
 
@@ -168,7 +187,7 @@ class SyncTables:
         inherited paths and topics.
         """
         # Set only the computed columns, since naming an indexed one would index the row again.
-        _, _, _, _, *derived = row
+        derived = row[-4:]
         columns = "superseded_by, contested_with, inherited_paths, inherited_topics"
         statement = f"UPDATE memories SET ({columns}) = (?, ?, ?, ?) WHERE id = ?"
         self._database.run(statement, *derived, memory_id)

@@ -1,27 +1,33 @@
-"""Reading the memory files in a working tree. A file's signature comes from its stat.
+"""Reading the memory files and records in a working tree. A file's signature comes from its stat.
 
-The modules for imported memories and sparse checkouts are imported late, because a hook's sync
-usually needs none of them.
+The modules for sparse checkouts are imported late, because a hook's sync seldom needs them.
 """
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from operator import attrgetter
 from stat import S_ISDIR
 
 from engram.base.errors import ParseError
-from engram.base.system import NAMES_MAY_BE_RESPELLED, changed_at, is_link, open_folder
-from engram.cache.source import FOLDER_ITSELF, LINKED_FOLDER, UNTRUSTED, Listing, Source, SourceFile
+from engram.base.files import remove_file
+from engram.base.system import NAMES_MAY_BE_RESPELLED, changed_at, is_link, open_folder, to_bytes
+from engram.cache.listed import ListedRecords
+from engram.cache.source import (
+    FOLDER_ITSELF,
+    LINKED_FOLDER,
+    UNTRUSTED,
+    Listing,
+    Source,
+    SourceFile,
+    Tree,
+)
 from engram.git.layout import MEMORIES, Repo
 from engram.memory.content import read_regular_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from engram.memory.origin import Origins
+from engram.records.sources import LIST_NAME
 
 # No program can set ctime back, so except on Windows it shows an edit whose mtime was restored.
 _STAMP = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
@@ -30,47 +36,46 @@ _SECOND = 10**9
 _FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
 
 
-def files_of(repo: Repo) -> Source:
-    """Return a reader of a worktree's memory files, including any a sparse checkout omits."""
-    return _Checkout(repo)
-
-
-def may_be_sparse(repo: Repo) -> bool:
-    """Tell whether a sparse checkout may be keeping some memory files off the disk.
+def may_be_sparse(repo: Repo, paths: Iterable[str] = (MEMORIES,)) -> bool:
+    """Tell whether a sparse checkout may be keeping some files under `paths` off the disk.
 
     This reads the sparse patterns directly, so for most repositories it says no without starting
     git.
     """
     try:
         with open(os.path.join(repo.git_dir, "info", "sparse-checkout"), "rb") as file:
-            patterns = file.read().splitlines()
+            patterns = set(file.read().splitlines())
     except OSError:
         return False
-    has_whole_parent = b"/.agents/" in patterns and b"!/.agents/*/" not in patterns
-    has_folder = has_whole_parent or b"/.agents/memories/" in patterns
-    is_in_cone = has_folder and repo.is_on("sparsecheckoutcone")
-    return not is_in_cone and repo.is_trusted()
+
+    def is_in_cone(path: str) -> bool:
+        names = to_bytes(path).split(b"/")
+        folders = (b"/".join(names[:depth]) for depth in range(1, len(names) + 1))
+        return any(b"/%b/" % f in patterns and b"!/%b/*/" % f not in patterns for f in folders)
+
+    is_all_on_disk = all(map(is_in_cone, paths)) and repo.is_on("sparsecheckoutcone")
+    return not is_all_on_disk and repo.is_trusted()
 
 
-class _Checkout(Source):
-    """A worktree's memory files, read from disk or, if a sparse checkout omits them, the index."""
+def read_list(repo: Repo) -> bytes | ParseError | None:
+    """Return the content of the `sources.txt` that is on disk, or None if there is none."""
+    folder, names = WorkingTree(repo.memories_dir), [LIST_NAME.encode()]
+    folder.memory_signatures(names)  # This finds out whether the folder is a symlink.
+    return next(folder.read(names)).content
+
+
+class Checkout(Source):
+    """A worktree's memory files and records. Those that a sparse checkout omits come from git."""
 
     def __init__(self, repo: Repo) -> None:
         self._repo, self._disk = repo, WorkingTree(repo.memories_dir)
+        self._tree = DiskTree(repo.root)
         self._index: Source | None = None
         self._off_disk: set[bytes] = set()
+        self._has_scanned_records = False
 
-    def origins(self) -> Callable[[], Origins]:
-        @cache
-        def when_first_needed() -> Origins:
-            from engram.memory.origin import Origins
-
-            return Origins(self._repo, self._repo.is_on("sparsecheckout"))
-
-        return when_first_needed
-
-    def signatures(self, names: Collection[bytes] | None = None) -> Listing:
-        on_disk, self._index = self._disk.signatures(names), None
+    def memory_signatures(self, names: Collection[bytes] | None = None) -> Listing:
+        on_disk, self._index = self._disk.memory_signatures(names), None
         if not may_be_sparse(self._repo):
             return on_disk
         from engram.cache.snapshots import Snapshot
@@ -78,8 +83,8 @@ class _Checkout(Source):
 
         git = Git(self._repo, offline=True)
         self._index = Snapshot(git, git.tracked(MEMORIES, only_off_disk=True))
-        self._off_disk = self._index.signatures().keys() - self._disk.signatures().keys()
-        return self._index.signatures(names) | on_disk
+        self._off_disk = self._index.memory_signatures().keys() - self._disk.memory_signatures()
+        return self._index.memory_signatures(names) | on_disk
 
     def read(self, names: list[bytes]) -> Iterator[SourceFile]:
         if not self._index:
@@ -88,6 +93,85 @@ class _Checkout(Source):
         on_disk = self._disk.read([name for name in names if name not in self._off_disk])
         return (next(staged if name in self._off_disk else on_disk) for name in names)
 
+    def scan_records(self) -> ListedRecords | None:
+        self._has_scanned_records = True
+        content = self._read_list()
+        return None if content is None else ListedRecords(content, self._open_tree)
+
+    def _read_list(self) -> bytes | ParseError | None:
+        """Return the content of `sources.txt`, or None if there is none. Scan the folder first."""
+        return next(self.read([LIST_NAME.encode()])).content
+
+    def _open_tree(self, paths: list[str]) -> Tree:
+        if not paths or not may_be_sparse(self._repo, paths):
+            return self._tree
+        from engram.cache.snapshots import GitTree
+        from engram.git.plumbing import Git, literally
+
+        git = Git(self._repo, offline=True)
+        off_disk = GitTree(git, git.tracked(*literally(paths), only_off_disk=True))
+        return _SparseTree(self._tree, off_disk)
+
+    def tell_hooks(self) -> None:
+        """Save the listed paths in the git directory, one on each line, for the hook scripts.
+
+        The scripts then know which changes need a sync, and never parse the untrusted list.
+        """
+        if not self._has_scanned_records:
+            return
+        path = os.path.join(self._repo.git_dir, "engram-sources")
+        lines = to_bytes(
+            "".join(f"{each}\n" for each in self.records.paths) if self.records else ""
+        )
+        with suppress(OSError), open(path, "rb") as file:
+            if file.read() == lines:
+                return
+        with suppress(OSError):
+            if lines:
+                from engram.git.sharing import write_file
+
+                write_file(path, lines)
+            else:
+                remove_file(path)
+
+
+class DiskTree(Tree):
+    """The files on disk under one root folder."""
+
+    def __init__(self, root: str) -> None:
+        self._root = os.fsencode(root) + b"/"
+        self._folders: dict[bytes, _Folder] = {}
+
+    def scan(self, folder: bytes, names: Collection[bytes] | None) -> Listing:
+        if is_link(self._root + folder[:-1]):  # A stat takes a Windows junction for a folder.
+            return {}
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return self._folders.setdefault(folder, _Folder(self._root + folder)).scan(names)
+        return {}
+
+    def read(self, paths: list[bytes]) -> Iterator[SourceFile]:
+        return (_read_file(self._root, path) for path in paths)
+
+
+class _SparseTree(Tree):
+    """The files on disk, together with those that a sparse checkout keeps only in git's index."""
+
+    def __init__(self, disk: Tree, index: Tree) -> None:
+        self._disk, self._index = disk, index
+        self._on_disk = {b""}
+        """The paths of the files and folders that the scans have found on disk."""
+
+    def scan(self, folder: bytes, names: Collection[bytes] | None) -> Listing:
+        # A folder that only git has may be a symlink on disk, so it is not opened there.
+        on_disk = self._disk.scan(folder, names) if folder in self._on_disk else {}
+        self._on_disk.update(folder + name for name in on_disk)
+        return self._index.scan(folder, names) | on_disk
+
+    def read(self, paths: list[bytes]) -> Iterator[SourceFile]:
+        staged = self._index.read([path for path in paths if path not in self._on_disk])
+        on_disk = self._disk.read([path for path in paths if path in self._on_disk])
+        return (next(on_disk if path in self._on_disk else staged) for path in paths)
+
 
 class WorkingTree(Source):
     """The memory files in one folder on disk, as a source for Sync."""
@@ -95,14 +179,13 @@ class WorkingTree(Source):
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._folder = os.fsencode(os.path.abspath(folder))
         self._folder_error: str | None = None
-        self._folder_signature = UNTRUSTED
-        self._names: list[bytes] = []
+        self._files = _Folder(self._folder + b"/")
 
-    def signatures(self, names: Collection[bytes] | None = None) -> Listing:
+    def memory_signatures(self, names: Collection[bytes] | None = None) -> Listing:
         self._folder_error = None
         try:
             if not self._is_linked():
-                return self._stat_all(names)
+                return self._files.scan(names)
             self._folder_error = LINKED_FOLDER
         except (FileNotFoundError, NotADirectoryError):
             return {}
@@ -118,20 +201,28 @@ class WorkingTree(Source):
             elif name == FOLDER_ITSELF or self._folder_error:
                 yield SourceFile(name, UNTRUSTED, None)
             else:
-                yield self._read_one(name)
+                yield _read_file(self._folder + b"/", name)
 
     def _is_linked(self) -> bool:
         """Tell whether the memories folder or its parent is a symlink."""
         return is_link(self._folder) or is_link(os.path.dirname(self._folder))
 
-    def _stat_all(self, names: Collection[bytes] | None) -> Listing:
-        """Map the name of each file in the memories folder to a hash of its stat.
+
+class _Folder:
+    """One folder on disk, whose path ends in a slash."""
+
+    def __init__(self, path: bytes) -> None:
+        self._path, self._signature = path, UNTRUSTED
+        self._names: list[bytes] = []
+
+    def scan(self, names: Collection[bytes] | None) -> Listing:
+        """Map the name of each file in the folder to a hash of its stat.
 
         Given `names`, cover only those of them that exist.
         """
         listing: Listing = {}
-        folder, lstat = open_folder(self._folder), os.lstat
-        prefix = self._folder + b"/" if folder is None else b""
+        folder, lstat = open_folder(self._path), os.lstat
+        prefix = self._path if folder is None else b""
         try:
             for name in self._names_among(names):
                 try:
@@ -147,7 +238,7 @@ class WorkingTree(Source):
         return listing
 
     def _names_among(self, names: Collection[bytes] | None) -> Collection[bytes]:
-        """Return the file names to stat: all those in the memories folder, or only `names`.
+        """Return the file names to stat: all those in the folder, or only `names`.
 
         Where the file system also opens a file under another spelling, such as another case, only
         the `names` that the folder lists exactly are returned.
@@ -155,27 +246,28 @@ class WorkingTree(Source):
         if names is not None and not NAMES_MAY_BE_RESPELLED:
             return names
         # A long-lived reader lists the folder again only when the folder's own stat changed.
-        signature = _trusted_signature(os.stat(self._folder))
-        if signature == UNTRUSTED or signature != self._folder_signature:
-            self._folder_signature, self._names = signature, os.listdir(self._folder)
+        signature = _trusted_signature(os.stat(self._path))
+        if signature == UNTRUSTED or signature != self._signature:
+            self._signature, self._names = signature, os.listdir(self._path)
         return self._names if names is None else [name for name in self._names if name in names]
 
-    def _read_one(self, name: bytes) -> SourceFile:
-        """Read one memory file from disk, and return it with any error in place of its content."""
-        path, signature = self._folder + b"/" + name.rstrip(b"/"), UNTRUSTED
-        try:
-            status = os.lstat(path)
-            if S_ISDIR(status.st_mode) != name.endswith(b"/"):
-                return SourceFile(name, UNTRUSTED, None)
-            signature = _trusted_signature(status)
-            return SourceFile(name, signature, read_regular_file(path, status))
-        except (FileNotFoundError, NotADirectoryError):
+
+def _read_file(folder: bytes, name: bytes) -> SourceFile:
+    """Read one file under a folder, and return it with any error in place of its content."""
+    path, signature = folder + name.rstrip(b"/"), UNTRUSTED
+    try:
+        status = os.lstat(path)
+        if S_ISDIR(status.st_mode) != name.endswith(b"/"):
             return SourceFile(name, UNTRUSTED, None)
-        except ParseError as error:
-            return SourceFile(name, signature, error)
-        except OSError as error:
-            reason = f"it can't be read ({error.strerror}); check its permissions"
-            return SourceFile(name, UNTRUSTED, ParseError(reason))
+        signature = _trusted_signature(status)
+        return SourceFile(name, signature, read_regular_file(path, status))
+    except (FileNotFoundError, NotADirectoryError):
+        return SourceFile(name, UNTRUSTED, None)
+    except ParseError as error:
+        return SourceFile(name, signature, error)
+    except OSError as error:
+        reason = f"it can't be read ({error.strerror}); check its permissions"
+        return SourceFile(name, UNTRUSTED, ParseError(reason))
 
 
 def clock_tick(timestamp_ns: int) -> int:

@@ -17,7 +17,7 @@ from typing import IO
 
 from engram.base.system import program, to_text
 from engram.git.log import log_arguments, parse_commits
-from engram.git.objects import Commit
+from engram.git.objects import Commit, FileChange
 from engram.git.plumbing import Git
 from engram.git.runner import GitError
 
@@ -45,6 +45,11 @@ class History:
         parents.
         """
         return self._log("--date-order", "-c", "--no-renames", *revisions)
+
+    def renames(self, globs: list[str]) -> Iterator[FileChange]:
+        """Yield HEAD's past renames among the files that `globs` match, oldest first."""
+        for commit in self._log("--reverse", "-M", "--diff-filter=R", "HEAD", globs=globs):
+            yield from commit.changes
 
     def first_commits(
         self, *paths: str, is_same: Callable[[str, str], bool] | None = None
@@ -81,9 +86,11 @@ class History:
         """
         return self._log("--full-history", f"-S{text}", *starts, paths=[path])
 
-    def _log(self, *options: str, paths: Iterable[str] = ()) -> Iterator[Commit]:
-        """Run `git log` with the given options, and yield each commit as git prints it."""
-        running = self._git.log(*log_arguments(options, paths), as_process=True)
+    def _log(
+        self, *options: str, paths: Iterable[str] = (), globs: Iterable[str] = ()
+    ) -> Iterator[Commit]:
+        """Run `git log`, limited to any `paths` and `globs`, and yield each commit as it comes."""
+        running = self._git.log(*log_arguments(options, paths), *globs, as_process=True)
         # Git can print more warnings than a pipe holds, and would then wait for ever for a reader.
         last_warnings = deque[bytes](maxlen=5)
         reader = Thread(target=_drain, args=(running.stderr, last_warnings), daemon=True)

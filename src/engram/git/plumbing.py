@@ -6,7 +6,7 @@ Objects are read only through git's commands, so every repository format works.
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import compress
 
@@ -265,6 +265,13 @@ class Git:
         fields = iter(self.runner.paths("diff-index", *options, "HEAD", "--"))
         return [read_change(header, fields) for header in fields]
 
+    def subtree_folders(self) -> set[str]:
+        """Return the folders that `git subtree` has brought into HEAD's history."""
+        options = ("--grep=^git-subtree-dir:", "--format=%B", "--no-show-signature")
+        lines = (self.runner.text_or_none("log", *options, "HEAD", "--") or "").split("\n")
+        named = (line.partition("git-subtree-dir:") for line in lines)
+        return {folder.strip().rstrip("/") for _, found, folder in named if found}
+
     def files_containing(self, text: str) -> list[str]:
         """Return the paths of the worktree's text files that contain `text`.
 
@@ -281,7 +288,7 @@ class Git:
         If `folders` are given, only the files in them are listed. An empty name means the whole
         worktree.
         """
-        inside = [f":(literal){folder}" for folder in folders] if all(folders) else []
+        inside = literally(folders) if all(folders) else []
         return self.runner.paths(
             "ls-files", "--cached", "--others", "--exclude-standard", "--", *inside
         )
@@ -315,35 +322,35 @@ class Git:
 
     # The methods below deal with the files in commits and in the index, and with their content.
 
-    def tree(self, commit: str, folder: str) -> list[TreeEntry]:
-        """Return the files that a commit has under `folder`, at any depth."""
-        listed = self.runner.run("ls-tree", "-r", "-z", commit, "--", folder)
+    def tree(self, commit: str, *folders: str) -> list[TreeEntry]:
+        """Return the files that a commit has under `folders`, at any depth."""
+        listed = self.runner.run("ls-tree", "-r", "-z", commit, "--", *folders)
         paths, (modes, _, blobs) = _columns(listed, 3)
         return TreeEntry.from_columns(paths, modes, blobs)
 
-    def staged(self, folder: str) -> list[TreeEntry]:
-        """Return the files under `folder` that a commit made now would contain.
+    def staged(self, *folders: str) -> list[TreeEntry]:
+        """Return the files under `folders` that a commit made now would contain.
 
         These are the index's entries, without the placeholders that `git add -N` makes.
         """
-        entries = self.tracked(folder)
+        entries = self.tracked(*folders)
         # A placeholder has the empty blob, so git is asked only if there is an empty file.
         if any(
             blob.startswith(_EMPTY_BLOB_IDS) and not path.endswith(b"/.gitkeep")
             for path, _, blob in entries
         ):
             options = ("--diff-filter=A", "--name-only", "--no-renames")  # Only `add -N` gives A.
-            intended = self.runner.run("diff-files", "-z", *options, "--", folder).split(b"\0")
+            intended = self.runner.run("diff-files", "-z", *options, "--", *folders).split(b"\0")
             return [entry for entry in entries if entry.path not in intended]
         return entries
 
-    def tracked(self, folder: str = ".", *, only_off_disk: bool = False) -> list[TreeEntry]:
-        """Return the entries of git's index under `folder`. A conflicted one has the mode UNMERGED.
+    def tracked(self, *folders: str, only_off_disk: bool = False) -> list[TreeEntry]:
+        """Return the entries of git's index under `folders`, or all. A conflict has mode UNMERGED.
 
         With `only_off_disk`, return only the entries that a sparse checkout leaves out of the
         worktree.
         """
-        listed = self.runner.run("ls-files", "-z", "-t", "--stage", "--", folder)
+        listed = self.runner.run("ls-files", "-z", "-t", "--stage", "--", *folders)
         paths, (tags, modes, blobs, stages) = _columns(listed, 4)
         modes = [
             mode if stage == "0" else UNMERGED for mode, stage in zip(modes, stages, strict=True)
@@ -489,6 +496,11 @@ class Git:
                         yield None
                         break  # Restarting git is quicker than reading past a large blob.
                     yield output.read(int(size) + 1)[:-1]
+
+
+def literally(paths: Iterable[str]) -> list[str]:
+    """Turn paths into pathspecs in which git takes no character for a wildcard."""
+    return [f":(literal){path}" for path in paths]
 
 
 def _columns(listed: bytes, count: int) -> tuple[list[bytes], list[list[str]]]:
