@@ -38,8 +38,8 @@ class Engram:
     """Reads and writes the memories of one git worktree.
 
     Every read sees the files as they are now. A method that takes `ref` reads that commit instead.
-    Wherever a memory's id is expected, the path of the memory, or of the document that it was
-    imported from, also works.
+    Wherever a memory's id is expected, the path of the memory or record also works, and so does a
+    record's label, such as "ADR-12".
     """
 
     def __init__(
@@ -140,8 +140,8 @@ class Engram:
     def get(self, id: int | str, *, ref: str | None = None) -> engram.Memory:
         """Return one memory, with what it supersedes and what supersedes it.
 
-        `id` may also be the path of the memory, or of the document that it was imported from. Raise
-        `MemoryNotFoundError` if there is no such memory.
+        `id` may also be a path, or a record's label such as "ADR-12". Raise `MemoryNotFoundError`
+        if there is no such memory.
         """
         from engram.jobs.lookup import look_up
 

@@ -40,6 +40,7 @@ from engram.git.layout import Repo
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from engram.agents.news import News
+    from engram.memory.stored import Memory
 
 _PART_BYTES = 1500
 """The limit on a reply's list of changed decisions, and on its list of relevant ones."""
@@ -211,7 +212,8 @@ class _Delivery:
             from engram.recall.context import context_query
 
             budget = _INDEX_BYTES if is_start else _LATE_INDEX_BYTES
-            make_index = context_query(repo, cache, [], budget, self._started + _SECONDS_FOR_STATUS)
+            deadline = self._started + _SECONDS_FOR_STATUS
+            make_index = context_query(repo, cache, [], budget, deadline, self._is_known)
             self._conversation.has_index = True
 
         def parts(worktree: Worktree, news: News, room: int) -> list[str]:
@@ -227,6 +229,10 @@ class _Delivery:
             return [index, changes, overdue, news.bearing_on(paths, event.prompt, left)]
 
         self._add(worktree, cache, parts)
+
+    def _is_known(self, memory: Memory) -> bool:
+        """Tell whether a memory is a rule that this agent loads by itself."""
+        return self._dialect.loads_by_itself(memory.file_path)
 
     def _changed_by_command(self) -> list[str]:
         """Return the absolute paths of the files that the agent's last shell command changed.
@@ -275,7 +281,9 @@ class _Delivery:
         room = self._dialect.cap - sum(size_of(part) + _GAP_BYTES for part in self._parts)
 
         def read(store: Store) -> tuple[list[str], Delivered]:
-            news = News(worktree.repo, store, clones.get(clone) or Delivered({}), deadline)
+            news = News(
+                worktree.repo, store, clones.get(clone) or Delivered({}), deadline, self._is_known
+            )
             return compose(worktree, news, room), news.delivered
 
         parts, clones[clone] = cache.read(read)

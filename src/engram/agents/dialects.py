@@ -54,6 +54,15 @@ class Dialect(Record):
     """Whether the agent repeats the index in each request, and so must hear when it is outdated."""
     compacts_on: str = ""
     """The trigger that marks a real compaction, if the agent also sends that event without one."""
+    own_rules: tuple[str, ...] = ()
+    """The folders and files of rules that the agent loads by itself.
+
+    One that begins with a slash counts only at the repository's root, and any other at any depth.
+    """
+
+    def loads_by_itself(self, path: str) -> bool:
+        """Tell whether the agent is given the record at `path` without engram's help."""
+        return any(f"/{place}/" in f"//{path}/" for place in self.own_rules)
 
 
 def _nested(event: str, text: str) -> Reply:
@@ -93,6 +102,12 @@ _VSCODE_EDITS = (
     "edit_notebook_file",
 )
 _VSCODE_READS, _VSCODE_SHELLS = ("read_file",), ("run_in_terminal",)
+_GITHUB_RULES = (
+    "/.github/instructions",
+    "/.github/copilot-instructions.md",
+    "/.claude/rules",
+    "AGENTS.md",
+)
 
 DIALECTS = {
     "claude": Dialect(
@@ -103,6 +118,7 @@ DIALECTS = {
         inject=_nested_and_flat,
         refuse=_denial,
         reply_signal=BY_EVENT,
+        own_rules=(".claude/rules", "CLAUDE.md", "AGENTS.md"),
     ),
     "codex": Dialect(
         events=_COMMON_EVENTS,
@@ -112,6 +128,7 @@ DIALECTS = {
         inject=_nested,
         refuse=_denial,
         reply_signal=BY_TRANSCRIPT,
+        own_rules=("/AGENTS.md",),
     ),
     "gemini": Dialect(
         events={
@@ -130,6 +147,7 @@ DIALECTS = {
         refuse=lambda _, text: {"decision": "deny", "reason": text},
         reply_signal=BY_EVENT,
         compacts_on="manual",
+        own_rules=("GEMINI.md",),
         loses_start_on="resume",
     ),
     # VS Code reads Copilot's hook file, so that file's matchers must name the tools of both.
@@ -142,6 +160,7 @@ DIALECTS = {
         refuse=_denial,
         reply_signal=BY_TIMESTAMP,
         loses_start_on="resume",
+        own_rules=(*_GITHUB_RULES, "GEMINI.md"),
     ),
     "vscode": Dialect(
         events={**_COMMON_EVENTS, "PreCompact": COMPACT},
@@ -151,6 +170,7 @@ DIALECTS = {
         inject=_nested_and_flat,
         refuse=_denial,
         loses_start_on="resume",
+        own_rules=_GITHUB_RULES,
     ),
     "cursor": Dialect(
         events={
@@ -165,6 +185,7 @@ DIALECTS = {
         inject=lambda _, text: {"additional_context": text},
         refuse=lambda _, text: {"permission": "deny", "agent_message": text},
         empty_reply={},  # Cursor blocks a tool whose hook prints anything but JSON.
+        own_rules=(".cursor/rules", ".cursorrules", "AGENTS.md"),
     ),
     # Engram's own plugin sends opencode's events, and names them by the moments above.
     "opencode": Dialect(
@@ -177,6 +198,7 @@ DIALECTS = {
         reply_signal=BY_TIMESTAMP,
         loses_start_on="system",
         index_is_refetched=True,
+        own_rules=("AGENTS.md",),
     ),
 }
 

@@ -30,7 +30,7 @@ _MOST_RECALLED = 3
 _MOST_ENDED = 5
 """How many of the decisions that no longer hold are listed by name."""
 _LEAST_ROOM = 300
-"""With fewer bytes than this, a decision waits for a later event updates of being cut short."""
+"""With fewer bytes than this, a decision waits for a later event instead of being cut short."""
 _LEAST_ROOM_FOR_CHANGES = 3 * _LEAST_ROOM
 """With fewer bytes than this, the report of changed decisions waits for a later event."""
 _ROOM_FOR_LAST_LINE = 100
@@ -49,12 +49,21 @@ class News:
     `delivered` which decisions that text holds.
     """
 
-    def __init__(self, repo: Repo, store: Store, delivered: Delivered, deadline: float) -> None:
+    def __init__(
+        self,
+        repo: Repo,
+        store: Store,
+        delivered: Delivered,
+        deadline: float,
+        is_known: Callable[[Memory], bool],
+    ) -> None:
         """Set up an object that composes the text of one hook's reply to an agent.
 
         It copies `delivered`, the record of what the agent has been told. Its methods may spend
         time on indexing new commits until `deadline`, which is a value of `time.monotonic()`.
+        `is_known` tells whether the agent loads a memory by itself, so that it is never printed.
         """
+        self._is_known = is_known
         self._repo, self._store, self._deadline = repo, store, deadline
         # A read of the cache is run again if it meets damage, so it must not change the original.
         self.delivered = Delivered(delivered.to_json())
@@ -117,7 +126,7 @@ class News:
         def recalled(commits: CommitIndex) -> Iterator[Statement]:
             files = Files.of(self._repo, paths)
             found = recall(self._repo, self._store, commits, files, paths, prompt)
-            for position, match in enumerate(found):
+            for position, match in enumerate(m for m in found if not self._is_known(m.memory)):
                 statement = state(match.memory, match.reason)
                 if match.is_declared:
                     is_news = not delivered.was_printed(statement)
@@ -160,10 +169,11 @@ class News:
             elif memory and not is_superseded and memory.status not in (REJECTED, RETIRED):
                 updates[memory_id] = state(memory, "it has been edited since you were shown it")
             else:
-                ended.append(f"- {format_id(memory_id)} no longer holds here: {shown.title}")
+                shown_id = memory.shown_id if memory else format_id(memory_id)
+                ended.append(f"- {shown_id} no longer holds here: {shown.title}")
                 for other in self._current_versions([memory_id] if memory else shown.replaces):
                     if other.id != memory_id:
-                        updates[other.id] = state(other, f"in place of {format_id(memory_id)}")
+                        updates[other.id] = state(other, f"in place of {shown_id}")
         if not ended and not updates:
             return ""
         lines = [_CHANGED, *ended[:_MOST_ENDED]]
@@ -188,7 +198,8 @@ class News:
             if covered := set().union(*map(files.covered_by, broken.paths)):
                 yield state(broken, f"its paths cover {min(covered)}")
         for found in declared(self._store, files):
-            yield state(found.memory, found.reason)
+            if not self._is_known(found.memory):
+                yield state(found.memory, found.reason)
 
     def _governing_or_moved(
         self, paths: list[str], is_wanted: Callable[[Statement], bool]
@@ -205,7 +216,11 @@ class News:
         def moved(commits: CommitIndex) -> list[Statement]:
             files, known = Files.of(self._repo, paths), {each.id for each in governing}
             matches = Moves(self._repo, commits).matches(self._store, files, excluding=known)
-            return [state(match.memory, match.reason) for match in matches]
+            return [
+                state(match.memory, match.reason)
+                for match in matches
+                if not self._is_known(match.memory)
+            ]
 
         # A refusal must name every decision, or the retry would be refused too. So it waits for
         # the few commits since the last event, but not for a whole history.

@@ -39,15 +39,15 @@ def state(decision: Memory | Unreadable, reason: str) -> Statement:
     The decision is a memory, or what could be recovered of a broken memory file.
     """
     if isinstance(decision, Unreadable):
-        content, replaces = repr(decision), list[int]()
+        content, replaces, shown_id = repr(decision), list[int](), format_id(decision.id)
     else:
         content = repr((decision.title, decision.status, decision.body))
-        replaces = decision.replaces
+        replaces, shown_id = decision.replaces, decision.shown_id
 
     def describe() -> str:
         title, text = _title_and_text(decision)
         why = shorten_to_bytes(one_line(reason), _REASON_BYTES)
-        line = f"- {title} [{format_id(decision.id)}; {why}]"
+        line = f"- {title} [{shown_id}; {why}]"
         return as_plain_text(f"{line}\n  {text}" if text else line)
 
     digest = crc32(content.encode(errors="replace"))

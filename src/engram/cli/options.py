@@ -23,5 +23,5 @@ def add_selection(parser: ArgumentParser) -> None:
 def add_id(parser: ArgumentParser) -> None:
     """Add the positional argument that names one memory."""
     parser.add_argument(
-        "id", metavar="ID", help="its 14 digits, its file, or its source's path or number"
+        "id", metavar="ID", help="its 14 digits, its file, or a record's number (ADR-12)"
     )

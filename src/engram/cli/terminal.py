@@ -19,7 +19,6 @@ from rich.text import Text
 
 from engram.base.system import find_program
 from engram.base.text import printable
-from engram.memory.names import format_id
 
 if TYPE_CHECKING:
     from engram.memory.stored import Memory
@@ -61,7 +60,7 @@ def show_hits(hits: list[Hit]) -> None:
             for text in (title, snippet):
                 text.highlight_regex(f"(?:(?<![a-zA-Z])|(?=[^a-z]))(?i:{pattern})", "bold magenta")
         marks = Text(printable(hit.marks), "red" if hit.contested_with else "cyan")
-        _console().print(Text("  ").join([Text(format_id(hit.id), "yellow"), title, marks]))
+        _console().print(Text("  ").join([Text(hit.shown_id, "yellow"), title, marks]))
         if hit.snippet:
             _console().print(Padding(snippet, (0, 0, 0, 4), expand=False))
 
@@ -93,7 +92,7 @@ def _print_memory(memory: Memory) -> None:
 
     console = _console()
     console.print(
-        Text.assemble((f"{format_id(memory.id)}  ", "yellow"), (printable(memory.title), "bold"))
+        Text.assemble((f"{memory.shown_id}  ", "yellow"), (printable(memory.title), "bold"))
     )
     for label, value in memory.details().items():
         console.print(Text.assemble((f"{label}: ", "dim"), printable(value)))

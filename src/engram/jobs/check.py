@@ -11,7 +11,7 @@ from engram.cache.snapshots import Snapshot
 from engram.cache.source import Listing, Source, SourceFile
 from engram.cache.store import Store
 from engram.cache.sync_tables import StatedLink
-from engram.cache.worktree import files_of
+from engram.cache.worktree import Checkout
 from engram.git.layout import MEMORIES
 from engram.git.plumbing import Git
 from engram.memory.findings import Finding
@@ -41,11 +41,10 @@ def check(
     if staged or ref is not None:
         source = Snapshot.of_index(git) if staged else Snapshot.of_commit(git, str(ref))
     else:
-        source = files_of(repo)
-    findings_of = _findings_with_outdated if source.origins() else Store.findings
+        source = Checkout(repo)
 
     def survey(store: Store) -> tuple[list[Finding], set[StatedLink]]:
-        return findings_of(store), set() if against is None else store.tables.stated_links.rows()
+        return store.findings(), set() if against is None else store.tables.stated_links.rows()
 
     findings, stated_links = _cache_for(repo, source, track).read(survey)
     if against is not None:
@@ -54,22 +53,6 @@ def check(
 
         findings += findings_of_merging(git, source, stated_links, ref or "HEAD", against)
     return sorted(findings, key=lambda found: (found.level, found.file_path, found.line or 0))
-
-
-def _findings_with_outdated(store: Store) -> list[Finding]:
-    """Return the errors and warnings in a cache, plus one for each outdated imported memory.
-
-    A memory is outdated if the document that it was imported from has changed or is gone.
-    """
-    remedy = (
-        "run `engram import`; if the record was deleted, delete this memory too, or drop its"
-        " `source` line to keep it"
-    )
-    return store.findings() + [
-        Finding.about(memory.file_path, "outdated", 0, f"{memory.outdated}; {remedy}")
-        for memory in store.imported()
-        if memory.outdated
-    ]
 
 
 def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:
@@ -109,7 +92,7 @@ def passes_self_test() -> bool:
     """
 
     class Twins(Source):
-        def signatures(self, names: object = None) -> Listing:
+        def memory_signatures(self, names: object = None) -> Listing:
             return {b"20000101000000_a.md": 1, b"20000101000000_b.md": 1}
 
         def read(self, names: list[bytes]) -> Iterator[SourceFile]:

@@ -12,19 +12,22 @@ from engram.base.system import to_bytes
 from engram.cache.database import IN_MEMORY
 from engram.cache.freshness import Cache
 from engram.cache.snapshots import Snapshot
+from engram.cache.source import Source
 from engram.cache.store import Store
 from engram.cache.sync import Sync
 from engram.cache.sync_tables import Link
-from engram.cache.worktree import files_of
+from engram.cache.worktree import Checkout
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
 from engram.memory.findings import Answer, Finding
-from engram.memory.names import id_in_name
+from engram.memory.names import id_in_name, is_listed, path_of
 from engram.memory.scope import Files
 from engram.memory.stored import Memory
 from engram.recall.commit_index import SECONDS_FOR_HISTORY, CommitIndex, with_commit_index
 from engram.recall.coverage import covering, without_memories
 from engram.recall.moves import MovedMatch, Moves
+from engram.records.files import SIDECAR_ENDINGS
+from engram.records.sources import LIST_PATH
 
 _GROUPS = ("added", "changed", "removed", "superseded", "revived", "touched")
 
@@ -68,16 +71,17 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         raise EngramError("no default branch was found; name the base, as in `engram diff develop`")
     start = git.merge_base(base, "HEAD" if head is None else head)
     old = Snapshot.of_commit(git, start)
-    new = files_of(repo) if head is None else Snapshot.of_commit(git, head)
+    new = Checkout(repo) if head is None else Snapshot.of_commit(git, head)
     paths = git.changed_paths(start, head)
     names = {to_bytes(os.path.basename(p)) for p in paths if os.path.dirname(p) == MEMORIES}
+    listed = _listed_files_to_compare(old, new, paths)
     # The diff is what a sync from the merge base's memories to the head's would do.
     with Store(IN_MEMORY, indexed=False) as store:
         Cache.named(repo, "base", old).read(lambda kept: kept.database.copy_into(store.database))
-        before = _get_all(store, {found for found in map(id_in_name, names) if found is not None})
+        ids = {found for found in map(id_in_name, names) if found is not None}
+        before = _get_all(store, ids | {each.id for each in store.tables.records.rows(name=listed)})
         links_before = store.tables.links.rows()
-        result = Sync(new, store).apply(among=names)
-        store.origins = new.origins()
+        result = Sync(new, store).apply(among=names | listed)
         code = Files.of(repo, without_memories(paths))
         files = {memory.id: code.covered_by(memory.paths) for memory in covering(store, code)}
         moved, notice = _moved_matches(repo, store, code)
@@ -99,6 +103,23 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         )
     difference.notice = notice
     return difference, result.problems
+
+
+def _listed_files_to_compare(old: Source, new: Source, changed: list[str]) -> set[bytes]:
+    """Return the names of the files of records that may differ between two sources.
+
+    The signatures of a commit and of the working tree can't be compared, so this goes by the paths
+    that git says have `changed`.
+    """
+    listed = set(filter(is_listed, old.signatures()))
+    if not listed and LIST_PATH not in changed:
+        return set()
+    listed.update(filter(is_listed, new.signatures()))
+    if LIST_PATH in changed:
+        return listed
+    sidecar_folders = {os.path.dirname(p) for p in changed if p.endswith(SIDECAR_ENDINGS)}
+    beside_sidecars = {name for name in listed if os.path.dirname(path_of(name)) in sidecar_folders}
+    return beside_sidecars | listed.intersection(to_bytes(f"/{path}") for path in changed)
 
 
 def _moved_matches(repo: Repo, store: Store, code: Files) -> tuple[list[MovedMatch], str | None]:

@@ -23,7 +23,7 @@ def as_text(diff: Diff) -> str:
     for kind, group in diff.groups().items():
         for memory in group:
             warnings = one_line(Hit.of(memory).warnings)
-            lines.append(f"{kind:<10}  {format_id(memory.id)}  {memory.title}  {warnings}".rstrip())
+            lines.append(f"{kind:<10}  {memory.shown_id}  {memory.title}  {warnings}".rstrip())
             lines += (f"{'':<12}{one_line(detail)}" for detail in _details(diff, kind, memory))
     return "\n".join(lines) or NOTHING
 
@@ -41,7 +41,7 @@ def as_markdown(diff: Diff, files_url: str = "") -> str:
             map(_escape_cell, [one_line(Hit.of(memory).warnings), *_details(diff, kind, memory)]),
         )
         cell = link if kind != "removed" else _escape_cell(memory.title)
-        return f"| {kind} | {format_id(memory.id)} | {cell} | {'<br>'.join(notes)} |"
+        return f"| {kind} | {memory.shown_id} | {cell} | {'<br>'.join(notes)} |"
 
     rows = [row(kind, memory) for kind, group in diff.groups().items() for memory in group]
     parts = ["### Decisions"]

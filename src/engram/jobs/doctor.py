@@ -17,7 +17,7 @@ from engram.cache.database import IN_MEMORY
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
 from engram.cache.sync import Sync
-from engram.cache.worktree import files_of
+from engram.cache.worktree import Checkout
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.githooks.status import hook_states
@@ -77,13 +77,12 @@ def _fts5(repo: Repo) -> Iterator[tuple[Health, str]]:
 
 def _cache(repo: Repo) -> Iterator[tuple[Health, str]]:
     """Check that the cache is intact and agrees with the memory files, and rebuild it if not."""
-    cache, files = Cache.of_worktree(repo), files_of(repo)
+    cache, files = Cache.of_worktree(repo), Checkout(repo)
     cache.sync()
 
     def is_sound(store: Store) -> bool:
         with Store(IN_MEMORY, indexed=False) as rebuilt:
             Sync(files, rebuilt).apply()
-            rebuilt.origins = store.origins
             rows = zip_longest(store.newest(), rebuilt.newest())
             return store.is_intact() and all(str(kept) == str(read) for kept, read in rows)
 

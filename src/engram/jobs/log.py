@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from graphlib import TopologicalSorter
@@ -37,10 +38,11 @@ class LogEntry(Record):
     date: str | None
     subject: str | None
     successors: list[int]
-    outdated: str | None
+    labels: dict[int, str]
+    """The labels, such as "ADR-12", of the records among this memory and its successors."""
 
     def to_json(self) -> dict[str, Any]:
-        left_out = ("successors",) if self.outdated else ("successors", "outdated")
+        left_out = ("successors", "labels")
         return {key: value for key, value in super().to_json().items() if key not in left_out}
 
 
@@ -56,7 +58,10 @@ def log(repo: Repo, cache: Cache, given: int | str) -> Results[LogEntry]:
         # Imported late, since GitPython is slow to load and `engram --help` loads this module.
         from engram.git.history import History
 
-        added = History(git).first_commits(MEMORIES, is_same=could_be_same_memory)
+        history = History(git)
+        added = history.first_commits(MEMORIES, is_same=could_be_same_memory)
+        if records := {os.path.dirname(each.file_path) or "." for each in chain if each.is_record}:
+            added = history.first_commits(*records) | added
     entries = Results(_entry(memory, added.get(memory.file_path)) for memory in chain)
     entries.notice = _SHALLOW if git.is_shallow() else None
     return entries
@@ -110,6 +115,6 @@ def _entry(memory: Memory, commit: Commit | None) -> LogEntry:
         author=commit.author if commit else None,
         date=f"{datetime.fromtimestamp(commit.time, UTC):%Y-%m-%dT%H:%M:%SZ}" if commit else None,
         subject=mask_secrets(commit.subject)[0] if commit else None,
-        outdated=memory.outdated,
+        labels=memory.labels,
         successors=memory.successors,
     )

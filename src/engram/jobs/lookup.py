@@ -1,62 +1,77 @@
-"""Finding the memory that a user means by an id, a file, or the record it was imported from."""
+"""Finding the memory that a user means by an id, a file, or a record's label such as "ADR-12"."""
 
 from __future__ import annotations
 
 import os
 
 from engram.base.errors import EngramError, MemoryNotFoundError
-from engram.base.system import relative
+from engram.base.system import is_within, relative
 from engram.base.text import storable
 from engram.cache.store import Store
 from engram.git.layout import Repo
-from engram.memory.citing import KINDS, NUMBER
+from engram.memory.citing import (
+    FAMILIES,
+    ID,
+    MOST_NUMBER_DIGITS,
+    key_of_label,
+    nearest,
+    typed_label,
+)
 from engram.memory.findings import LEFT_OUT
-from engram.memory.names import ID_DIGITS, format_id, format_ids, id_in_path, parse_id
+from engram.memory.names import ID_DIGITS, format_id, id_in_path, parse_id
 from engram.memory.stored import Memory
 
-_MOST_IDS_NAMED = 20
-_MOST_NUMBER_DIGITS = 5
+_MOST_CHOICES_NAMED = 20
 
 
 def id_meant_by(repo: Repo, store: Store, given: int | str) -> int:
     """Return the id of the memory that a user's argument names.
 
-    The argument is an id, a memory file, or the path or number of an imported decision record. The
-    id need not belong to an existing memory. A record that was imported as several memories raises
-    an error.
+    The argument is an id, a memory file, or a record's path, label or number. The id need not
+    belong to an existing memory. An argument that could mean several records raises an error.
     """
     text = storable(str(given).strip())
-    if numbered := _id_of_record_number(store, text):
-        return numbered
-    if text.isdigit():
-        return parse_id(given)
-    for start in (repo.root, "."):
-        source = relative(os.path.join(start, text.replace("\0", "")), repo.root)
-        ids = [memory.id for memory in store.imported_from(source)]
-        if len(ids) > 1:
-            choices = format_ids(ids[:_MOST_IDS_NAMED])
-            raise EngramError(f"{source} became several memories; name one of {choices}")
-        if ids:
-            return ids[0]
+    candidates = _records_named(repo, store, text)
+    if len(candidates) == 1:
+        return candidates[0].id
+    if candidates:
+        choices = (
+            f"{format_id(each.id)} ({each.title}, in {each.file_path})"
+            for each in candidates[:_MOST_CHOICES_NAMED]
+        )
+        raise EngramError(f"{text} could mean several decisions; name one of {', '.join(choices)}")
+    if label := typed_label(text):
+        raise MemoryNotFoundError(f"no record here is {label}; `engram recent --all` lists them")
     return parse_id(given)
 
 
-def _id_of_record_number(store: Store, text: str) -> int | None:
-    """Return the id of the memory imported from the record that is cited as `32` or `ADR-32`.
+def _records_named(repo: Repo, store: Store, text: str) -> list[Memory]:
+    """Return the records that have `text` as their path, label or number.
 
-    Return None unless exactly one record has that number and no memory has it as its id.
+    Another repository's memory is also named by the id that it has there.
     """
-    kind = text.rstrip("0123456789")
-    number = text[len(kind) :].lstrip("0")
-    is_known_kind = kind.lower().rstrip("-_ #") in ("", *KINDS)
-    if not is_known_kind or not 0 < len(number) <= _MOST_NUMBER_DIGITS:
-        return None
-    found = store.imported_with_keys([NUMBER + number])
-    return found[0][1] if len(found) == 1 and not store.get(int(number)) else None
+    if label := typed_label(text):
+        keys = [key_of_label(label)]
+    elif not text.isdecimal():
+        starts = (repo.root, ".")
+        paths = (relative(os.path.join(each, text.replace("\0", "")), repo.root) for each in starts)
+        return next(filter(None, map(store.records_in, paths)), [])
+    elif len(text) > ID_DIGITS or store.get(int(text)):
+        return []
+    elif len(text.lstrip("0")) <= MOST_NUMBER_DIGITS:
+        keys = [key_of_label(f"{family}-{text}") for family in FAMILIES]
+    else:
+        keys = [ID + text]
+    cited = (each for found in store.cited_as(keys).values() for each in found)
+    records = list(filter(None, (store.get(each.id) for each in sorted(cited))))
+    records = [record for record in records if record.label == label] or records
+    folder = relative(os.getcwd(), repo.root) if is_within(os.getcwd(), repo.root) else "."
+    near = nearest([record.source or "" for record in records], f"{folder}/")
+    return [record for record in records if record.source in near]
 
 
 def look_up(repo: Repo, store: Store, given: int | str, ref: str | None = None) -> Memory:
-    """Return the memory that a user names by its id, its file or the record it was imported from.
+    """Return the memory that a user names by its id, its file, or its label as a record.
 
     Its `current` is set to the latest memories that supersede it, and its `titles` to the titles of
     related memories. If there is no such memory, raise MemoryNotFoundError, which says so if the
@@ -68,6 +83,7 @@ def look_up(repo: Repo, store: Store, given: int | str, ref: str | None = None) 
         memory.current = store.latest_successors(memory_id)
         related = [*memory.supersedes, *memory.successors, *memory.current, *memory.contested_with]
         memory.titles = store.titles(related)
+        memory.labels |= store.labels(memory.current)
         return memory
     for problem in store.findings(LEFT_OUT):
         if id_in_path(problem.file_path) == memory_id:

@@ -25,7 +25,7 @@ def findings_of_merging(
     theirs = Snapshot.of_commit(git, against)
     base = Snapshot.of_commit(git, git.merge_base(head, against))
     base_links, their_links = _stated_links(git, base), _stated_links(git, theirs)
-    collisions = _collisions(ours, theirs, set(base.signatures()), against)
+    collisions = _collisions(ours, theirs, set(base.memory_signatures()), against)
     return collisions + _lineage_findings([base_links, their_links, our_stated_links], against)
 
 
@@ -73,7 +73,7 @@ def _collisions(ours: Source, theirs: Source, base: set[bytes], against: str) ->
 
     `theirs` holds the other branch's memory files, and `base` the names of those at the merge base.
     """
-    our_names, their_names = set(ours.signatures()), set(theirs.signatures())
+    our_names, their_names = set(ours.memory_signatures()), set(theirs.memory_signatures())
     # A file from the base stays only if neither side removed it.
     ours_kept = our_names - (base - their_names)
     theirs_by_id: dict[int | None, list[bytes]] = {}

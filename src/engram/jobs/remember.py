@@ -17,7 +17,7 @@ from engram.memory.file import MAX_TITLE, MemoryFile
 from engram.memory.findings import Answer
 from engram.memory.globs import TOO_MANY_ALTERNATIVES, has_too_many_alternatives
 from engram.memory.id_allocator import IdAllocator
-from engram.memory.names import format_id, format_ids
+from engram.memory.names import format_id, shown_ids
 from engram.memory.scope import Files
 from engram.memory.secrets import refuse_secrets
 from engram.memory.status import RETIRED, STATUSES, read_status
@@ -110,10 +110,10 @@ def draft_retirement(repo: Repo, store: Store, given: int | str, why: str) -> Me
     title = shorten(f"Retired: {old.title}", MAX_TITLE)
     retiring = draft(repo, title, why, (), [old.id], (), RETIRED)
     if old.status == RETIRED:
-        raise EngramError(f"{format_id(old.id)} is retired already")
+        raise EngramError(f"{old.shown_id} is retired already")
     if old.current and all(each.content != retiring.content for each in store.titled(title)):
-        current = format_ids(old.current)
-        raise EngramError(f"{format_id(old.id)} is superseded already, in the end by {current}")
+        current = shown_ids(old.current, old.labels)
+        raise EngramError(f"{old.shown_id} is superseded already, in the end by {current}")
     return retiring
 
 
@@ -124,19 +124,20 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
     written.
     """
 
-    def survey(store: Store) -> tuple[list[Memory], list[Hit], list[int]]:
-        unknown = [older for older in memory.supersedes if not store.get(older)]
-        return store.titled(memory.title), _similar(store, memory), unknown
+    def survey(store: Store) -> tuple[list[Memory], list[Hit], list[Memory]]:
+        replaced = list(filter(None, map(store.get, memory.supersedes)))
+        return store.titled(memory.title), _similar(store, memory), replaced
 
     with IdAllocator(repo.memories_dir) as allocator:
         # The cache is read under the lock, so that a retry sees what the first call wrote.
-        same_titled, similar, unknown = cache.read(survey)
+        same_titled, similar, replaced = cache.read(survey)
         same = next((old for old in same_titled if reuse and old.content == memory.content), None)
         allocator.taken.update(memory.supersedes)
         saved = same or memory.with_id(allocator.claim())
         if not same:
             allocator.publish(saved.filename, saved.serialize().encode())
     similar = [hit for hit in similar if hit.id != saved.id]
+    unknown = [older for older in memory.supersedes if older not in {old.id for old in replaced}]
     return Remembered(
         id=saved.id,
         file_path=saved.file_path,
@@ -147,7 +148,7 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
         warnings=[
             *tracking_warnings(repo),
             *(
-                f"{format_id(old.id)} has the same title. To correct it, edit {old.file_path}"
+                f"{old.shown_id} has the same title. To correct it, edit {old.file_path}"
                 " and delete this one; to replace it, add its id to this one's `supersedes`"
                 for old in same_titled[-_MOST_TITLE_WARNINGS:]
                 if not same and not old.superseded_by and old.id not in memory.supersedes
@@ -155,6 +156,12 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
             *(
                 f"it supersedes {format_id(older)}, which is not on this branch; check the id"
                 for older in unknown
+            ),
+            *(
+                f"change the status in {old.file_path} too, since people who read that record"
+                " will not see that this replaces it"
+                for old in replaced
+                if old.is_record and old.status != RETIRED and memory.replaces
             ),
             *(
                 f"{glob} matches no file; check it, since `paths` start at the repository's root"

@@ -12,7 +12,7 @@ from engram.base.record import Record, Row
 from engram.base.system import relative
 from engram.cache.snapshots import Snapshot
 from engram.cache.source import UNTRUSTED, SourceFile
-from engram.cache.worktree import WorkingTree, files_of
+from engram.cache.worktree import Checkout, WorkingTree
 from engram.git.layout import MEMORIES, Repo
 from engram.git.objects import TreeEntry
 from engram.git.plumbing import Git
@@ -80,7 +80,7 @@ def renumber(repo: Repo, file: str) -> Renumbered:
             plan = _make_plan(git, tree, allocator, file)
             write_file(_plan_file(repo), repr(tuple(plan)).encode())
             _carry_out(git, tree, allocator, plan)
-    twins = [name for name in tree.signatures() if id_in_name(name) == plan.old_id]
+    twins = [name for name in tree.memory_signatures() if id_in_name(name) == plan.old_id]
     handled = {*map(path_of, [*plan.meant, *twins, plan.name, plan.new_name])}
     return Renumbered(
         old_path=path_of(plan.name),
@@ -100,7 +100,7 @@ def _make_plan(git: Git, tree: WorkingTree, allocator: IdAllocator, given: str) 
     """
     repo, file = git.repo, _file_meant_by(git.repo, tree, given)
     name = os.fsencode(os.path.basename(file))
-    old_id, names = id_in_name(name), sorted(tree.signatures())
+    old_id, names = id_in_name(name), sorted(tree.memory_signatures())
     folder = os.path.dirname(file)
     is_elsewhere = folder not in ("", MEMORIES) and os.path.realpath(folder) != repo.memories_dir
     if old_id is None or name not in names or is_elsewhere:
@@ -118,7 +118,7 @@ def _make_plan(git: Git, tree: WorkingTree, allocator: IdAllocator, given: str) 
     # The default branch's ids are avoided too, or the new id could collide in a later merge.
     commits = (Snapshot.of_commit(git, ref) for ref in (*tips, git.default_branch()) if ref)
     for snapshot in (Snapshot.of_index(git), *commits):
-        allocator.taken.update(filter(None, map(id_in_name, snapshot.signatures())))
+        allocator.taken.update(filter(None, map(id_in_name, snapshot.memory_signatures())))
     return _Plan(given, name, allocator.claim(id_after(old_id)), meant)
 
 
@@ -188,7 +188,7 @@ def _file_meant_by(repo: Repo, tree: WorkingTree, given: str) -> str:
     if id_in_name(os.fsencode(os.path.basename(given))) is not None:
         return given
     sources = {relative(os.path.join(start, given), repo.root) for start in (repo.root, ".")}
-    memories = filter(None, map(SourceFile.memory, tree.read(sorted(tree.signatures()))))
+    memories = filter(None, map(SourceFile.memory, tree.read(sorted(tree.memory_signatures()))))
     meant = [
         memory.file_path
         for memory in memories
@@ -222,8 +222,8 @@ def _mentioning(git: Git, index: Snapshot, old_id: int, handled: set[str]) -> se
     The paths in `handled` are left out.
     """
     digits, found = format_id(old_id).encode(), set(git.files_containing(format_id(old_id)))
-    for source in (index, files_of(git.repo)):
-        for name, _, content in source.read(sorted(source.signatures())):
+    for source in (index, Checkout(git.repo)):
+        for name, _, content in source.read(sorted(source.memory_signatures())):
             if isinstance(content, bytes) and digits in content.replace(b"\0", b""):
                 found.add(path_of(name))
     return found - handled
@@ -247,7 +247,7 @@ def _twin_meant_by(git: Git, tips: list[str], referrer: bytes, twins: set[bytes]
         present = {
             name
             for commit in History(git).commits_changing_text(digits, path, starts)
-            for name in Snapshot.of_commit(git, commit.id).signatures()
+            for name in Snapshot.of_commit(git, commit.id).memory_signatures()
             if id_in_name(name) == int(digits)
         }
         if len(present) == 1 and present < twins:

@@ -59,8 +59,8 @@ _TABLES = [
     # Each row is a renamed file, or a folder (with a trailing slash) that renames left empty.
     "CREATE TABLE renames (new TEXT, old TEXT, n INTEGER, PRIMARY KEY (new, old, n)) WITHOUT ROWID",
     "CREATE INDEX renames_by_old ON renames (old)",
-    # Each row says that a commit changed a memory's file.
-    "CREATE TABLE writes (memory INTEGER, n INTEGER, PRIMARY KEY (memory, n)) WITHOUT ROWID",
+    # Each row says that a commit changed a document, which may be a memory or a record.
+    "CREATE TABLE writes (path TEXT, n INTEGER, PRIMARY KEY (path, n)) WITHOUT ROWID",
     "CREATE TABLE engram_meta (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID",
 ]
 
@@ -78,7 +78,7 @@ class Mark(Row):
     """A commit's possible reference to a memory.
 
     Either the commit's message cites something, or the commit changed a Markdown file, which may
-    be a memory or the record that one was imported from.
+    be a memory or a record.
     """
 
     commit: int
@@ -155,10 +155,10 @@ class CommitIndex:
         query = f"{_FILE_RENAMES} AND old IN (...) ORDER BY age DESC"
         return [Rename(*row) for row in self._database.rows_among(query, paths)]
 
-    def last_change_to(self, memory_id: int) -> tuple[str, int] | None:
-        """Return the id and age of the latest indexed commit that changed a memory, or None."""
-        query = "SELECT id, age FROM writes JOIN commits USING (n) WHERE memory = ? ORDER BY age"
-        return next(iter(self._database.rows(f"{query} LIMIT 1", memory_id)), None)
+    def last_change_to(self, path: str) -> tuple[str, int] | None:
+        """Return the id and age of the latest indexed commit that changed a document, or None."""
+        query = "SELECT id, age FROM writes JOIN commits USING (n) WHERE path = ? ORDER BY age"
+        return next(iter(self._database.rows(f"{query} LIMIT 1", path)), None)
 
     def activity(self, places: Iterable[str]) -> dict[str, Activity]:
         """Return the summed weights of the commits that touched each file, folder or subject word.

@@ -12,6 +12,7 @@ from typing import Any
 
 from engram.base.errors import EngramError, SurroundingsError
 from engram.base.record import Record
+from engram.base.system import to_bytes
 from engram.base.text import counted, shorten_to_bytes, size_of
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
@@ -19,7 +20,7 @@ from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.memory.findings import Answer
 from engram.memory.globs import ANYWHERE, covers_everything
-from engram.memory.names import format_id, id_in_path
+from engram.memory.names import id_in_path
 from engram.memory.scope import Files
 from engram.memory.status import RETIRED
 from engram.memory.stored import Memory
@@ -77,7 +78,7 @@ class _IndexItem:
         self.title = shorten_to_bytes(memory.title, _SHORT_TITLE)
 
     def __str__(self) -> str:
-        text = f"{format_id(self.hit.id)}  {self.title}"
+        text = f"{self.hit.shown_id}  {self.title}"
         if warnings := self.hit.warnings:
             text += f"  {warnings}"
         if self.hit.snippet:
@@ -86,13 +87,19 @@ class _IndexItem:
 
 
 def context_query(
-    repo: Repo, cache: Cache, paths: list[str], budget: int, deadline: float | None = None
+    repo: Repo,
+    cache: Cache,
+    paths: list[str],
+    budget: int,
+    deadline: float | None = None,
+    is_known: Callable[[Memory], bool] = lambda _: False,
 ) -> Callable[[Store], Context]:
     """Return a function that builds the list of decisions that opens an agent's conversation.
 
     Pass the function to `cache.read`. The list fits in `budget` bytes, and leads with the memories
     that govern `paths`, or, if none are given, the files changed on this branch. Git is run now and
-    not inside the function, so that no writer of the cache has to wait for git.
+    not inside the function, so that no writer of the cache has to wait for git. Memories that
+    the agent has from elsewhere, by the test `is_known`, are left out.
     """
     if budget < _MIN_BUDGET:
         raise EngramError(f"the budget is too small for any answer; make it {_MIN_BUDGET} or more")
@@ -102,15 +109,18 @@ def context_query(
         git = Git(repo, offline=True, deadline=deadline)
         changed = git.changed_paths(git.branch_point(), None)
     code = files_at(repo, paths) if paths else Files.of(repo, without_memories(changed))
-    changed_ids = sorted(
-        {found for found in map(id_in_path, changed) if found is not None}, reverse=True
-    )
+    changed_ids = {found for found in map(id_in_path, changed) if found is not None}
     code_heading = "For the given paths:" if paths else "For the files changed here:"
 
     def compose(store: Store) -> Context:
         total = store.counts()["active"] - store.count_retired()
         opening = _opening(total, len(cache.findings), budget)
-        items = _candidates(store, code, changed_ids, code_heading, budget // _SHORTEST_LINE)
+        records = store.tables.records.rows(name=(to_bytes(f"/{path}") for path in changed))
+        # That a log has changed does not say which of its entries has.
+        on_branch = changed_ids | {record.id for record in records if not record.entry}
+        items = _candidates(
+            store, code, on_branch, code_heading, budget // _SHORTEST_LINE, is_known
+        )
         shown = _fit(items, budget - size_of(opening + _closing(total) + "\n"))
         lines, heading = [opening], ""
         for item in shown:
@@ -131,7 +141,12 @@ def context_query(
 
 
 def _candidates(
-    store: Store, code: Files, changed_ids: list[int], code_heading: str, limit: int
+    store: Store,
+    code: Files,
+    changed_ids: set[int],
+    code_heading: str,
+    limit: int,
+    is_known: Callable[[Memory], bool],
 ) -> list[_IndexItem]:
     """Return entries for the opening index for up to `limit` memories, the most relevant first.
 
@@ -146,7 +161,11 @@ def _candidates(
     groups = (
         ("paths", code_heading, governing),
         ("paths", "For all files:", filter(None, map(store.get, global_ids))),
-        ("branch", "Added or changed on this branch:", filter(None, map(store.get, changed_ids))),
+        (
+            "branch",
+            "Added or changed on this branch:",
+            store.newest(changed_ids) if changed_ids else (),
+        ),
         ("recent", "Others, newest first:", store.newest()),
     )
     items: dict[int, _IndexItem] = {}
@@ -154,7 +173,10 @@ def _candidates(
         unlisted = (
             memory
             for memory in memories
-            if not memory.superseded_by and memory.status != RETIRED and memory.id not in items
+            if not memory.superseded_by
+            and memory.status != RETIRED
+            and memory.id not in items
+            and not is_known(memory)
         )
         for memory in islice(unlisted, limit - len(items)):
             items[memory.id] = _IndexItem(memory, reason, heading)

@@ -16,10 +16,10 @@ from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
 from engram.base.record import Row
 from engram.base.text import counted
-from engram.cache.store import Store
+from engram.cache.store import Cited, Store
 from engram.cache.terms import fold, spaced_words
 from engram.git.layout import Repo
-from engram.memory.citing import FILE, FOLDER_FILES, ID, citations_in
+from engram.memory.citing import FILE, FOLDER_FILES, ID, citations_in, nearest
 from engram.memory.content import read_regular_file, unix_line_ends
 from engram.recall.commit_index import Activity, CommitIndex, Mark
 from engram.search.query import MAX_CHARACTERS, Query
@@ -102,8 +102,10 @@ class Evidence:
 
     def __init__(self, repo: Repo, store: Store, commits: CommitIndex) -> None:
         self._repo, self._store, self._commits = repo, store, commits
-        self._resolved: dict[str, int | None] = {}
-        """The memory id for each citation key seen so far, or None if it has no single match."""
+        self._candidates: dict[str, list[Cited]] = {}
+        """The memories that each citation key seen so far may mean."""
+        self._origin = ""
+        """The file being worked on. Of several records with one number, its nearest is meant."""
         self.signs: dict[int, dict[str, Sign]] = {}
         """The strongest sign of each kind, by memory id and then by kind."""
         self.automated_share = 0.0
@@ -118,6 +120,7 @@ class Evidence:
         memories that mention its path.
         """
         for path in paths:
+            self._origin = path
             self._gather_citations(path, len(paths))
             self._gather_mentions(path, len(paths))
             self._gather_history(path, len(paths))
@@ -222,9 +225,9 @@ class Evidence:
         repeat another's subject, as a bot's do. `file_count` is how many files were asked about.
         """
         names = {path, *self._commits.previous_paths(path)}
-        # The folder is empty, and so is ignored, where it tells nothing: at the root, and for an
-        # imported record, since every record was written in the same folder.
-        folder = "" if self._store.imported_from(path) else path[: path.rfind("/") + 1]
+        # The folder is empty, and so is ignored, where it tells nothing: at the root, and for a
+        # record, since every record was written in the same folder.
+        folder = "" if self._store.records_in(path) else path[: path.rfind("/") + 1]
         activity = self._commits.activity({*names, folder})
         histories = [(FILE_HISTORY, names, path)]
         if folder:
@@ -321,23 +324,29 @@ class Evidence:
     def _resolve(self, keys: Iterable[str]) -> dict[str, int]:
         """Return a dictionary from each citation's key, such as an id or a path, to a memory's id.
 
-        A key that matches no memory, or more than one, is left out.
+        A key that matches no memory, or several that are equally near, is left out.
         """
         asked = set(keys)
-        new = asked - self._resolved.keys()
+        new = asked - self._candidates.keys()
         stored_keys = {key: _stored_key(key) for key in new}
-        imported: dict[str, list[tuple[int, str]]] = {}
-        for key, memory_id, source in self._store.imported_with_keys(set(stored_keys.values())):
-            imported.setdefault(key, []).append((memory_id, source))
+        records = self._store.cited_as(set(stored_keys.values()))
         cited_ids = {key: int(key.removeprefix(ID)) for key in new if key.startswith(ID)}
         existing = self._store.titles(cited_ids.values())
         for key in new:
-            candidates = imported.get(stored_keys[key], [])
-            ids = [memory_id for memory_id, source in candidates if _may_cite(key, source)]
-            if key in cited_ids and cited_ids[key] in existing:
-                ids.append(cited_ids[key])
-            self._resolved[key] = ids[0] if len(ids) == 1 else None
-        return {key: found for key in asked if (found := self._resolved[key]) is not None}
+            if cited_ids.get(key) in existing:
+                self._candidates[key] = [Cited(cited_ids[key], "")]
+            else:
+                found = records.get(stored_keys[key], [])
+                self._candidates[key] = [each for each in found if _may_cite(key, each.path)]
+        resolved = {}
+        for key in asked:
+            candidates = self._candidates[key]
+            if len(candidates) > 1:
+                near = nearest([each.path for each in candidates], self._origin)
+                candidates = [each for each in candidates if each.path in near]
+            if len(candidates) == 1:
+                resolved[key] = candidates[0].id
+        return resolved
 
 
 def _stored_key(key: str) -> str:
@@ -348,7 +357,7 @@ def _stored_key(key: str) -> str:
 
 
 def _may_cite(key: str, source: str) -> bool:
-    """Tell whether a citation can refer to the document at `source`, such as an imported ADR.
+    """Tell whether a citation can refer to the document at `source`, such as an ADR.
 
     `key` is the citation's lookup key. If it is a path, it must be the end of `source`, and must
     not be a bare README or index, which could be that of any folder. Any other key gives True.

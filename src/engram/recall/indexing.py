@@ -17,6 +17,8 @@ from engram.git.plumbing import Git
 from engram.git.runner import GitError, GitTimeoutError
 from engram.memory.citing import FILE, ID, citations_in
 from engram.memory.names import format_id, id_in_path
+from engram.records.files import DOCUMENTS
+from engram.records.sources import LIST_PATH
 from engram.search.words import stems, wording
 
 # A commit's weight halves with every `_HALF_LIFE` commits of age. `_LEAST_WEIGHT` is added to
@@ -192,10 +194,10 @@ def _index_commit(database: Database, commit: Commit, moved_folders: list[tuple[
     ]
     renames = {(storable(new), storable(old), n) for old, new in (*moved, *moved_folders)}
     database.run_for_each("INSERT INTO renames VALUES (?, ?, ?)", renames)
-    written = {id_in_path(change.path) for change in commit.changes} - {None}
-    database.run_for_each(
-        "INSERT INTO writes VALUES (?, ?)", [(memory_id, n) for memory_id in written]
-    )
+    documents = {
+        storable(each.path) for each in commit.changes if each.path.lower().endswith(DOCUMENTS)
+    }
+    database.run_for_each("INSERT INTO writes VALUES (?, ?)", [(path, n) for path in documents])
 
     is_bulk_change = len(commit.changes) > _MOST_FILES
     paths = [] if is_bulk_change else [storable(change.path) for change in commit.changes]
@@ -204,13 +206,15 @@ def _index_commit(database: Database, commit: Commit, moved_folders: list[tuple[
     database.run_for_each("INSERT INTO touches VALUES (?, ?)", [(place, n) for place in places])
 
     cited = {key for key, _ in citations_in(storable(commit.message[:_LONGEST_MESSAGE]))}
-    changed = {_key_of(path) for path in paths if path.lower().endswith((".md", ".mdc", ".mdx"))}
-    marks = [(n, key, False) for key in changed] if len(changed) <= _MOST_RECORDS else []
+    changed = set(map(_key_of, documents.intersection(paths)))
+    # A commit that edits the list of records brings them in or moves them, whatever else it does.
+    is_about_code = len(changed) <= _MOST_RECORDS and LIST_PATH not in paths
+    marks = [(n, key, False) for key in changed] if is_about_code else []
     marks += [(n, key, True) for key in sorted(cited)[:_MOST_CITATIONS]]
     database.run_for_each("INSERT INTO marks VALUES (?, ?, ?)", marks)
 
 
 def _key_of(path: str) -> str:
-    """Return the citation key for a Markdown file: its id if it is a memory, or else its path."""
+    """Return the citation key for a document: its id if it is a memory, or else its path."""
     memory_id = id_in_path(path)
     return FILE + path.lower() if memory_id is None else ID + format_id(memory_id)

@@ -125,7 +125,7 @@ class Moves:
         """
         if not renames:
             return []
-        if last_change := self._commits.last_change_to(memory.id):
+        if last_change := self._commits.last_change_to(memory.file_path):
             commit, age = last_change
         elif self._files_in("HEAD", memory.file_path).paths:
             return renames  # The memory is older than all the indexed commits.

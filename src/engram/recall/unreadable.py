@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from engram.base.record import Row
 from engram.cache.store import Store
-from engram.cache.worktree import files_of
+from engram.cache.worktree import Checkout
 from engram.git.layout import Repo
 from engram.memory.findings import LEFT_OUT, Finding
 from engram.memory.names import id_in_name, path_of
@@ -37,8 +37,8 @@ def unreadable_memories(repo: Repo, store: Store) -> dict[int, Unreadable]:
     from engram.memory.salvage import salvage_links, salvage_scope
     from engram.memory.secrets import mask_file
 
-    source, found = files_of(repo), dict[int, Unreadable]()
-    for name, _, content in source.read(sorted(source.signatures(findings))):
+    source, found = Checkout(repo), dict[int, Unreadable]()
+    for name, _, content in source.read(sorted(source.memory_signatures(findings))):
         memory_id = id_in_name(name)
         if memory_id is None or _is_replaced(store, memory_id):
             continue
@@ -47,7 +47,7 @@ def unreadable_memories(repo: Repo, store: Store) -> dict[int, Unreadable]:
         if not globs:  # A memory without `paths` inherits those of the memories that it replaces.
             replaced = filter(None, map(store.get, salvage_links(name, masked)[1]))
             globs = [glob for older in replaced for glob in older.paths]
-        _, code, line, message = findings[name]
+        _, code, line, message, _ = findings[name]
         problem = Finding.about(path_of(name), code, line, message)
         twin = found.get(memory_id)
         found[memory_id] = Unreadable(

@@ -8,7 +8,7 @@ from itertools import islice
 from engram.base.errors import EngramError
 from engram.base.record import Record, Row
 from engram.base.text import storable
-from engram.memory.names import format_id, format_ids
+from engram.memory.names import format_id, shown_ids
 from engram.memory.status import ACCEPTED, describe_status
 from engram.memory.stored import Memory
 from engram.search import snippets
@@ -31,6 +31,8 @@ class Hit(Record):
     """One memory in a list of results, with its score and a snippet of its body."""
 
     id: int
+    label: str | None
+    """The name by which people cite a record, such as "ADR-12". Other memories have None."""
     title: str
     status: str
     gist: str
@@ -40,11 +42,12 @@ class Hit(Record):
     file_path: str
     superseded_by: int | None
     contested_with: list[int]
-    outdated: str | None
     replaces: int | None
     """The superseded memory that matched, if this one is shown in its place."""
     matched: list[str]
     """The words of the body that matched, for highlighting. They are left out of the JSON."""
+    labels: dict[int, str]
+    """The labels of the records that the hit names by id. They are left out of the JSON."""
 
     @classmethod
     def of(
@@ -62,6 +65,7 @@ class Hit(Record):
         snippet, matched = passage or (memory.gist, [])
         return cls(
             id=memory.id,
+            label=memory.label,
             title=memory.title,
             status=memory.status,
             gist=memory.gist,
@@ -71,10 +75,15 @@ class Hit(Record):
             file_path=memory.file_path,
             superseded_by=memory.superseded_by,
             contested_with=memory.contested_with,
-            outdated=memory.outdated,
             replaces=replaces,
             matched=matched,
+            labels=memory.labels,
         )
+
+    @property
+    def shown_id(self) -> str:
+        """Return what people see and type for this hit: a record's label, or else the id."""
+        return self.label or format_id(self.id)
 
     @property
     def marks(self) -> str:
@@ -86,25 +95,24 @@ class Hit(Record):
     def warnings(self) -> str:
         """Return a string of notes on why a search result is not simply a current decision.
 
-        Each is in parentheses. They say that its memory is not accepted, is outdated, superseded or
+        Each is in parentheses. They say that its memory is not accepted, is superseded or
         contested, or is shown in place of one that it replaces.
         """
         marks = [f"({describe_status(self.status)})"] if self.status != ACCEPTED else []
-        if self.outdated:
-            marks.append(f"(outdated: {self.outdated})")
         if self.superseded_by:
-            marks.append(f"(superseded by {format_id(self.superseded_by)})")
+            marks.append(f"(superseded by {shown_ids([self.superseded_by], self.labels)})")
         if self.replaces:
-            marks.append(f"(replaces {format_id(self.replaces)})")
+            marks.append(f"(replaces {shown_ids([self.replaces], self.labels)})")
         if self.contested_with:
-            marks.append(f"(contested by {format_ids(self.contested_with)})")
+            marks.append(f"(contested by {shown_ids(self.contested_with, self.labels)})")
         return " ".join(marks)
 
     def to_json(self) -> dict[str, object]:
-        return {key: value for key, value in super().to_json().items() if key != "matched"}
+        fields = super().to_json()
+        return {key: value for key, value in fields.items() if key not in ("matched", "labels")}
 
     def __str__(self) -> str:
-        heading = f"{format_id(self.id)}  {self.title}  {self.marks}".rstrip()
+        heading = f"{self.shown_id}  {self.title}  {self.marks}".rstrip()
         return f"{heading}\n    {self.snippet}" if self.snippet else heading
 
 
@@ -144,12 +152,7 @@ def recent(store: Store, selection: Selection) -> list[Hit]:
 
     `selection` gives the limit, any topic to filter by, and whether superseded memories count.
     """
-    on_topic = selection.ids_on_topic(store)
-    memories: Iterable[Memory]
-    if on_topic is None:
-        memories = store.newest()
-    else:
-        memories = filter(None, map(store.get, sorted(on_topic, reverse=True)))
+    memories = store.newest(among=selection.ids_on_topic(store))
     shown = (
         memory
         for memory in memories
@@ -178,6 +181,8 @@ def search(
         if passage.startswith(("# ", "---")) and memory.gist:
             passage = ""
         replaces = matched_id if matched_id != memory.id else None
+        if replaces:
+            memory.labels |= store.labels([replaces])
         hits.append(Hit.of(memory, score, replaces, (passage or memory.gist, words)))
     return hits
 

@@ -11,7 +11,7 @@ from engram.base.text import one_line
 from engram.cli.options import add_id, add_json
 from engram.cli.output import is_terminal, open_engram, print_json, report_problems, say
 from engram.jobs.log import LogEntry
-from engram.memory.names import format_id, format_ids
+from engram.memory.names import shown_ids
 from engram.memory.status import ACCEPTED, describe_status
 
 _GRAPH_COLUMNS = 40
@@ -41,13 +41,16 @@ def _lines(entry: LogEntry) -> list[str]:
     """Return the lines that `engram log` prints for one memory: its heading, summary and commit."""
     marks = "" if entry.status == ACCEPTED else f"  ({describe_status(entry.status)})"
     if entry.successors:
-        marks += f"  (superseded by {format_ids(entry.successors)})"
-    if entry.outdated:
-        marks += f"  (outdated: {entry.outdated})"
+        marks += f"  (superseded by {shown_ids(entry.successors, entry.labels)})"
     added = "not committed"
     if entry.commit and entry.date:
         added = one_line(f"{entry.commit[:10]}  {entry.date[:10]}  {entry.author}: {entry.subject}")
-    return list(filter(None, [f"{format_id(entry.id)}  {entry.title}{marks}", entry.gist, added]))
+    return list(
+        filter(
+            None,
+            [f"{shown_ids([entry.id], entry.labels)}  {entry.title}{marks}", entry.gist, added],
+        )
+    )
 
 
 def _draw_graph(entries: list[LogEntry]) -> Iterator[str]:

@@ -23,7 +23,6 @@ from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.memory.content import MAX_BYTES, decode
 from engram.memory.file import SCAFFOLD
-from engram.memory.names import format_id
 from engram.memory.values import split_commas
 
 
@@ -67,7 +66,7 @@ def run(options: Namespace) -> None:
     report_problems(engram)
     complain(saved.warnings)
     for hit in saved.similar:
-        other = f"{format_id(hit.id)} ({hit.title})"
+        other = f"{hit.shown_id} ({hit.title})"
         warn(f"it resembles {other}; if it replaces that, add it to `supersedes`")
 
 

@@ -45,7 +45,7 @@ def _lines(stale: Stale) -> Iterator[str]:
 
     They give its title, the reason, and the commits that changed its code.
     """
-    yield f"{format_id(stale.id)}  {stale.title}"
+    yield f"{stale.label or format_id(stale.id)}  {stale.title}"
     prefix = "fixed: " if stale.fixed else ""
     yield f"    {prefix}{one_line(stale.reason)}"
     for commit in stale.commits:

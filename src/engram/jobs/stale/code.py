@@ -7,9 +7,8 @@ import time
 from collections.abc import Iterator
 from functools import cache
 
-from engram.git.layout import MEMORIES
 from engram.git.objects import SUBMODULE
-from engram.git.plumbing import Git
+from engram.git.plumbing import Git, literally
 from engram.jobs.stale.churn import MOST_FILES_COMPARED, Churn, Governed, churn, sample
 from engram.jobs.stale.timeline import Timeline
 from engram.memory.globs import expand
@@ -36,8 +35,8 @@ class Code:
         self._blobs = {path: entry.blob for path, entry in listed.items() if entry.is_regular}
         self._submodules = tuple(f"{p}/" for p, entry in listed.items() if entry.mode == SUBMODULE)
         # A memory with uncommitted edits, as after `--fix`, has its last commit yet to come.
-        edited = set(git.uncommitted(MEMORIES))
         memory_files = {each.file_path for memories in path_owners.values() for each in memories}
+        edited = set(git.uncommitted(*literally({path.partition("/")[0] for path in memory_files})))
         self.timeline.go_back(to=(memory_files & listed.keys()) - edited)
         self._listed = listed
         self.notice: str | None = None

@@ -18,7 +18,6 @@ from engram.jobs.stale.code import Code
 from engram.jobs.stale.timeline import Culprit
 from engram.memory.findings import Results
 from engram.memory.frontmatter import replace_item
-from engram.memory.origin import OUTSIDE, is_as_imported
 from engram.memory.status import REJECTED
 from engram.memory.stored import Memory
 from engram.memory.values import write_text
@@ -33,6 +32,7 @@ class Stale(Record):
     """A memory that may no longer fit the code it governs, and the reason to think so."""
 
     id: int
+    label: str | None
     title: str
     file_path: str
     reason: str
@@ -103,6 +103,7 @@ def _report(
     """Combine all that was found about one stale memory into its entry in the results."""
     return Stale(
         id=memory.id,
+        label=memory.label,
         title=memory.title,
         file_path=memory.file_path,
         reason="; ".join(outcome.reason for outcome in outcomes),
@@ -169,19 +170,17 @@ def _path_owners(store: Store, memory: Memory) -> list[Memory]:
 def rewrite(repo: Repo, memory: Memory, old: str, new: str) -> bool:
     """Replace the glob `old` with `new` in a memory's file, and tell whether that succeeded.
 
-    The file is written only if it parses as the same memory apart from that glob. An unedited
-    memory that was imported from a record in this repository is refused, since the glob must be
-    changed in the record.
+    The file is written only if it parses as the same memory apart from that glob. A record is
+    refused, since engram never writes to one.
     """
+    if memory.is_record:
+        raise EngramError(f"make it {new} in {memory.file_path}")
     tree = WorkingTree(refuse_symlinks(repo.root, MEMORIES))
     name, signature, content = file = next(tree.read([memory.filename.encode()]))
     if not (wanted := file.memory()) or not isinstance(content, bytes):
         return False
     if old not in wanted.paths:  # It may have been rewritten for another memory that inherits it.
         return new in wanted.paths
-    if is_as_imported(wanted) and not str(wanted.imported).startswith(OUTSIDE):
-        # Once a memory is edited, `engram import` no longer updates it from its record.
-        raise EngramError(f"make it {new} in {wanted.source}, and run `engram import`")
     wanted.paths = [new if glob == old else glob for glob in wanted.paths]
     for spelling in (new, write_text(new)):
         edited = replace_item(content, wanted.fields["paths"], old, spelling)

@@ -5,7 +5,6 @@ Each question takes one walk, which keeps only a little for each file.
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,7 +15,7 @@ from engram.base.record import Record
 from engram.git.history import History
 from engram.git.objects import Commit
 from engram.git.plumbing import Git
-from engram.memory.content import decode, read_regular_file
+from engram.memory.content import read_text
 from engram.memory.secrets import mask_secrets
 
 _MOST_CULPRITS = 3
@@ -137,7 +136,7 @@ def _ignored_by_blame(git: Git) -> set[str]:
     for name in {".git-blame-ignore-revs", git.config("blame.ignoreRevsFile") or ""}:
         with suppress(OSError, EngramError):
             path = refuse_symlinks(git.repo.root, name.removeprefix(":(optional)"))
-            lines = decode(read_regular_file(path, os.lstat(path))).split("\n")
+            lines = read_text(path).split("\n")
             ids |= {line.partition("#")[0].strip().lower() for line in lines}
     return ids
 
