@@ -36,6 +36,14 @@ else
 	git_dir=$(git rev-parse --git-dir) || exit 0
 fi
 cache=$git_dir/engram.db
+newline='
+'
+
+# Every sync saves the paths that sources.txt lists here, so no script parses that untrusted file.
+listed=
+if [ -f "$git_dir/engram-sources" ]; then
+	while IFS= read -r path; do listed=$listed$path$newline; done <"$git_dir/engram-sources"
+fi
 
 # Prints the path of git-engram on PATH, or fails if there is none. Relative entries of PATH and
 # folders in the worktree are skipped, since a branch could have put a program there.
@@ -84,35 +92,51 @@ sync_and_exit() {
 	exit 0
 }
 
-# Syncs and ends the hook if the memories folder differs between the commits $1 and $2, or if there
-# is no cache yet. Otherwise it returns. It compares the ids of the folder's two trees, which takes
-# the same time at any size. Git then lists the files that differ while Python starts.
+# Syncs and ends the hook if the memories folder or a listed path differs between the commits $1 and
+# $2, or if there is no cache yet. Otherwise it returns. It compares the ids of their trees, which
+# takes the same time at any size. Git then lists the memories that differ while Python starts.
 sync_if_different() {
 	[ -f "$cache" ] || sync_and_exit
+	questions='' rest=$listed$folder$newline
+	while [ -n "$rest" ]; do
+		path=${rest%%"$newline"*} rest=${rest#*"$newline"}
+		[ "$path" != . ] || path=
+		questions=$questions$1:$path$newline$2:$path$newline
+	done
 	trees=$(
 		git cat-file --batch-check='%(objectname)' 2>/dev/null <<-END
-			$1:$folder
-			$2:$folder
+			${questions%"$newline"}
 		END
 	)
-	newline='
-'
-	second=${trees#*"$newline"}
-	case $trees in
-	"$second$newline$second" | *missing*missing) ;;
+	# Each answer but the last two is about a listed path.
+	while :; do
+		first=${trees%%"$newline"*} trees=${trees#*"$newline"}
+		second=${trees%%"$newline"*}
+		[ "$second" != "$trees" ] || break
+		trees=${trees#*"$newline"}
+		case "$first $second" in "$second $second" | *" missing "*" missing") ;; *) sync_and_exit ;; esac
+	done
+	case "$first $second" in
+	"$second $second" | *missing*missing) ;;
 	*missing*) sync_and_exit ;;
 	*)
-		git diff-tree -z --name-only "${trees%"$newline"*}" "$second" 2>/dev/null | run_engram sync-named
+		git diff-tree -z --name-only "$first" "$second" 2>/dev/null | run_engram sync-named
 		exit 0
 		;;
 	esac
 }
 
-# Succeeds if the staged memories are the same as those in the commit $1. With no argument it
-# compares with HEAD, which also works on a branch that has no commit yet.
+# Succeeds if the staged memories and records are the same as those in the commit $1. With no
+# argument it compares with HEAD, which also works on a branch that has no commit yet.
 # shellcheck disable=SC2120
 staged_same_as() {
-	git diff --cached --quiet --no-ext-diff --no-textconv --no-renames "$@" -- "$folder" 2>/dev/null
+	set -- "$@" -- "$folder"
+	rest=$listed
+	while [ -n "$rest" ]; do
+		set -- "$@" "${rest%%"$newline"*}"
+		rest=${rest#*"$newline"}
+	done
+	git --literal-pathspecs diff --cached --quiet --no-ext-diff --no-textconv --no-renames "$@" 2>/dev/null
 }
 
 # Checks the staged memories, if they differ from HEAD's. The status is 10 if they have errors,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -13,10 +14,16 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, ObservedWatch
 
-from engram.base.system import USES_FSEVENTS, is_link, slashed
+from engram.base.system import USES_FSEVENTS, is_link, is_within, slashed
 from engram.git.layout import Repo
 from engram.memory.names import is_ignored
+from engram.records.files import DOCUMENTS, SIDECAR_ENDINGS
+from engram.records.sources import LIST_NAME, ROOT
 
+# Each watch takes a thread and one of the user's few inotify instances. Records in further folders
+# are synced by the regular rescan, and by every read.
+_MOST_FOLDERS_OF_RECORDS = 16
+_RECORD_ENDINGS = (*DOCUMENTS, *SIDECAR_ENDINGS)
 # Events for opening and reading are left out, or each sync would cause the next.
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -63,15 +70,16 @@ class FileEvents:
         self._observer = _observer()
         self._observer.start()
 
-    def arm(self, repo: Repo) -> None:
-        """Start watching a worktree's memories folder, replacing any earlier watches for it.
+    def arm(self, repo: Repo, record_paths: list[str]) -> None:
+        """Watch a worktree's memories folder and listed records, replacing any earlier watches.
 
         The watches are made anew because one on a folder that was removed never reports again. If
         the folder is missing, its nearest existing parent is watched. Raise `OSError` if the OS has
         no watches left.
         """
         self.disarm(repo.root)
-        handler, watches = Handler(repo, self._changes), self._watches.setdefault(repo.root, [])
+        handler = Handler(repo, self._changes, record_paths)
+        watches = self._watches.setdefault(repo.root, [])
         parent = os.path.dirname(repo.memories_dir)
         # Watches are added from the top down, so that a folder made meanwhile is either seen by
         # this loop or reported by its parent's watch.
@@ -85,13 +93,17 @@ class FileEvents:
             # The root's watch is no longer needed. It is busy, and on macOS it would report
             # everything in the worktree.
             self._observer.unschedule(watches.pop(0))
+        for folder, is_recursive in _folders_of_records(repo, record_paths):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                if (watch := self._watch(handler, folder, recursive=is_recursive)) not in watches:
+                    watches.append(watch)
 
-    def _watch(self, handler: Handler, folder: str) -> ObservedWatch:
+    def _watch(self, handler: Handler, folder: str, *, recursive: bool = False) -> ObservedWatch:
         """Send the events in one folder to `handler`, and return the new watch."""
         # FSEvents reports everything under a folder in any case. If the watch were not recursive,
         # watchdog would filter out the events for new subfolders.
         return self._observer.schedule(
-            handler, folder, recursive=USES_FSEVENTS, event_filter=_WANTED
+            handler, folder, recursive=recursive or USES_FSEVENTS, event_filter=_WANTED
         )
 
     def disarm(self, root: str) -> None:
@@ -103,29 +115,60 @@ class FileEvents:
         self._observer.stop()
 
 
+def _folders_of_records(repo: Repo, record_paths: list[str]) -> list[tuple[str, bool]]:
+    """Return the folders to watch for the listed paths, each with whether to watch subfolders too.
+
+    For a file, or a path that is missing, that is the nearest real folder above it.
+    """
+    folders = set()
+    for path in record_paths:
+        folder, is_listed_folder = repo.root, path != ROOT
+        for name in path.split("/"):
+            inner = os.path.normpath(os.path.join(folder, name))
+            if is_link(inner) or not os.path.isdir(inner) or not is_within(inner, folder):
+                is_listed_folder = False
+                break
+            folder = inner
+        folders.add((folder, is_listed_folder))
+    return sorted(folders)[:_MOST_FOLDERS_OF_RECORDS]
+
+
 class Handler(events.FileSystemEventHandler):
     """Turns the file events in and above a worktree's memories folder into `ChangedName`s."""
 
-    def __init__(self, repo: Repo, changes: SimpleQueue[ChangedName | None]) -> None:
+    def __init__(
+        self, repo: Repo, changes: SimpleQueue[ChangedName | None], record_paths: Iterable[str] = ()
+    ) -> None:
         self._root, self._changes = repo.root, changes
+        self._listed = tuple(_folded(repo.native(path)) for path in record_paths)
         self._folder = _folded(repo.memories_dir)
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         """Queue the name of each memory file that an event touches.
 
         Queue None instead, which asks for a full scan, if events were lost, or if the event is
-        about the memories folder itself, one of its parents or a subfolder.
+        about the memories folder itself, one of its parents or a subfolder, or about the list of
+        records or a folder on the way to them. For a record, the list's name is queued.
         """
         if isinstance(event, events.EventsLostEvent):
             self._changes.put((self._root, None))
             return
         for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
             parent, name = os.path.split(path)
-            is_inside = _folded(parent) == self._folder
-            if self._folder.startswith(_folded(path)) or (is_inside and event.is_directory):
+            folded, is_inside = _folded(path), _folded(parent) == self._folder
+            leads_to_records = any(listed.startswith(folded) for listed in self._listed)
+            needs_new_watches = (
+                self._folder.startswith(folded)
+                or (is_inside and name == LIST_NAME)
+                or (event.is_directory and (is_inside or leads_to_records))
+            )
+            may_be_read = event.is_directory or name.lower().endswith(_RECORD_ENDINGS)
+            if needs_new_watches:
                 self._changes.put((self._root, None))
             elif is_inside and not is_ignored(raw := os.fsencode(name)):
                 self._changes.put((self._root, raw))
+            elif not is_inside and may_be_read and folded.startswith(self._listed):
+                self._changes.put((self._root, LIST_NAME.encode()))
 
 
 def _folded(folder: str) -> str:

@@ -1,4 +1,4 @@
-"""Keeps a memories folder's fingerprint current from inotify's events, so readers need not scan.
+"""Keeps a worktree's fingerprint current from inotify's events, so readers need not scan.
 
 The kernel queues an event before the call that caused it returns. So emptying the queue reveals
 every earlier change, and no marker file is needed. Watchdog can't be used for this, because it
@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import socket
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock, Thread
@@ -16,10 +17,12 @@ from threading import Lock, Thread
 from inotify_simple import INotify, flags
 
 from engram.base.system import is_link
+from engram.cache.listed import ListedRecords
 from engram.cache.source import FOLDER_ITSELF, Listing, fingerprint
 from engram.cache.watcher_client import PATIENCE_SECONDS, address_of, identity_of, is_own_user
-from engram.cache.worktree import WorkingTree, may_be_sparse
+from engram.cache.worktree import DiskTree, WorkingTree, may_be_sparse, read_list
 from engram.git.layout import Repo
+from engram.records.sources import LIST_NAME
 
 # Events are trusted only on the file systems where tests/trials/write_then_read.py has been run.
 # On network mounts and overlays, a file can change with no event.
@@ -54,11 +57,12 @@ class Journal:
         self._names: dict[int, tuple[bytes, ...]] = {}
         """The file names for each watch descriptor. A hard-linked file has several names."""
         self._listing: Listing = {}
+        self._records = _WatchedRecords(repo)
 
     @property
     def watches(self) -> int:
-        """Return the number of inotify watches that this object holds on memory files."""
-        return len(self._names)
+        """Return the number of inotify watches that this object holds on memories and records."""
+        return len(self._names) + self._records.watches
 
     def fingerprint(self, taken: int = 0) -> int | None:
         """Return the memory files' fingerprint (one number for their state) from inotify's events.
@@ -82,6 +86,7 @@ class Journal:
         """Release all the inotify watches, and forget the recorded state of the memory files."""
         if self._events:
             self._events.close()
+        self._records.close()
         self._events, self._names, self._listing, self._fingerprint = None, {}, {}, 0
 
     __del__ = close
@@ -98,11 +103,17 @@ class Journal:
         self._folder = (status.st_dev, status.st_ino)
         changed = self._read_changed_names() if self._folder == known else None
         tolerated = len(self._listing) * _MOST_WATCHES_PER_FILE + _SPARE_WATCHES
-        if changed is None or self.watches > tolerated:
+        if changed is None or len(self._names) > tolerated:
             changed = self._start_afresh(status.st_dev)
         if self._events and changed:
             self._refresh_files(changed, self._events, self._most_watches - taken)
-        return self._fingerprint if self._events else None
+        if not self._events:
+            return None
+        if LIST_NAME.encode() in changed or self._records.may_have_changed():
+            self._records.scan_again(self._most_watches - taken - len(self._names))
+        if self._records.paths and may_be_sparse(self._repo, self._records.paths):
+            return None
+        return self._fingerprint + self._records.fingerprint
 
     def _read_changed_names(self) -> set[bytes] | None:
         """Empty inotify's queue, and return the names of the files that its events are about.
@@ -153,10 +164,79 @@ class Journal:
         # A listing holds a subfolder under its name with a slash added.
         listed = (name + end for name in names for end in (b"", b"/"))
         before = {name: self._listing.pop(name) for name in listed if name in self._listing}
-        if FOLDER_ITSELF in (now := self._tree.signatures(names)):
+        if FOLDER_ITSELF in (now := self._tree.memory_signatures(names)):
             raise OSError("the folder can't be read")
         self._listing.update(now)
         self._fingerprint += fingerprint(now) - fingerprint(before)
+
+
+class _WatchedRecords(DiskTree):
+    """Scans the listed records, and watches every folder and file that the scan looks at.
+
+    Until one of those watches reports an event, another scan would give the same result.
+    """
+
+    def __init__(self, repo: Repo) -> None:
+        super().__init__(repo.root)
+        self._repo = repo
+        self._events: INotify | None = None
+        self._wanted: dict[int, set[bytes] | None] = {}
+        """For each watch, the names in its folder that matter, or None if every event does."""
+        self._most_watches = 0
+        self.paths: list[str] = []
+        self.fingerprint = 0
+
+    @property
+    def watches(self) -> int:
+        return len(self._wanted)
+
+    def close(self) -> None:
+        if self._events:
+            self._events.close()
+        self._events, self._wanted, self.paths, self.fingerprint = None, {}, [], 0
+
+    def may_have_changed(self) -> bool:
+        """Empty inotify's queue, and tell whether any event in it could change a scan."""
+        for watch, _, _, name in self._events.read(timeout=0) if self._events else ():
+            wanted = self._wanted.get(watch)
+            if wanted is None or not name or os.fsencode(name) in wanted:
+                return True
+        return False
+
+    def scan_again(self, most_watches: int) -> None:
+        """Scan the records afresh. Raise `OSError` if they can't all be watched."""
+        self.close()
+        content = read_list(self._repo)
+        if content is None:
+            return
+        self._events, self._most_watches = INotify(), most_watches
+        records = ListedRecords(content, lambda _: self)
+        if self._events is None:
+            raise OSError("the records can't all be watched")
+        self.paths, self.fingerprint = records.paths, fingerprint(records.listing)
+
+    def scan(self, folder: bytes, names: Collection[bytes] | None) -> Listing:
+        # Each is watched before its stat is read, so any change shows in one or the other.
+        path = self._root + folder
+        try:
+            if os.lstat(path).st_dev != os.lstat(self._repo.memories_dir).st_dev:
+                raise OSError("its file system's events may not be reliable")
+            self._watch(path, names)
+            for name in super().scan(folder, names):
+                if not name.endswith(b"/"):
+                    self._watch(path + name, None)
+        except FileNotFoundError:
+            pass  # The watch on the folder above has reported that.
+        except OSError:
+            self.close()
+        return super().scan(folder, names)
+
+    def _watch(self, path: bytes, names: Collection[bytes] | None) -> None:
+        if not self._events or self.watches >= self._most_watches:
+            raise OSError("it would take too many watches")
+        watch = self._events.add_watch(path, _WANTED)
+        wanted = self._wanted.get(watch, set())
+        self._wanted[watch] = None if names is None or wanted is None else wanted.union(names)
 
 
 def _file_system(device: int) -> str | None:

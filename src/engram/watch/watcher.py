@@ -6,15 +6,19 @@ import os
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from queue import SimpleQueue
+from stat import S_ISDIR
 
 from engram.base.errors import EngramError
 from engram.base.system import ENDING_SIGNALS, HAS_INOTIFY, WATCHES_HOLD_FOLDERS
 from engram.cache.freshness import Cache
 from engram.cache.guard import has_files, intact_seal
 from engram.cache.sync import SyncResult
+from engram.cache.worktree import read_list
 from engram.git.layout import Repo
 from engram.memory.findings import Finding
+from engram.records.sources import SourceList
 from engram.watch.daemon import VectorFiller
 from engram.watch.events import ChangedName, FileEvents, next_batch
 from engram.watch.lease import Lease
@@ -41,6 +45,8 @@ class _Worktree:
         self.repo, self.cache = repo, Cache.of_worktree(repo)
         self.folders: object = None
         """The inodes that the watched folders had when the watches were made."""
+        self.record_paths: list[str] = []
+        """The paths that `sources.txt` listed when the watches were made."""
         self.is_polled = False
         self.is_behind = False
         """Whether a sync failed or was put off, so that the next tick must do a full one."""
@@ -155,7 +161,7 @@ class Watcher:
         return (
             worktree.is_behind
             or time.monotonic() > worktree.rescan_at
-            or _identify_folders(worktree.repo) != worktree.folders
+            or _identify_folders(worktree) != worktree.folders
             or not intact_seal(worktree.cache.path or "")
         )
 
@@ -208,11 +214,12 @@ class Watcher:
 
     def _arm(self, worktree: _Worktree) -> None:
         """Renew the file watches for a worktree, or fall back to polling it if none can be had."""
-        worktree.folders = _identify_folders(worktree.repo)
+        worktree.record_paths = SourceList(read_list(worktree.repo)).paths_to_scan()
+        worktree.folders = _identify_folders(worktree)
         was_polled, worktree.is_polled = worktree.is_polled, self._events is None
         try:
             if self._events:
-                self._events.arm(worktree.repo)
+                self._events.arm(worktree.repo, worktree.record_paths)
         except OSError as error:
             worktree.is_polled = True
             if not was_polled:
@@ -223,15 +230,15 @@ class Watcher:
                 )
 
 
-def _identify_folders(repo: Repo) -> list[int]:
-    """Return the inode numbers of `.agents` and its memories folder, as far as they exist.
+def _identify_folders(worktree: _Worktree) -> list[int]:
+    """Return the inodes of `.agents`, its memories folder and the listed folders that exist.
 
     The watcher compares these to notice that a folder was renamed, which sends no event.
     """
-    inodes = []
-    for folder in (os.path.dirname(repo.memories_dir), repo.memories_dir):
-        try:
-            inodes.append(os.lstat(folder).st_ino)
-        except OSError:
-            break
+    repo, inodes = worktree.repo, []
+    listed = map(repo.native, worktree.record_paths)
+    for folder in (os.path.dirname(repo.memories_dir), repo.memories_dir, *listed):
+        with suppress(OSError):
+            if S_ISDIR((status := os.lstat(folder)).st_mode):
+                inodes.append(status.st_ino)
     return inodes
