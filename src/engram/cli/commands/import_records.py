@@ -1,7 +1,8 @@
-"""Turn decision records and agents' rules into memories, or bring those up to date.
+"""Read a team's decision records, such as ADRs, where they are.
 
-With no path it takes the usual places for records, and the sources of earlier imports. The sources
-are left as they are. Exits 1 if a document is not taken, or if there is none.
+This adds their folders and files to .agents/memories/sources.txt, which you commit. With no path it
+takes the usual places, and follows records that have moved. Records outside the repository are
+copied into memories. Exits 1 if a record can't be read, or if there is none.
 
 examples:
   engram import
@@ -13,42 +14,50 @@ from argparse import ArgumentParser, Namespace
 from engram.base.text import counted, one_line
 from engram.cli.output import complain, say, track
 from engram.git.layout import Repo
-from engram.jobs.importing.run import import_records
-
-_MOST_NAMED = 10
+from engram.records.sources import LIST_PATH
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="files, or folders of them")
-    parser.add_argument("--split", action="store_true", help="make a memory of each heading")
+    parser.add_argument("--split", action="store_true", help="each file is a log of decisions")
+    parser.add_argument("--copy", action="store_true", help="copy them into memories instead")
     parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
 
 
 def run(options: Namespace) -> int:
+    # Imported late, since markdown-it is slow to load and `engram --help` loads this module.
+    from engram.jobs.importing.run import import_records
+
     report = import_records(
-        Repo.discover(), options.paths, split=options.split, dry_run=options.dry_run, track=track
+        Repo.discover(),
+        options.paths,
+        split=options.split,
+        copy=options.copy,
+        dry_run=options.dry_run,
+        track=track,
     )
-    for name, file_path in report.imported.items():
+    if report.added_lines:
+        say(f"{'Would write' if options.dry_run else 'Wrote'} in {LIST_PATH}:")
+        say("\n".join(f"  {line}" for line in report.added_lines))
+    for path, count in report.read.items():
+        say(f"{one_line(path)}: {counted(count, 'record')}")
+    for name, file_path in report.copied.items():
         say(f"{one_line(name)} -> {file_path}")
-    for name, file_path in report.updated.items():
-        say(f"{one_line(name)} -> {file_path} (updated)")
     for path in report.skipped:
         say(f"{one_line(path)}: skipped, as a template or an index")
     complain([*report.notes, *(f"{name}: {why}" for name, why in report.failed.items())])
-    for (kind, remedy), paths in report.not_taken.items():
-        named = ", ".join(paths[:_MOST_NAMED])
-        if len(paths) > _MOST_NAMED:
-            named += ", …"
-        complain([f"{counted(len(paths), kind)} not taken ({named}); {remedy}"])
-    not_taken = len(report.failed) + sum(map(len, report.not_taken.values()))
-    say(
-        f"engram: {len(report.imported)} {'to import' if options.dry_run else 'imported'},"
-        f" {len(report.present)} already here, {len(report.updated)}"
-        f" {'to update' if options.dry_run else 'updated'}, {len(report.skipped)} skipped,"
-        f" {not_taken} failed"
-    )
-    if not (report.is_complete or not_taken):
-        complain(
-            ["no records were found; name a file or a folder, such as docs/adr or .cursor/rules"]
-        )
-    return 0 if report.is_complete else 1
+    counts = []
+    if report.read:
+        counts.append(f"{counted(sum(report.read.values()), 'record')} read in place")
+    if report.copied or report.already_copied:
+        counts.append(f"{len(report.copied)} {'to copy' if options.dry_run else 'copied'}")
+        counts.append(f"{report.already_copied} already here")
+    if report.failed:
+        counts.append(f"{len(report.failed)} failed")
+    if counts:
+        say(f"engram: {', '.join(counts)}")
+    if not report.total and not report.failed:
+        complain(["no records were found; name a file or a folder, such as docs/adr"])
+    if report.added_lines and not options.dry_run:
+        say(f"Commit {LIST_PATH}, so that everyone reads them.")
+    return 0 if report.total and not report.failed else 1

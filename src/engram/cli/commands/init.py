@@ -17,7 +17,7 @@ from engram.base.text import one_line
 from engram.cli.commands import hook
 from engram.cli.output import complain, open_engram, report_problems, say
 from engram.git.layout import MEMORIES
-from engram.jobs.importing.discovery import usual_places
+from engram.jobs.importing.discovery import unlisted_places
 from engram.jobs.tracking import tracking_warnings
 
 _NEXT_STEPS = """Next:
@@ -40,13 +40,13 @@ def run(options: Namespace) -> None:
     if not options.no_hooks:
         hook.install(engram.repo)
     say(engram.sync())
-    records, rules = usual_places(engram.repo)
+    records, rules = unlisted_places(engram.repo)
     if records:
         found = one_line(", ".join(records))
-        say(f"Found decision records in {found}. Bring them in with:\n  engram import")
+        say(f"Found decision records in {found}. Have them read with:\n  engram import")
     if rules:
         places = shlex.join(relative(os.path.join(engram.repo.root, path)) for path in rules)
-        say(f"Found agents' rules. Bring them in with:\n  engram import {one_line(places)}")
+        say(f"Found agents' rules. Have them read with:\n  engram import {one_line(places)}")
     say(_NEXT_STEPS)
     report_problems(engram)
     complain(tracking_warnings(engram.repo))

@@ -1,1 +1,1 @@
-"""The `import` command, which turns a team's decision records and agents' rules into memories."""
+"""The `import` command: adding a team's records to `sources.txt`, or copying them as memories."""

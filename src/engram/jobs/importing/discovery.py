@@ -1,125 +1,148 @@
-"""Finding where a repository keeps its records and rules, and which files there to import."""
+"""Finding where a repository keeps its records and its agents' rules."""
 
 from __future__ import annotations
 
 import os
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
-from engram.base.system import is_link, relative, slashed
+from engram.base.record import Row
+from engram.cache.worktree import Checkout
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
-from engram.jobs.importing import forms
-from engram.jobs.importing.report import ImportReport
-from engram.memory.citing import FOLDER_FILES
-from engram.memory.origin import Origins, read_text, sidecar_of
+from engram.memory.citing import label_in_name, record_name
+from engram.memory.content import read_text
+from engram.memory.names import id_in_name
+from engram.records.files import DOCUMENTS, folder_above, rule_place
+from engram.records.forms import is_a_record, is_named_as_a_log
+from engram.records.sources import ROOT, SourceList, parse_line
 
-_NUMBERED = re.compile(r"(?:adr[-_]?)?\d", re.IGNORECASE)
+_RECORD_FOLDER = re.compile(
+    r"\.?(?:adrs?|madrs?|(?:architectur(?:e|al)[-_ ])?decision(?:s|[-_ ]?(?:records?|log)))",
+    re.IGNORECASE,
+)
+_FOREIGN_FOLDER = re.compile(
+    r"node_modules|vendor|third[-_]party|site-packages|templates?|examples?|samples?|golden"
+    r"|(?:.*[-_.])?(?:tests?|testdata|fixtures?|mocks?|snapshots?)_*",
+    re.IGNORECASE,
+)
+"""Matches a folder of dependencies or test data, whose records are not the team's own."""
+_MANIFESTS = ("Cargo.toml", "package.json", "pyproject.toml", "go.mod", "pom.xml", "__init__.py")
 _ADR = re.compile(r"adr[-_]?\d", re.IGNORECASE)
+_UNREADABLE_DOCUMENTS = (".org", ".txt", ".html", ".tex", ".docx", ".doc", ".odt", ".rtf", ".pdf")
 
 
-def usual_places(repo: Repo) -> tuple[list[str], list[str]]:
-    """Return the places in a repository that hold decision records, and those with agents' rules.
+class Found(Row):
+    """The folders and files that hold records, and those that hold agents' rules."""
 
-    Each place is a folder or a single file, such as a decision log, given as a path from the root.
+    records: list[str]
+    rules: list[str]
+
+
+def unlisted_places(repo: Repo) -> Found:
+    """Return the usual places of records and rules that `sources.txt` does not list yet."""
+    files = Checkout(repo)
+    files.signatures()
+    sources = files.records.sources if files.records else SourceList(None)
+    records, rules = (
+        [path for path in paths if not sources.place_of(path)] for paths in usual_places(repo)
+    )
+    return Found(records, rules)
+
+
+def usual_places(repo: Repo, inside: str = ROOT) -> Found:
+    """Return the places under the folder `inside` that hold records, and those that hold rules.
+
+    Each place is a folder or a single file, such as a log, given as a path from the root.
     """
+    start = 0 if inside == ROOT else inside.count("/") + 1
     files = [
-        path for path in Git(repo).files() if forms.FOREIGN_FOLDERS.isdisjoint(path.split("/"))
+        path
+        for path in Git(repo).files(inside)
+        if not any(map(_FOREIGN_FOLDER.fullmatch, path.split("/")[start:-1]))
+        and not path.startswith(f"{MEMORIES}/")
     ]
     records, rules = set(), set()
+    in_record_folder: dict[str, list[str]] = {}
     named_as_records: dict[str, list[bool]] = {}
     for path in files:
         *folders, name = path.split("/")
-        stem, ending = os.path.splitext(name.lower())
-        is_document = (ending or stem) in (*forms.MARKDOWN, ".rst", ".adoc")
-        if name == ".adr-dir":  # In this file, adr-tools names the folder of the records.
-            with suppress(EngramError, OSError):
-                named = read_text(refuse_symlinks(repo.root, path)).strip()
-                records.add(slashed(os.path.normpath(os.path.join(*folders, named))))
-        elif not is_document or path.startswith(f"{MEMORIES}/"):
+        depths = [at for at, each in enumerate(folders, 1) if _RECORD_FOLDER.fullmatch(each)]
+        if name == ".adr-dir":
+            records.update(_folder_named_in(repo, path))
+        elif not name.lower().endswith(DOCUMENTS):
             continue
-        elif place := forms.rule_place(path):
-            rules.add(path[: f"/{path}/".index(f"/{place}/") + len(place)])
-        elif depths := [
-            at for at, each in enumerate(folders, 1) if forms.RECORD_FOLDER.fullmatch(each)
-        ]:
-            records.add("/".join(folders[: depths[0]]))
-        elif forms.LOG_NAME.fullmatch(stem):
+        elif place := rule_place(path):
+            rules.add(posixpath.join(folder_above(path, place) or "", place))
+        elif path.endswith(f"/{MEMORIES}/{name}") and id_in_name(os.fsencode(name)) is not None:
+            records.add("/".join(folders))
+        elif depths:
+            for depth in depths:
+                in_record_folder.setdefault("/".join(folders[:depth]), []).append(path)
+        elif is_named_as_a_log(path):
             records.add(path)
         elif folders:
             named_as_records.setdefault("/".join(folders), []).append(bool(_ADR.match(name)))
+    all_files = set(files)
+    records.update(
+        folder
+        for folder, paths in in_record_folder.items()
+        if _holds_records(folder, paths, all_files)
+    )
     # A folder of any name holds records if most of its documents are named like `adr-1`.
     records.update(
         folder for folder, are_adrs in named_as_records.items() if sum(are_adrs) > len(are_adrs) / 2
     )
-    origins = Origins(repo, may_be_sparse=False)
-
-    def existing(places: set[str]) -> list[str]:
-        return sorted(each for each in places if os.path.exists(origins.path_of(each) or ""))
-
-    return existing(records), existing(rules)
+    return Found(_outermost_existing(repo, records), _outermost_existing(repo, rules))
 
 
-def files_in(folder: str, report: ImportReport) -> Iterator[str]:
-    """Yield the path of each markdown record under a folder, at any depth.
+def _folder_named_in(repo: Repo, path: str) -> list[str]:
+    """Return the folder that adr-tools names in the `.adr-dir` file at `path`, if usable."""
+    with suppress(EngramError, OSError):
+        named = read_text(refuse_symlinks(repo.root, path)).strip()
+        return [parse_line(posixpath.join(posixpath.dirname(path), named)).path]
+    return []
 
-    Templates, index pages and documents in other formats are added to the report instead.
+
+def _holds_records(folder: str, documents: list[str], all_files: set[str]) -> bool:
+    """Tell whether a folder with a name like `adr` holds records, and is no source package."""
+    records = [path for path in documents if is_a_record(path, folder)]
+    if all_files.isdisjoint(f"{folder}/{name}" for name in _MANIFESTS):
+        return bool(records)
+    own = (path for path in records if posixpath.dirname(path) == folder)
+    return any(label_in_name(record_name(path)) for path in own)
+
+
+def _outermost_existing(repo: Repo, places: set[str]) -> list[str]:
+    """Return, sorted, the places that exist on disk and are not inside another of them."""
+    existing = []
+    for place in sorted(places):
+        with suppress(EngramError):
+            if os.path.exists(refuse_symlinks(repo.root, place)):
+                existing.append(place)
+    return [
+        place for place in existing if not any(place.startswith(f"{other}/") for other in existing)
+    ]
+
+
+def records_in_other_formats(paths: Iterable[str]) -> dict[str, str]:
+    """Return, with its remedy, each of these files that holds decisions in an unread format.
+
+    That is a data file of entries, or a document that has a record's number to itself. Any other
+    file among records, such as a diagram, is taken for an attachment.
     """
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if _should_enter(parent, name, report)]
-        yield from _records_among(files, parent, folder, report)
-
-
-def _should_enter(parent: str, name: str, report: ImportReport) -> bool:
-    """Tell whether to search a subfolder, and report a skipped one that may hold records."""
-    path = os.path.join(parent, name)
-    if is_link(path):
-        report.leave(path, "symlinked folder", "name the real folder to import it")
-        return False
-    if name in (".git", ".agents", "node_modules"):
-        return False
-    if name.startswith("."):
-        if _has_markdown(path):
-            report.leave(path, "hidden folder", "name it to import it")
-        return False
-    return True
-
-
-def _records_among(files: list[str], parent: str, top: str, report: ImportReport) -> Iterator[str]:
-    """Yield the path of each markdown decision record among the files of one folder.
-
-    Templates, index pages and documents in other formats are added to the import's report instead.
-    `parent` is that folder, and `top` is the folder at which the search began.
-    """
-    holds_rules = forms.rule_place(slashed(parent))
-    in_templates = any(map(forms.TEMPLATE.fullmatch, relative(parent, top).lower().split("/")))
-    # A numbered folder with no numbered file in it is one record, named README or index.
-    is_one_record = (
-        parent != top
-        and bool(_NUMBERED.match(os.path.basename(parent)))
-        and not any(map(_NUMBERED.match, files))
-    )
-    paths = [os.path.join(parent, name) for name in files]
-    sidecars = {sidecar_of(path) for path in paths if path.lower().endswith(forms.MARKDOWN)}
-    for path in sorted(paths):
-        stem, ending = os.path.splitext(os.path.basename(path).lower())
-        if stem[0] == "." or path in sidecars:
-            continue
-        # Among an agent's rules, a file that is named "template" is a rule about templates.
-        is_template = not holds_rules and (in_templates or forms.TEMPLATE.fullmatch(stem))
-        is_index = forms.INDEX.fullmatch(stem)
-        if ending not in forms.MARKDOWN:
-            if ending in forms.OTHER_DOCUMENTS and not (is_template or stem[0] == "_" or is_index):
-                report.leave(path, f"{ending} file", forms.OTHER_DOCUMENTS[ending])
-        elif is_template or (is_index and not (is_one_record and stem in FOLDER_FILES)):
-            report.skipped.append(relative(path))
-        else:
-            yield path
-
-
-def _has_markdown(folder: str) -> bool:
-    """Tell whether there is a markdown file anywhere under a folder."""
-    return any(name.endswith(forms.MARKDOWN) for _, _, names in os.walk(folder) for name in names)
+    paths = list(paths)
+    labels = {path: label_in_name(record_name(path)) for path in paths}
+    taken = {labels[path] for path in paths if path.lower().endswith(DOCUMENTS)}
+    remedies = {}
+    for path in paths:
+        has_own_number = labels[path] and labels[path] not in taken
+        if path.lower().endswith(".jsonl"):
+            remedies[path] = "this format is not read; write each entry as a markdown file"
+        elif has_own_number and path.lower().endswith(_UNREADABLE_DOCUMENTS):
+            remedies[path] = "this format is not read; convert it to markdown, with pandoc for one"
+    return remedies
