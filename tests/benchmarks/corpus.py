@@ -77,6 +77,14 @@ def memory_file(text, number, paths=""):
     return f"{FOLDER}/{id_of(number)}_a-decision-about-something-{number}.md", content
 
 
+def record_file(text, number):
+    """The path and content of a record. One in ten is superseded."""
+    title, body = text.memory()
+    status = f"Superseded by ADR-{number + 1}" if number % 10 == 0 else "Accepted"
+    head = f"# {number}. {title}\n\nDate: 2019-03-{number % 28 + 1:02}\n\n## Status\n\n{status}"
+    return f"docs/adr/{number:05}-a-decision.md", f"{head}\n\n## Context\n\n{body}\n"
+
+
 def git(root, *arguments, **options):
     return subprocess.run(["git", *arguments], cwd=root, check=True, capture_output=True, **options)
 
@@ -103,9 +111,11 @@ def make_repository(root, commits):
     return root
 
 
-def plain_repository(root, text, size):
-    """`size` memories on main, a branch that changes only code, and one that adds ten memories."""
-    memories = dict(memory_file(text, number) for number in range(size))
+def plain_repository(root, text, size, *, as_records=False):
+    """`size` decisions on main, a branch that changes only code, and one that adds ten memories."""
+    memories = dict((record_file if as_records else memory_file)(text, n) for n in range(size))
+    if as_records:
+        memories[f"{FOLDER}/sources.txt"] = "docs/adr\n"
     ten_more = dict(memory_file(text, size + number) for number in range(10))
     commits = [
         ("main", None, {"code.py": "one\n", **memories}),

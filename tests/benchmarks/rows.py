@@ -352,18 +352,16 @@ command_row("against", "check", "--against", "feature", on="history")
 
 @row("`engram import` of 1,000 records", (None, 100), on="history", runs=5)
 def import_records(bench):
-    records = bench.root.with_name("records")
-    records.mkdir()
-    for number in range(1000):
-        title, body = bench.text.memory()
-        status = f"Superseded by ADR-{number + 1}" if number % 10 == 0 else "Accepted"
-        head = f"# {number}. {title}\n\nDate: 2019-03-{number % 28 + 1:02}\n\n## Status\n\n{status}"
-        (records / f"{number:04}-x.md").write_text(
-            f"{head}\n\n## Context\n\n{body}\n", errors="replace"
-        )
-    while True:
-        yield timed(bench.run, "import", records)
-        git(bench.root, "clean", "-fq")
+    (bench.root / "docs/adr").mkdir(parents=True)
+    for path, content in (corpus.record_file(bench.text, number) for number in range(1000)):
+        (bench.root / path).write_text(content, errors="replace")
+    try:
+        while True:
+            yield timed(bench.run, "import", "docs/adr")
+            (bench.root / corpus.FOLDER / "sources.txt").unlink()
+            bench.run("sync")
+    finally:
+        git(bench.root, "clean", "-fdq")
 
 
 @row("Semantic search, warm (added to MCP search)", (None, None, 2), on="semantic", runs=40)

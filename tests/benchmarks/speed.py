@@ -40,6 +40,7 @@ def main():
     )
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000, 10_000])
     parser.add_argument("--data", metavar="DIR", help="take the text from this retrieval set")
+    parser.add_argument("--records", action="store_true", help="keep the decisions as ADRs")
     parser.add_argument("--commits", type=int, default=5000, help="for the group history")
     parser.add_argument("--runs", type=int, default=21)
     parser.add_argument(
@@ -61,7 +62,9 @@ def main():
             on_history = [name for name in chosen if ROWS[name][2] == "history"]
             on_plain = [name for name in chosen if name not in on_history]
             if on_plain or "resources" in options.rows:
-                root = corpus.plain_repository(Path(scratch, "plain"), text, size)
+                root = corpus.plain_repository(
+                    Path(scratch, "plain"), text, size, as_records=options.records
+                )
                 bench = Bench(engram, root, text, size)
                 bench.run("init")
                 for name in on_plain:

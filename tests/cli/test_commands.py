@@ -37,8 +37,7 @@ def test_new_then_show_and_search(project):
         "author": "Ada Example", "body": "Line", "supersedes": [A], "superseded_by": None,
         "successors": [], "contested_with": [], "paths": ["src/**"], "file_path": path,
         "status": "accepted", "gist": "Line", "current": [], "inherited": [], "source": None,
-        "outdated": None,
-        "applied_at": shown["applied_at"],
+        "label": None, "date": shown["date"], "applied_at": shown["applied_at"],
     }  # fmt: skip
     [hit] = project.json("search", "retry")
     assert hit.keys() >= {"id", "title", "topics", "snippet", "score", "file_path", "superseded_by"}

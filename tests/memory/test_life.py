@@ -139,11 +139,10 @@ def test_log_follows_a_renumber_in_a_merge(project):
     assert project.json("log", B)[0]["commit"] == project.git("rev-parse", "side").stdout.strip()
 
 
-def test_a_source_stands_for_its_memory(project):
+def test_a_records_path_stands_for_its_id(project):
     record = project.put("docs/adr/0001-a.md", "# 1. Use MySQL\n\nDate: 2020-01-01")
     project.engram("import", "docs/adr")
     assert project.json("show", record.name, cwd=record.parent)["title"] == "Use MySQL"
-    project.engram("renumber", "docs/adr/0001-a.md")
     project.engram("new", "Use Postgres", "--supersedes", "docs/adr/0001-a.md")
     assert len(project.json("log", "docs/adr/0001-a.md")) == 2
 

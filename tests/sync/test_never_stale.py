@@ -1,6 +1,7 @@
 """Random git commands and edits. After each, reads equal the files, and the cache a new one."""
 
 import os
+import re
 import tempfile
 from collections import Counter
 from contextlib import suppress
@@ -10,14 +11,18 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from support.project import FOLDER, IS_WINDOWS, A, B, C, D, E, Project, needs_posix, remove_tree
+from support.records import old_copy
 
 from engram import Engram, MemoryFile, ParseError, Store, Sync
 from engram.cache import sync
-from engram.cache.worktree import WorkingTree
+from engram.cache.worktree import Checkout
+from engram.memory.names import record_id
 from engram.memory.status import STATUSES
 
 ids = st.sampled_from([A, B, C, D, E])
 branches = st.sampled_from(["main", "left", "right"])
+numbers = st.integers(1, 3)
+record_statuses = st.sampled_from(["Accepted", "Superseded by ADR-{}", "Supersedes ADR-{}", ""])
 picks = st.integers(0, 9)
 
 
@@ -38,6 +43,7 @@ class Worktree(RuleBasedStateMachine):
         self.project = Project.create(tempfile.mkdtemp())
         self.project.branch("left", A, {"id": B, "supersedes": [A]})
         self.project.branch("right", C, A)
+        self.project.put(f"{FOLDER}/sources.txt", "adr\n")
         if hooks:
             self.project.engram("hook", "install")
         self.api, self.edits = Engram(self.project.root, watch=True), 0
@@ -79,6 +85,41 @@ class Worktree(RuleBasedStateMachine):
         for path in self.files()[pick % 3 :][:1]:
             path.unlink()
 
+    @rule(number=numbers, status=record_statuses, other=numbers)
+    def write_a_record(self, number, status, other):
+        self.edits += 1
+        text = f"# Title {self.edits}\n\n## Status\n\n{status.format(other)}\n"
+        self.project.put(f"adr/{number}-a.md", text)
+
+    @rule(first=numbers, second=numbers, status=record_statuses)
+    def write_a_log(self, first, second, status):
+        entry = "## ADR-{0}: Title of entry {0}\n\nStatus: {1}\n\n"
+        text = entry.format(first, status.format(second)) + entry.format(second + 3, "Accepted")
+        self.project.put("LOG.md", text)
+
+    @rule(number=numbers, status=st.sampled_from(["rejected", "accepted"]))
+    def write_a_sidecar(self, number, status):
+        self.project.put(f"adr/{number}-a.yaml", f"status: {status}\n")
+
+    @rule(lines=st.sets(st.sampled_from(["adr", "adr/1-a.md | was: 1.md", "LOG.md | log", "gone"])))
+    def write_the_list(self, lines):
+        self.project.put(f"{FOLDER}/sources.txt", "\n".join(sorted(lines)))
+
+    @rule(id=ids, number=numbers, older=st.lists(ids, max_size=1), is_edited=st.booleans())
+    def write_a_copy(self, id, number, older, is_edited):
+        copy = old_copy(id, f"adr/{number}-a.md", "Title", "Because.", supersedes=older)
+        self.project.put(
+            f"{FOLDER}/{id}_a.md", copy.replace("Title", "Title 0") if is_edited else copy
+        )
+
+    @rule(id=ids, number=numbers)
+    def supersede_a_record(self, id, number):
+        self.project.write(id, "Title", supersedes=[record_id(f"adr/{number}-a.md")])
+
+    @rule(name=st.sampled_from(["adr/1-a.md", "adr/2-a.yaml", "LOG.md", f"{FOLDER}/sources.txt"]))
+    def delete_a_listed_file(self, name):
+        (self.project.root / name).unlink(missing_ok=True)
+
     @rule()
     def commit(self):
         self.git("add", "-A")
@@ -102,6 +143,14 @@ class Worktree(RuleBasedStateMachine):
     def with_no_hook(self, command):
         self.git(*command.split())
 
+    def listed_titles(self):
+        root, the_list = self.project.root, self.project.folder / "sources.txt"
+        lines = the_list.read_text().split("\n") if the_list.exists() else []
+        paths = [*root.glob("adr/*.md" if "adr" in lines else "adr/1-a.md")]
+        if not any(line.startswith("adr") for line in lines):
+            return {}
+        return {f"adr/{path.name}": re.search("# (.*)", path.read_text())[1] for path in paths}
+
     @invariant()
     def never_stale(self):
         holders, expected = Counter(path.name[:14] for path in self.files()), {}
@@ -110,9 +159,12 @@ class Worktree(RuleBasedStateMachine):
                 if holders[path.name[:14]] == 1:
                     memory = MemoryFile.read(path)
                     expected[memory.id] = (memory.title, memory.body)
-        hits = self.api.recent(include_superseded=True)
-        assert {hit.id: (hit.title, hit.snippet) for hit in hits} == expected
-        files = WorkingTree(self.project.folder)
+        hits = self.api.recent(include_superseded=True, limit=99)
+        own = [hit for hit in hits if hit.file_path.startswith(FOLDER)]
+        assert {hit.id: (hit.title, hit.snippet) for hit in own} == expected
+        records = {hit.file_path: hit.title for hit in hits if hit.file_path.startswith("adr/")}
+        assert records == self.listed_titles()
+        files = Checkout(self.api.repo)
         with Store(self.project.db) as kept, Store(":memory:") as afresh:
             Sync(files, afresh).apply(files.signatures())
             assert dump(kept) == dump(afresh)
@@ -124,5 +176,5 @@ def test_never_stale(hooks, monkeypatch):
     monkeypatch.setattr(sync, "_WORTH_A_FINGERPRINT", 1)
     if hooks:
         needs_posix("a POSIX shell, to run git's hooks")
-    quick = settings(max_examples=5 if IS_WINDOWS else 25, stateful_step_count=30)
+    quick = settings(max_examples=5 if IS_WINDOWS else 25, stateful_step_count=40)
     run_state_machine_as_test(lambda: Worktree(hooks), settings=quick)

@@ -231,9 +231,9 @@ def test_a_sync_of_some_names_drops_an_error_that_was_mended_elsewhere(project):
     broken, cache = project.put(f"{FOLDER}/{A - 1}_a.md", ""), Cache.of_worktree(project.api.repo)
     assert cache.sync().problems
     broken.unlink()
-    named, _ = project.write(A, "Named"), project.write(B, "Not named")
-    result = cache.sync({named.name.encode()})
-    assert (result.updated, result.problems) == ([A], [])
+    assert cache.sync({project.write(A, "Named").name.encode()}).problems == []
+    named, _ = project.write(A, "Named again"), project.write(B, "Not named")
+    assert cache.sync({named.name.encode()}).updated == [A]
 
 
 def test_superseding_the_id_zero_costs_no_other_link(project):

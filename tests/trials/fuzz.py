@@ -16,18 +16,19 @@ with atheris.instrument_imports(include=["engram"]):
     from engram.agents.dialects import DIALECTS
     from engram.agents.events import read_event
     from engram.agents.setup import _edited
+    from engram.cache.listed import RecordFile
+    from engram.cache.record_parsing import parse_record_file
     from engram.githooks import blocks
-    from engram.jobs.importing.record import parse_record
-    from engram.jobs.importing.replacements import Replacements
     from engram.memory.citing import citations_in
     from engram.memory.gist import MAX_CHARACTERS, gist
     from engram.memory.globs import keys_of_globs, keys_of_path
     from engram.memory.lint import lint
-    from engram.memory.origin import cut
     from engram.memory.salvage import salvage_links
     from engram.memory.scope import Files
     from engram.memory.secrets import mask_secrets
     from engram.memory.status import STATUSES, read_status
+    from engram.records.linking import Linker
+    from engram.records.sources import Place, SourceList
     from engram.search.hits import Selection, search
     from engram.search.query import Query
 
@@ -67,10 +68,15 @@ def hook(data):
 
 
 def record(data):
-    with suppress(EngramError):
-        text, _, sidecar = data.decode(errors="replace").partition("\f")
-        parsed = parse_record(text, "1-a.md", sidecar, is_entry=text.startswith("##"))
-        Replacements({"a": parsed, "b": parsed}, {"a": "1-a.md", "b": "sub/2-b.md"})
+    content, _, sidecar = data.partition(b"\f")
+    files = [
+        parse_record_file(RecordFile(f"/{path}".encode(), 1, content, place, sidecar))
+        for path in ("1-a.md", "sub/2-b.rst", "sub/3-c.adoc")
+        for place in [Place(path, data.startswith(b"##"), None, None)]
+    ]
+    linker = Linker([facts for file in files for facts in file.facts], is_complete=True)
+    linker.link(reference for file in files for reference in file.references)
+    assert not any(".." in path.split("/") for path in SourceList(data).paths_to_scan())
 
 
 def event(data):
@@ -87,8 +93,6 @@ def prose(data):
     assert len(gist(text)) <= MAX_CHARACTERS
     assert read_status(text) in (None, *STATUSES)
     salvage_links(b"a.md", data)
-    for mark in ("##", "-"):
-        assert "".join("".join(cut(text, mark)).split()) == "".join(text.split())
 
 
 def glob(data):

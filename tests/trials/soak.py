@@ -20,19 +20,28 @@ from support.project import A, Project, wait_until
 from trials.write_then_read import SIZE
 
 from engram import MemoryFile
+from engram.memory.names import record_id
 
 
 def truth(project):
     memories = map(MemoryFile.read, project.folder.glob("*_a.md"))
-    return {memory.id: memory.title for memory in memories}
+    titles = {memory.id: memory.title for memory in memories}
+    for path in project.root.glob("adr/*.md"):
+        titles[record_id(f"adr/{path.name}")] = path.read_text().rpartition("# ")[2].strip()
+    return titles
 
 
 def act(project, name, chance):
     """One step that has no reason to fail."""
     branch, files = f"{name}{chance.randrange(3)}", sorted(project.folder.glob("*_a.md"))
-    step = chance.choice(["write"] * 3 + ["delete", "commit", "switch", "stash", "merge", "rebase"])
+    files += sorted(project.root.glob("adr/*.md"))
+    in_git = ["commit", "switch", "stash", "merge", "rebase"]
+    step = chance.choice(["write", "write", "write a record", "delete", *in_git])
     if step == "write":
         project.write(A + chance.randrange(40), f"Title {chance.random()}", paths=["code.py"])
+    elif step == "write a record":
+        text = f"---\npaths: [code.py]\n---\n# Title {chance.random()}\n"
+        project.put(f"adr/{chance.randrange(10)}-a.md", text)
     elif step == "delete":
         for file in chance.sample(files, min(len(files), chance.choice([1, 1, 40]))):
             file.unlink()
@@ -114,6 +123,8 @@ def main():
         first = Project.create(Path(scratch, "a"))
         first.git("config", "gc.auto", "0")
         first.git("config", "core.editor", "true")
+        first.put(".agents/memories/sources.txt", "adr\n")
+        first.commit()
         first.engram("hook", "install")
         # One worktree's store is large enough for events to stand in for the scan.
         first.branch("large", *range(A - 10**10, A - 10**10 + SIZE))

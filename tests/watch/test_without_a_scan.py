@@ -39,13 +39,13 @@ def watcher(project):
 
 @pytest.fixture
 def scans(monkeypatch):
-    seen, scan = [], WorkingTree.signatures
+    seen, scan = [], WorkingTree.memory_signatures
 
     def counted(tree, names=None):
         seen.extend([tree] * (names is None))
         return scan(tree, names)
 
-    monkeypatch.setattr(WorkingTree, "signatures", counted)
+    monkeypatch.setattr(WorkingTree, "memory_signatures", counted)
     return seen
 
 
