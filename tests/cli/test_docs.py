@@ -23,8 +23,10 @@ def blocks(page, language):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_hold(project, page):
     project.put("docs/adr/0001-x.md", "# 1. A record\n")
-    for line in "".join(blocks(page, "console")).splitlines():
-        project.run("sh", "-c", line.removeprefix("$ "))
+    for example in re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]:
+        command, _, output = example.partition("\n")
+        printed = project.run("sh", "-c", command).stdout
+        assert not output or printed == output
     for script in blocks(page, "python"):
         project.run(sys.executable, "-c", script)
     assert all(map(yaml.safe_load, blocks(page, "yaml")))

@@ -64,6 +64,7 @@ def test_the_ways_to_say_superseded(project, older):
         f"Accepted\n\nOnly the part about retries is\nsuperseded by {LINK}.",
         f"Accepted\n\nThe part about retries is\nSuperseded by {LINK}.",
         f"Accepted\n\nSuperseded by {LINK} (for retries)",
+        "Accepted (partly superseded by ADR-2)\n\nSuperseded by: ADR-2",
         f"Accepted <!-- Superseded by {LINK} -->",
     ],
 )

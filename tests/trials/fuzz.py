@@ -17,6 +17,7 @@ with atheris.instrument_imports(include=["engram"]):
     from engram.agents.events import read_event
     from engram.agents.setup import _edited
     from engram.cache.listed import RecordFile
+    from engram.cache.record_links import Linker
     from engram.cache.record_parsing import parse_record_file
     from engram.githooks import blocks
     from engram.memory.citing import citations_in
@@ -27,7 +28,6 @@ with atheris.instrument_imports(include=["engram"]):
     from engram.memory.scope import Files
     from engram.memory.secrets import mask_secrets
     from engram.memory.status import STATUSES, read_status
-    from engram.records.linking import Linker
     from engram.records.sources import Place, SourceList
     from engram.search.hits import Selection, search
     from engram.search.query import Query

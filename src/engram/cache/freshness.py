@@ -26,7 +26,7 @@ from engram.cache.sync import Sync, SyncResult, stale_names
 from engram.cache.watcher_client import ask_watcher
 from engram.cache.worktree import Checkout
 from engram.memory.findings import ERRORS, UNREAD, Finding
-from engram.records.sources import LIST_NAME
+from engram.memory.names import LIST_NAME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -14,11 +14,10 @@ from engram.base.system import to_bytes, to_text
 from engram.cache.source import UNTRUSTED, Listing, Signature, SourceFile, Tree
 from engram.git.layout import MEMORIES
 from engram.memory.citing import FOLDER_FILES
+from engram.memory.names import THE_LIST
 from engram.records.files import DOCUMENTS, SIDECAR_ENDINGS, is_numbered, sidecar_names
-from engram.records.sources import LIST_PATH, ROOT, Place, SourceList
+from engram.records.sources import ROOT, Place, SourceList
 
-THE_LIST = f"/{LIST_PATH}".encode()
-"""The name that the list itself has in a listing."""
 SUBMODULE = (
     "is in a submodule, whose files git does not keep with this branch; bring them in with"
     " `git subtree add --prefix FOLDER URL BRANCH --squash`, and list that folder"

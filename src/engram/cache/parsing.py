@@ -1,23 +1,19 @@
 """Parsing one memory file and collecting its errors. Checks across files happen in Sync.
 
-`lint`, `salvage` and the parser of records are imported late, because a hook's sync of valid memory
-files needs none of them.
+`lint` and `salvage` are imported late, because a hook's sync of valid files needs neither.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from engram.base.errors import ParseError, UnreadError
 from engram.base.record import Row
-from engram.cache.listed import THE_LIST, ListedRecords
-from engram.cache.source import FOLDER_ITSELF, UNTRUSTED, Signature, SourceFile
+from engram.cache.source import FOLDER_ITSELF, Signature, SourceFile
+from engram.cache.sync_tables import COPY_OF, EDITED_COPY_OF, SUPERSEDES, RecordFacts, Reference
 from engram.memory.copies import is_edited, is_old_copy
 from engram.memory.file import NAME_RULE, MemoryFile
-from engram.memory.names import id_in_name, is_record_id, path_of, record_id
+from engram.memory.names import id_in_name, is_record_id, path_of
 from engram.memory.secrets import describe_secret, mask_file
 from engram.memory.status import can_supersede
-from engram.records.linking import COPY_OF, EDITED_COPY_OF, SUPERSEDES, RecordFacts, Reference
 
 FileFinding = tuple[str, int, str]
 """A finding's code, line and message. The line is 0 if the finding is about the whole file."""
@@ -57,35 +53,6 @@ class ParsedRecords(Row):
     """What is needed to link each of the memories, in the same order."""
     findings: list[FileFinding]
     references: list[Reference]
-
-
-def parse_listed(
-    records: ListedRecords | None, names: list[bytes], *, for_check: bool
-) -> Iterator[ParsedRecords]:
-    """Read and parse the files of records called `names`, in no particular order.
-
-    `records` is the scan of the list, or None if there is no list. With `for_check` the memories'
-    bodies are dropped.
-    """
-    listing = records.listing if records else {}
-    for name in names:
-        if name not in listing:
-            yield ParsedRecords(name, UNTRUSTED, False, [], [], [], [])
-        elif records and name == THE_LIST:
-            faults = [("bad-source", line, message) for line, message in records.faults.items()]
-            yield ParsedRecords(name, listing[name], True, [], [], faults, [])
-    present = [name for name in names if name in listing and name != THE_LIST]
-    if not records or not present:
-        return
-    from engram.cache.record_parsing import parse_record_file
-
-    # Indexing takes twice as long unless the rows come in the order of their ids.
-    present.sort(key=lambda name: record_id(path_of(name)))
-    for parsed in map(parse_record_file, records.read(present)):
-        if for_check:
-            for memory in parsed.memories:
-                memory.body = ""
-        yield parsed
 
 
 def references_of(memory: MemoryFile, name: bytes) -> list[Reference]:

@@ -12,6 +12,7 @@ from engram.base.errors import ParseError
 from engram.base.system import to_text
 from engram.cache.listed import RecordFile
 from engram.cache.parsing import FileFinding, ParsedRecords, references_of
+from engram.cache.sync_tables import CLAIMS, SUPERSEDED_BY, SUPERSEDES, RecordFacts, Reference
 from engram.git.layout import MEMORIES
 from engram.memory.content import decode, find_conflict_marker
 from engram.memory.file import MemoryFile
@@ -21,7 +22,6 @@ from engram.memory.secrets import mask_file
 from engram.memory.status import ACCEPTED, STATUSES
 from engram.records.files import folder_above, rule_place
 from engram.records.forms import is_a_record
-from engram.records.linking import CLAIMS, SUPERSEDED_BY, SUPERSEDES, RecordFacts, Reference
 from engram.records.record import DecisionRecord, parse_records
 from engram.records.sources import ROOT, Place
 

@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-from engram.cache.listed import THE_LIST
 from engram.cache.schema import ids_in, lines_in
 from engram.cache.sync_tables import LineageRow, Link, StatedLink, StoredFinding, SyncTables
-from engram.memory.findings import ABOUT_LINKED_RECORDS
 from engram.memory.lineage import COPY, EDITED_COPY, PLAIN, Graph, Lineage, Succession
-from engram.memory.names import id_in_name, is_listed
+from engram.memory.names import THE_LIST, id_in_name, is_listed
 from engram.memory.status import RETIRED
-from engram.records.linking import COPY_OF, EDITED_COPY_OF, Linker, ambiguous_dates
 
-_OLD_COPIES = (
-    "copies of records are no longer followed, so they may be out of date; run `engram import` to"
-    " read the records where they are"
-)
 _STEPS_BEFORE_TAKING_ALL = 20
 """How many links deep a search goes, a step at a time, before it loads every stated link."""
 
@@ -35,24 +28,6 @@ def stated_links_around(tables: SyncTables, ids: set[int]) -> set[StatedLink]:
         seen |= ids
         ids = {end for stated in found for end in (stated.older, stated.newer)} - seen
     return tables.stated_links.rows()
-
-
-def link_records(tables: SyncTables) -> tuple[set[StatedLink], set[StatedLink]]:
-    """Resolve every mention of a record again, and store the findings and dates that result.
-
-    Return the links that the mentions made before, and those that they make now.
-    """
-    records, references = tables.records.rows(), tables.references.rows()
-    linker = Linker(records, is_complete=not tables.findings.rows(code=["bad-record"]))
-    linker.link(references)
-    findings = {StoredFinding(name, code, 0, why, None) for name, code, why in linker.findings}
-    copies = [each.name for each in references if each.kind in (COPY_OF, EDITED_COPY_OF)]
-    if copies and not tables.skipped.rows(name=[THE_LIST]):
-        findings.add(StoredFinding(min(copies), "old-copies", 0, _OLD_COPIES, None))
-    tables.findings.replace(tables.findings.rows(code=ABOUT_LINKED_RECORDS), findings)
-    tables.set_record_dates(ambiguous_dates(records))
-    links = {StatedLink(THE_LIST, *ends, kind) for ends, kind in linker.links.items()}
-    return tables.stated_links.rows(name=[THE_LIST]), links
 
 
 def relink(

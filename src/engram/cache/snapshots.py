@@ -7,7 +7,6 @@ from functools import cached_property
 
 from engram.base.errors import ParseError, UnreadError
 from engram.base.system import to_text
-from engram.cache.listed import ListedRecords
 from engram.cache.source import (
     FOLDER_ITSELF,
     LINKED_FOLDER,
@@ -21,8 +20,11 @@ from engram.git.layout import MEMORIES
 from engram.git.objects import SUBMODULE, SYMLINK, UNMERGED, TreeEntry
 from engram.git.plumbing import Git, literally
 from engram.memory.content import MAX_BYTES, NOT_REGULAR, TOO_LARGE
-from engram.memory.names import id_in_name
-from engram.records.sources import LIST_NAME
+from engram.memory.names import LIST_NAME, id_in_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from engram.cache.listed import ListedRecords
 
 _NOT_FETCHED = "this partial clone has not fetched it; run `git sparse-checkout add {}`"
 _OTHER_FILTERS = "its branch sets filters that this one does not; check that branch out"
@@ -78,6 +80,8 @@ class Snapshot(Source):
     def scan_records(self) -> ListedRecords | None:
         if self.records or LIST_NAME.encode() not in self.entries:
             return self.records
+        from engram.cache.listed import ListedRecords  # Many repositories never need it.
+
         content = next(self.read([LIST_NAME.encode()])).content
         return ListedRecords(content or b"", self._open_tree)
 

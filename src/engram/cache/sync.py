@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from engram.base.errors import DuplicateIdError, ParseError, only_engram_errors
 from engram.base.progress import untracked
 from engram.base.record import Record
 from engram.cache.schema import FINGERPRINT_KEY
-from engram.cache.source import Source, fingerprint
+from engram.cache.source import UNTRUSTED, Source, fingerprint
 from engram.cache.worktree import WorkingTree
 from engram.memory.findings import ERRORS, LEFT_OUT, UNREAD, Answer, Finding
-from engram.memory.names import format_ids, is_ignored
+from engram.memory.names import THE_LIST, format_ids, is_ignored, path_of, record_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from os import PathLike
 
     from engram.base.progress import Track
+    from engram.cache.parsing import ParsedRecords
     from engram.cache.source import Listing
     from engram.cache.store import Store
     from engram.cache.transaction import SyncTransaction
@@ -125,7 +126,7 @@ class Sync:
     def _apply_stale(self, stale: list[bytes]) -> SyncTransaction:
         """Parse the `stale` files and store them in one transaction. Return what was changed."""
         # These imports are late because most reads find nothing to sync.
-        from engram.cache.parsing import parse_file, parse_for_check, parse_listed
+        from engram.cache.parsing import parse_file, parse_for_check
         from engram.cache.transaction import SyncTransaction
 
         store = self._store
@@ -135,17 +136,41 @@ class Sync:
             previous, before = store.meta(FINGERPRINT_KEY), store.tables.signatures(changes.names)
             parse = parse_for_check if self._for_check else parse_file
             memory_files = map(parse, self._source.read(changes.memory_names))
-            if changes.listed_names and not self._source.records:
-                self._source.signatures()  # A memory has taken a record's id in a partial sync.
-            listed = parse_listed(
-                self._source.records, changes.listed_names, for_check=self._for_check
-            )
+            listed = self._parse_listed(changes.listed_names)
             changes.apply(
                 self._track(memory_files, len(changes.memory_names), "Syncing"),
                 self._track(listed, len(changes.listed_names), "Reading records"),
             )
             self._update_fingerprint(previous, before, changes.signatures)
         return changes
+
+    def _parse_listed(self, names: list[bytes]) -> Iterator[ParsedRecords]:
+        """Read and parse the files of records called `names`, in no particular order."""
+        from engram.cache.parsing import ParsedRecords
+
+        if names and not self._source.records:
+            self._source.signatures()  # A sync of only some memory files has not scanned them.
+        records, present = self._source.records, []
+        for name in names:
+            if not records or name not in records.listing:
+                yield ParsedRecords(name, UNTRUSTED, False, [], [], [], [])
+            elif name == THE_LIST:
+                faults = [("bad-source", line, why) for line, why in records.faults.items()]
+                yield ParsedRecords(name, records.listing[name], True, [], [], faults, [])
+            else:
+                present.append(name)
+        if not records or not present:
+            return
+        # The markdown parser takes longer to import than most syncs take to run.
+        from engram.cache.record_parsing import parse_record_file
+
+        # Indexing takes twice as long unless the rows come in the order of their ids.
+        present.sort(key=lambda name: record_id(path_of(name)))
+        for parsed in map(parse_record_file, records.read(present)):
+            if self._for_check:
+                for memory in parsed.memories:
+                    memory.body = ""
+            yield parsed
 
     def _update_fingerprint(self, previous: str | None, before: Listing, after: Listing) -> None:
         """Store the fingerprint (one number for the state of all the memory files) after a sync.

@@ -8,7 +8,6 @@ from engram.base.record import Row
 from engram.cache.database import Database
 from engram.cache.source import Listing, Signature
 from engram.memory.names import FIRST_RECORD_ID
-from engram.records.linking import RecordFacts, Reference
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +16,14 @@ if TYPE_CHECKING:
     R = TypeVar("R", bound=tuple[Any, ...])
 else:
     Generic, R = {None: object}, None  # `Generic[R]` is then `object`, without importing `typing`.
+
+# These are the kinds of `Reference`.
+SUPERSEDES = "supersedes"
+"""An entry in a memory's `supersedes`, which takes effect whatever the record says."""
+CLAIMS = "claims"
+"""A record's "Supersedes X", which has no effect if X says that it is accepted."""
+SUPERSEDED_BY = "superseded by"
+COPY_OF, EDITED_COPY_OF = "copy of", "edited copy of"
 
 
 class AppliedFile(Row):
@@ -84,6 +91,42 @@ class StoredFinding(Row):
     message: str
     linked_id: int | None
     """The memory whose links the finding is about, or None if it is not about lineage."""
+
+
+class RecordFacts(Row):
+    """What linking needs to know of one stored record."""
+
+    id: int
+    name: bytes
+    """The name of the record's file in the listing."""
+    path: str
+    original_path: str
+    """The path that the record's id was made from."""
+    entry: str
+    """The words that tell this entry from the others in its log, or "" if it is a whole file."""
+    label: str
+    title: str
+    says_accepted: bool
+    date_if_day_first: int
+    date_if_month_first: int
+
+
+class Reference(Row):
+    """A mention of a record by the memory or record `id`, whose file is called `name`.
+
+    The record is named by as many of the last four fields as are not empty.
+    """
+
+    name: bytes
+    id: int
+    kind: str
+    origin: str
+    """The path of the file that holds the mention."""
+    target_id: int | None
+    path: str
+    """The record's path or, beside a `target_id`, the folder of the repository that gave the id."""
+    title: str
+    label: str
 
 
 class Table(Generic[R]):

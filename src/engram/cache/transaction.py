@@ -7,17 +7,16 @@ from itertools import groupby
 
 from engram.cache.inserter import Inserter
 from engram.cache.parsing import ParsedFile, ParsedRecords
-from engram.cache.relinking import link_records, relink
+from engram.cache.relinking import relink
 from engram.cache.source import UNTRUSTED, Listing, Signature
 from engram.cache.store import Store
-from engram.cache.sync_tables import Key, Skipped, StatedLink, StoredFinding
+from engram.cache.sync_tables import Key, RecordFacts, Reference, Skipped, StatedLink, StoredFinding
 from engram.memory.citing import keys_of_citations
 from engram.memory.file import MemoryFile, describe_duplicate
 from engram.memory.findings import ABOUT_LINKED_RECORDS
 from engram.memory.globs import keys_of_globs
 from engram.memory.lineage import PLAIN
 from engram.memory.names import format_id, id_in_name, is_listed, path_of
-from engram.records.linking import RecordFacts, Reference
 
 
 class SyncTransaction:
@@ -142,6 +141,9 @@ class SyncTransaction:
         old_references = tables.references.rows(name=self.names)
         has_other_references = tables.references.replace(old_references, self._references)
         if has_other_references or self.listed_names:
+            # Imported late, since a hook's sync of memory files seldom needs it.
+            from engram.cache.record_links import link_records
+
             linked_before, linked_now = link_records(tables)
             old_links |= linked_before - linked_now
             new_links = new_links | (linked_now - linked_before)

@@ -1,6 +1,6 @@
 """Reading the memory files and records in a working tree. A file's signature comes from its stat.
 
-The modules for sparse checkouts are imported late, because a hook's sync seldom needs them.
+The modules for records and sparse checkouts are imported late, because many repositories need none.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from stat import S_ISDIR
 from engram.base.errors import ParseError
 from engram.base.files import remove_file
 from engram.base.system import NAMES_MAY_BE_RESPELLED, changed_at, is_link, open_folder, to_bytes
-from engram.cache.listed import ListedRecords
 from engram.cache.source import (
     FOLDER_ITSELF,
     LINKED_FOLDER,
@@ -27,7 +26,11 @@ from engram.cache.source import (
 )
 from engram.git.layout import MEMORIES, Repo
 from engram.memory.content import read_regular_file
-from engram.records.sources import LIST_NAME
+from engram.memory.names import LIST_NAME
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from engram.cache.listed import ListedRecords
 
 # No program can set ctime back, so except on Windows it shows an edit whose mtime was restored.
 _STAMP = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
@@ -96,7 +99,11 @@ class Checkout(Source):
     def scan_records(self) -> ListedRecords | None:
         self._has_scanned_records = True
         content = self._read_list()
-        return None if content is None else ListedRecords(content, self._open_tree)
+        if content is None:
+            return None
+        from engram.cache.listed import ListedRecords
+
+        return ListedRecords(content, self._open_tree)
 
     def _read_list(self) -> bytes | ParseError | None:
         """Return the content of `sources.txt`, or None if there is none. Scan the folder first."""

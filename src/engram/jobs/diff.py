@@ -20,14 +20,13 @@ from engram.cache.worktree import Checkout
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
 from engram.memory.findings import Answer, Finding
-from engram.memory.names import id_in_name, is_listed, path_of
+from engram.memory.names import LIST_PATH, id_in_name, is_listed, path_of
 from engram.memory.scope import Files
 from engram.memory.stored import Memory
 from engram.recall.commit_index import SECONDS_FOR_HISTORY, CommitIndex, with_commit_index
 from engram.recall.coverage import covering, without_memories
 from engram.recall.moves import MovedMatch, Moves
 from engram.records.files import SIDECAR_ENDINGS
-from engram.records.sources import LIST_PATH
 
 _GROUPS = ("added", "changed", "removed", "superseded", "revived", "touched")
 

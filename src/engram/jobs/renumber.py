@@ -180,7 +180,7 @@ def _plan_file(repo: Repo) -> str:
 
 
 def _file_meant_by(repo: Repo, tree: WorkingTree, given: str) -> str:
-    """Return the memory file that a user means by a file name, an id or an imported record's path.
+    """Return the memory file that a user means by a file name, an id or a copied record's path.
 
     Raise an error if several memory files have that id or came from that record. If none matches,
     `given` is returned unchanged.

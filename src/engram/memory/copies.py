@@ -5,8 +5,6 @@ Such a copy gives way to its record once that is listed, unless someone has edit
 
 from __future__ import annotations
 
-from zlib import crc32
-
 from engram.memory.file import MemoryFile
 
 OUTSIDE = "outside"
@@ -29,6 +27,8 @@ def is_edited(copy: MemoryFile) -> bool:
     The second word of its `imported` key is a checksum of what was written. A copy without one
     counts as edited.
     """
+    from zlib import crc32  # Every sync loads this module, and few meet a copy.
+
     lists = (copy.topics, copy.supersedes, copy.paths, copy.split_into)
     written = " ".join(map(str, (copy.title, copy.status, *lists, *copy.body.split())))
     if (copy.imported or "").partition(" ")[2] != f"{crc32(written.encode(errors='replace')):08x}":

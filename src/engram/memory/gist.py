@@ -70,7 +70,7 @@ def _labelled_paragraphs(body: str) -> Iterator[tuple[str, str]]:
     The label is the paragraph's own, as in `**Decision:** text`, or else the heading above it.
     Frontmatter, comments, code, tables and images are skipped.
     """
-    if body.startswith(("---\n", "+++\n")):  # An imported record keeps its own frontmatter.
+    if body.startswith(("---\n", "+++\n")):  # A record keeps its own frontmatter.
         body = body[3:].partition(f"\n{body[:3]}")[2]
     if "<!--" in body:
         first, *rest = body.split("<!--")

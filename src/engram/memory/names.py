@@ -16,6 +16,11 @@ from engram.git.layout import MEMORIES
 
 ID_DIGITS = 14
 FIRST_RECORD_ID, _RECORD_IDS = 90_000_000_000_000, 10_000_000_000_000
+LIST_NAME = "sources.txt"
+"""The file in the memories folder that lists the folders and files which hold records."""
+LIST_PATH = f"{MEMORIES}/{LIST_NAME}"
+THE_LIST = f"/{LIST_PATH}".encode()
+"""The name that the list itself has in a listing."""
 _LONGEST_FILE_NAME = 255
 _MOST_TITLE_CHARACTERS = 1000
 _SLUG_CHARACTERS = 60

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from engram.base.text import one_line, shorten
 
 ACCEPTED, PROPOSED, REJECTED, RETIRED = STATUSES = ("accepted", "proposed", "rejected", "retired")
@@ -76,9 +78,17 @@ def read_status(text: str) -> str | None:
         return text
     words = "".join(c if c.isalpha() else " " for c in text[:_MOST_CHARACTERS_READ].lower()).split()
     start = " ".join(words) + " "
-    for status, listed in _WORDS.items():
-        for phrase in map(str.strip, listed.split(",")):
-            # Chinese, Japanese and Korean attach endings to a word, so no space need follow it.
-            if start.startswith(phrase if phrase >= _FIRST_CJK else f"{phrase} "):
-                return status
-    return None
+    return next((status for status, phrases in _openings() if start.startswith(phrases)), None)
+
+
+@cache
+def _openings() -> list[tuple[str, tuple[str, ...]]]:
+    """Return each status with the phrases that a text which means it may begin with."""
+    # Chinese, Japanese and Korean attach endings to a word, so no space need follow it.
+    return [
+        (
+            status,
+            tuple(p if p >= _FIRST_CJK else f"{p} " for p in map(str.strip, listed.split(","))),
+        )
+        for status, listed in _WORDS.items()
+    ]

@@ -16,9 +16,8 @@ from engram.git.objects import Commit, FileChange
 from engram.git.plumbing import Git
 from engram.git.runner import GitError, GitTimeoutError
 from engram.memory.citing import FILE, ID, citations_in
-from engram.memory.names import format_id, id_in_path
+from engram.memory.names import LIST_PATH, format_id, id_in_path
 from engram.records.files import DOCUMENTS
-from engram.records.sources import LIST_PATH
 from engram.search.words import stems, wording
 
 # A commit's weight halves with every `_HALF_LIFE` commits of age. `_LEAST_WEIGHT` is added to

@@ -16,8 +16,6 @@ from engram.git.layout import MEMORIES
 from engram.memory.content import decode
 from engram.records.files import DOCUMENTS, sidecar_names
 
-LIST_NAME = "sources.txt"
-LIST_PATH = f"{MEMORIES}/{LIST_NAME}"
 ROOT = "."
 """How the list writes the path of the repository's root."""
 _MOST_LINES = 1000

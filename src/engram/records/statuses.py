@@ -85,8 +85,10 @@ def own_status(sentences: list[str], notices: list[str]) -> str | None:
     if sentences and (_lists_the_choices(sentences[0]) or _PLACEHOLDER.fullmatch(sentences[0])):
         sentences = []
     stated = {status for sentence in sentences for status in _plain_statuses(sentence)}
-    if any(RETIRED in _plain_statuses(each) for each in notices if not _LEFT_BLANK.fullmatch(each)):
-        stated.add(RETIRED)
+    # A bare "Superseded by" elsewhere only names the successor that the status says is partial.
+    if not any(map(_IN_PART.search, sentences)):
+        filled = (notice for notice in notices if not _LEFT_BLANK.fullmatch(notice))
+        stated.update(RETIRED for notice in filled if RETIRED in _plain_statuses(notice))
     first = _without_lead_in(sentences[0]) if sentences else ""
     opening = read_status(first)
     if opening == RETIRED and _IN_PART.search(LINK.sub("", first).partition(",")[0]):

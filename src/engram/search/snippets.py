@@ -60,7 +60,7 @@ def _best_cluster(matches: list[Match]) -> list[Match]:
 
 
 def _start_of_prose(body: str) -> int:
-    """Return the offset at which an imported memory's prose begins, after its title and metadata.
+    """Return the offset at which a record's prose begins, after its title and metadata.
 
     Return 0 if the body opens with no heading or frontmatter, or if no prose is found near its top.
     """

@@ -16,9 +16,9 @@ from watchdog.observers.api import BaseObserver, ObservedWatch
 
 from engram.base.system import USES_FSEVENTS, is_link, is_within, slashed
 from engram.git.layout import Repo
-from engram.memory.names import is_ignored
+from engram.memory.names import LIST_NAME, is_ignored
 from engram.records.files import DOCUMENTS, SIDECAR_ENDINGS
-from engram.records.sources import LIST_NAME, ROOT
+from engram.records.sources import ROOT
 
 # Each watch takes a thread and one of the user's few inotify instances. Records in further folders
 # are synced by the regular rescan, and by every read.

@@ -22,7 +22,7 @@ from engram.cache.source import FOLDER_ITSELF, Listing, fingerprint
 from engram.cache.watcher_client import PATIENCE_SECONDS, address_of, identity_of, is_own_user
 from engram.cache.worktree import DiskTree, WorkingTree, may_be_sparse, read_list
 from engram.git.layout import Repo
-from engram.records.sources import LIST_NAME
+from engram.memory.names import LIST_NAME
 
 # Events are trusted only on the file systems where tests/trials/write_then_read.py has been run.
 # On network mounts and overlays, a file can change with no event.

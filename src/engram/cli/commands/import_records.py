@@ -14,7 +14,7 @@ from argparse import ArgumentParser, Namespace
 from engram.base.text import counted, one_line
 from engram.cli.output import complain, say, track
 from engram.git.layout import Repo
-from engram.records.sources import LIST_PATH
+from engram.memory.names import LIST_PATH
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -11,8 +11,9 @@ from engram.base.progress import Track
 from engram.base.record import Row
 from engram.base.system import is_within, relative, to_bytes, to_text
 from engram.cache.freshness import Cache
-from engram.cache.listed import THE_LIST, ListedRecords, RecordFile
+from engram.cache.listed import ListedRecords, RecordFile
 from engram.cache.parsing import ParsedRecords
+from engram.cache.record_links import Linker, ambiguous_dates
 from engram.cache.record_parsing import parse_record_file
 from engram.cache.worktree import DiskTree
 from engram.git.layout import Repo
@@ -24,8 +25,7 @@ from engram.memory.copies import OUTSIDE
 from engram.memory.file import MemoryFile
 from engram.memory.id_allocator import IdAllocator
 from engram.memory.lineage import JOINT
-from engram.memory.names import ID_DIGITS, format_id, id_in_name, is_id
-from engram.records.linking import Linker, ambiguous_dates
+from engram.memory.names import ID_DIGITS, THE_LIST, format_id, id_in_name, is_id
 from engram.records.record import looks_like_a_log
 from engram.records.sources import Place
 

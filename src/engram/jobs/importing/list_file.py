@@ -11,7 +11,8 @@ from engram.cache.listed import ListedRecords
 from engram.cache.worktree import Checkout
 from engram.git.layout import Repo
 from engram.memory.content import decode
-from engram.records.sources import LIST_PATH, Place, SourceList, parse_line
+from engram.memory.names import LIST_PATH
+from engram.records.sources import Place, SourceList, parse_line
 
 _HEADER = (
     "# The folders and files whose decision records engram reads, one on each line.",

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from engram.cache.store import Store
+from engram.cache.sync_tables import COPY_OF, EDITED_COPY_OF
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.memory.names import record_id
 from engram.records.files import DOCUMENTS
-from engram.records.linking import COPY_OF, EDITED_COPY_OF
 from engram.records.sources import Place, SourceList
 
 

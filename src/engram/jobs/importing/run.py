@@ -13,6 +13,7 @@ from engram.base.system import is_within, relative
 from engram.cache.freshness import Cache
 from engram.cache.listed import SUBMODULE
 from engram.cache.store import Store
+from engram.cache.sync_tables import COPY_OF, EDITED_COPY_OF
 from engram.git import objects
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
@@ -23,12 +24,11 @@ from engram.jobs.importing.renames import Renames
 from engram.jobs.importing.report import ImportReport
 from engram.memory.content import read_text
 from engram.memory.lineage import COPY, EDITED_COPY
-from engram.memory.names import is_listed, path_of
+from engram.memory.names import LIST_PATH, is_listed, path_of
 from engram.records.files import DOCUMENTS, folder_above, rule_place
 from engram.records.forms import is_a_record, is_named_as_a_log
-from engram.records.linking import COPY_OF, EDITED_COPY_OF
 from engram.records.record import looks_like_a_log
-from engram.records.sources import LIST_PATH, ROOT, Place
+from engram.records.sources import ROOT, Place
 
 _FAILURES = ("bad-record", "bad-source", "absent-record")
 

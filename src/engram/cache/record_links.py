@@ -9,56 +9,45 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterable, Iterator
 
-from engram.base.record import Row
+from engram.cache.sync_tables import (
+    COPY_OF,
+    EDITED_COPY_OF,
+    SUPERSEDED_BY,
+    SUPERSEDES,
+    RecordFacts,
+    Reference,
+    StatedLink,
+    StoredFinding,
+    SyncTables,
+)
 from engram.memory.citing import key_of_label, nearest, record_name
+from engram.memory.findings import ABOUT_LINKED_RECORDS
 from engram.memory.lineage import COPY, EDITED_COPY, JOINT, PLAIN
-from engram.memory.names import format_id, record_id
+from engram.memory.names import THE_LIST, format_id, record_id
 
-# These are the kinds of `Reference`.
-SUPERSEDES = "supersedes"
-"""An entry in a memory's `supersedes`, which takes effect whatever the record says."""
-CLAIMS = "claims"
-"""A record's "Supersedes X", which has no effect if X says that it is accepted."""
-SUPERSEDED_BY = "superseded by"
-COPY_OF, EDITED_COPY_OF = "copy of", "edited copy of"
-
+_OLD_COPIES = (
+    "copies of records are no longer followed, so they may be out of date; run `engram import` to"
+    " read the records where they are"
+)
 _MOST_CANDIDATES_NAMED = 5
 
 
-class RecordFacts(Row):
-    """What linking needs to know of one stored record."""
+def link_records(tables: SyncTables) -> tuple[set[StatedLink], set[StatedLink]]:
+    """Resolve every mention of a record again, and store the findings and dates that result.
 
-    id: int
-    name: bytes
-    """The name of the record's file in the listing."""
-    path: str
-    original_path: str
-    """The path that the record's id was made from."""
-    entry: str
-    """The words that tell this entry from the others in its log, or "" if it is a whole file."""
-    label: str
-    title: str
-    says_accepted: bool
-    date_if_day_first: int
-    date_if_month_first: int
-
-
-class Reference(Row):
-    """A mention of a record by the memory or record `id`, whose file is called `name`.
-
-    The record is named by as many of the last four fields as are not empty.
+    Return the links that the mentions made before, and those that they make now.
     """
-
-    name: bytes
-    id: int
-    kind: str
-    origin: str
-    """The path of the file that holds the mention."""
-    target_id: int | None
-    path: str
-    """The record's path or, beside a `target_id`, the folder of the repository that gave the id."""
-    title: str
-    label: str
+    records, references = tables.records.rows(), tables.references.rows()
+    linker = Linker(records, is_complete=not tables.findings.rows(code=["bad-record"]))
+    linker.link(references)
+    findings = {StoredFinding(name, code, 0, why, None) for name, code, why in linker.findings}
+    copies = [each.name for each in references if each.kind in (COPY_OF, EDITED_COPY_OF)]
+    if copies and not tables.skipped.rows(name=[THE_LIST]):
+        findings.add(StoredFinding(min(copies), "old-copies", 0, _OLD_COPIES, None))
+    tables.findings.replace(tables.findings.rows(code=ABOUT_LINKED_RECORDS), findings)
+    tables.set_record_dates(ambiguous_dates(records))
+    links = {StatedLink(THE_LIST, *ends, kind) for ends, kind in linker.links.items()}
+    return tables.stated_links.rows(name=[THE_LIST]), links
 
 
 class Linker:
