@@ -40,7 +40,7 @@ def act(project, name, chance):
     if step == "write":
         project.write(A + chance.randrange(40), f"Title {chance.random()}", paths=["code.py"])
     elif step == "write a record":
-        text = f"---\npaths: [code.py]\n---\n# Title {chance.random()}\n"
+        text = f"---\npaths: [code.py]\ndate: 2030-01-01\n---\n# Title {chance.random()}\n"
         project.put(f"adr/{chance.randrange(10)}-a.md", text)
     elif step == "delete":
         for file in chance.sample(files, min(len(files), chance.choice([1, 1, 40]))):

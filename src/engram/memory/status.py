@@ -85,10 +85,8 @@ def read_status(text: str) -> str | None:
 def _openings() -> list[tuple[str, tuple[str, ...]]]:
     """Return each status with the phrases that a text which means it may begin with."""
     # Chinese, Japanese and Korean attach endings to a word, so no space need follow it.
-    return [
-        (
-            status,
-            tuple(p if p >= _FIRST_CJK else f"{p} " for p in map(str.strip, listed.split(","))),
-        )
-        for status, listed in _WORDS.items()
-    ]
+    openings = []
+    for status, listed in _WORDS.items():
+        phrases = map(str.strip, listed.split(","))
+        openings.append((status, tuple(p if p >= _FIRST_CJK else f"{p} " for p in phrases)))
+    return openings
