@@ -202,6 +202,14 @@ def test_a_log_gives_one_record_for_each_entry(project, log):
     assert project.codes() == []
 
 
+def test_entries_with_one_title_are_told_apart_by_their_numbers(project):
+    entry = "## ADR-{}: Use Redis\n\nText.\n\n".format
+    read(project, {"DECISIONS.md": entry(7) + entry(9)})
+    before = project.api.get("ADR-7").id
+    read(project, {"DECISIONS.md": entry(12) + entry(9) + entry(7)})
+    assert project.api.get("ADR-7").id == before
+
+
 def test_an_entry_keeps_its_id_through_edits_and_gives_it_to_no_other(project):
     first = read(project, {"DECISIONS.md": "## Use MySQL\n\nText.\n\n## Deploy daily\n\nText."})
     edited = "## Mask cards\n\nText.\n\n## 7. Deploy daily (deprecated)\n\nOther text."
@@ -220,6 +228,7 @@ def test_an_entry_keeps_its_id_through_edits_and_gives_it_to_no_other(project):
         ("archive", "", "retired"),
         ("archive", "Implemented", "accepted"),
         ("review", "", "accepted"),
+        ("draft/adr", "", "accepted"),
     ],
 )
 def test_a_subfolder_gives_a_status(project, folder, stated, status):

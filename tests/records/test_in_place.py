@@ -240,3 +240,31 @@ def test_events_give_the_fingerprint_that_a_scan_would(project, tmp_path, monkey
         assert before != journal.fingerprint() == fingerprint(Checkout(api.repo).signatures())
         assert sorted(hit.title for hit in api.recent()) == in_force(project)
     assert record_id("LOG.md") in project.cached()
+
+
+@pytest.mark.parametrize(
+    ("files", "codes"),
+    [
+        ({"2-b.md": "Text.", "2-b.json": '{"title": "Ship it \\ud83d"}'}, []),
+        ({"2-b.md": "# B", "2-b.yaml": "status: rejected\nand so on"}, ["bad-record"]),
+        ({"2-b.md": f"+++\ntitle = {'9' * 5000}\n+++\n"}, ["bad-record"]),
+        ({"2-b.md": f"+++\ntitle = 0x{'f' * 5000}\n+++\n"}, ["bad-record"]),
+        ({"2-b.md": "x\n" * 30_000}, ["bad-record"]),
+        ({"2-b.md": ("![" * 999 + "\n\n") * 500}, []),
+        ({"2-b.adoc": "a::" + "[" * 300_000}, []),
+        ({"2-b.md": "# Token " + SECRET.replace("_", "\\_")}, ["masked-secret"]),
+        ({"2-b.md": "# Token &#103;" + SECRET[1:]}, []),
+    ],
+)
+def test_a_strange_record_costs_only_itself(project, files, codes):
+    for name, text in files.items():
+        project.put(f"docs/adr/{name}", text)
+    assert "Use queues" in in_force(project)
+    assert project.codes() == codes
+    assert SECRET not in str(in_force(project))
+
+
+def test_the_hooks_get_few_paths_however_long_the_list_is(project):
+    project.put(LIST, "".join(f"packages/p{n}/README.md\n" for n in range(999)))
+    project.api.sync()
+    assert (project.root / ".git/engram-sources").read_text() == "packages\n"

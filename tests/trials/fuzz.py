@@ -70,11 +70,11 @@ def hook(data):
 def record(data):
     content, _, sidecar = data.partition(b"\f")
     files = [
-        parse_record_file(RecordFile(f"/{path}".encode(), 1, content, place, sidecar))
+        parse_record_file(RecordFile(f"/{path}".encode(), 1, content, place, path, sidecar))
         for path in ("1-a.md", "sub/2-b.rst", "sub/3-c.adoc")
         for place in [Place(path, data.startswith(b"##"), None, None)]
     ]
-    linker = Linker([facts for file in files for facts in file.facts], is_complete=True)
+    linker = Linker([facts for file in files for facts in file.facts])
     linker.link(reference for file in files for reference in file.references)
     assert not any(".." in path.split("/") for path in SourceList(data).paths_to_scan())
 

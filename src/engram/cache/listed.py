@@ -27,6 +27,7 @@ _MISSING = (
     " and otherwise remove this line"
 )
 _NO_DOCUMENT = f"is not read, since its name does not end in one of {', '.join(DOCUMENTS)}"
+_LOG_IS_A_FOLDER = "is a folder, but `log` is for one file; remove the option"
 _TOO_MANY_FOLDERS = "takes the list over the limit of 5,000 folders; name smaller ones"
 _MOST_FOLDERS = 5000
 
@@ -43,7 +44,9 @@ class RecordFile(Row):
     content: bytes | ParseError | None
     """The file's bytes, or an error that says why they can't be read, or None if it is gone."""
     place: Place | None
-    sidecar: bytes
+    original_path: str
+    """The path from which the ids of its records are made."""
+    sidecar: bytes | ParseError
 
 
 class ListedRecords:
@@ -62,6 +65,8 @@ class ListedRecords:
         """A message for each line of the list that gives no records, by line number."""
         self._tree = open_tree(self.paths)
         self._sidecars: dict[bytes, bytes] = {}
+        old_paths = sorted(place.was for place in self.sources.places.values() if place.was)
+        self._signature_of_moves = crc32(repr(old_paths).encode())
         self._folders_left = _MOST_FOLDERS
         # A longer path is scanned later, so that its options replace those of a folder around it.
         for number, place in sorted(self.sources.places.items(), key=_depth):
@@ -82,16 +87,24 @@ class ListedRecords:
         files = self._tree.read([name[1:] for name in listed])
         for name in names:
             if name not in self.listing:
-                yield RecordFile(name, UNTRUSTED, None, None, b"")
+                yield RecordFile(name, UNTRUSTED, None, None, "", b"")
                 continue
             file, place = next(files), self.sources.place_of(to_text(name[1:]))
             assert place, "the scan found the file through one of the places"
             sidecar = sidecars.get(name) or SourceFile(b"", 1, b"")
-            signature = file.signature ^ _signature_of_options(place) ^ (sidecar.signature >> 1)
+            signature = (
+                file.signature ^ self._signature_of_options(place) ^ (sidecar.signature >> 1)
+            )
             if UNTRUSTED in (file.signature, sidecar.signature):
                 signature = UNTRUSTED
-            metadata = sidecar.content if isinstance(sidecar.content, bytes) else b""
-            yield RecordFile(name, signature, file.content, place, metadata)
+            original_path = self.sources.original_path(to_text(name[1:]))
+            yield RecordFile(
+                name, signature, file.content, place, original_path, sidecar.content or b""
+            )
+
+    def _signature_of_options(self, place: Place) -> Signature:
+        """Return a number that changes with a place's line, and with any line's `was`."""
+        return crc32(repr(place).encode(), self._signature_of_moves)
 
     def _scan_place(self, place: Place) -> str | None:
         """Add the files in one place to the listing, or return why it has none.
@@ -113,7 +126,7 @@ class ListedRecords:
             if name + b"/" not in found:
                 return _MISSING
             folder += name + b"/"
-        return self._scan_folder(folder, place)
+        return _LOG_IS_A_FOLDER if place.is_log else self._scan_folder(folder, place)
 
     def _scan_folder(self, top: bytes, place: Place) -> str | None:
         """Add the documents under a folder to the listing, or return why that can't be done.
@@ -144,7 +157,7 @@ class ListedRecords:
 
     def _add_files(self, folder: bytes, found: Listing, names: list[bytes], place: Place) -> None:
         """Add some documents to the listing. `found` is the scan of the folder that they are in."""
-        prefix, options = b"/" + folder, _signature_of_options(place)
+        prefix, options = b"/" + folder, self._signature_of_options(place)
         self.listing.update({prefix + name: found[name] ^ options for name in names})
         if len(names) == len(found) or not _has_sidecars(found):
             return
@@ -172,11 +185,6 @@ def _has_sidecars(names: Collection[bytes]) -> bool:
     """Tell whether any of a folder's files has the ending of a sidecar, in one quick search."""
     joined = b"/".join(names) + b"/"
     return any(ending + b"/" in joined for ending in _SIDECARS)
-
-
-def _signature_of_options(place: Place) -> Signature:
-    """Return a number that changes with the line through which a file is listed."""
-    return crc32(repr(place).encode())
 
 
 def _depth(numbered_place: tuple[int, Place]) -> int:

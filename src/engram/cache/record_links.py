@@ -7,7 +7,7 @@ other records. So this is done again whenever any of them changes.
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from engram.cache.sync_tables import (
     COPY_OF,
@@ -20,10 +20,11 @@ from engram.cache.sync_tables import (
     StoredFinding,
     SyncTables,
 )
-from engram.memory.citing import key_of_label, nearest, record_name
+from engram.memory.citing import key_of_label, label_in_name, nearest, record_name
 from engram.memory.findings import ABOUT_LINKED_RECORDS
 from engram.memory.lineage import COPY, EDITED_COPY, JOINT, PLAIN
-from engram.memory.names import THE_LIST, format_id, record_id
+from engram.memory.names import THE_LIST, format_id, is_listed, path_of, record_id
+from engram.memory.status import ACCEPTED, REJECTED, RETIRED
 
 _OLD_COPIES = (
     "copies of records are no longer followed, so they may be out of date; run `engram import` to"
@@ -38,11 +39,13 @@ def link_records(tables: SyncTables) -> tuple[set[StatedLink], set[StatedLink]]:
     Return the links that the mentions made before, and those that they make now.
     """
     records, references = tables.records.rows(), tables.references.rows()
-    linker = Linker(records, is_complete=not tables.findings.rows(code=["bad-record"]))
+    unread = [path_of(finding.name) for finding in tables.findings.rows(code=["bad-record"])]
+    linker = Linker(records, unread)
     linker.link(references)
     findings = {StoredFinding(name, code, 0, why, None) for name, code, why in linker.findings}
     copies = [each.name for each in references if each.kind in (COPY_OF, EDITED_COPY_OF)]
     if copies and not tables.skipped.rows(name=[THE_LIST]):
+        findings = {finding for finding in findings if finding.code != "stray-copy"}
         findings.add(StoredFinding(min(copies), "old-copies", 0, _OLD_COPIES, None))
     tables.findings.replace(tables.findings.rows(code=ABOUT_LINKED_RECORDS), findings)
     tables.set_record_dates(ambiguous_dates(records))
@@ -53,9 +56,9 @@ def link_records(tables: SyncTables) -> tuple[set[StatedLink], set[StatedLink]]:
 class Linker:
     """Resolves references to records, and collects the links and findings that result."""
 
-    def __init__(self, records: Iterable[RecordFacts], *, is_complete: bool) -> None:
-        """Index the records. `is_complete` is false if some listed file could not be read."""
-        self._is_complete = is_complete
+    def __init__(self, records: Iterable[RecordFacts], unread: Collection[str] = ()) -> None:
+        """Index the records. `unread` holds the paths of listed files that could not be read."""
+        self._unread = unread
         self._by_id = {record.id: record for record in sorted(records)}
         self._by_alias: dict[str, list[RecordFacts]] = {}
         for record in self._by_id.values():
@@ -96,6 +99,15 @@ class Linker:
                 self.links[reference.id, record.id] = COPY
             elif len(records) == 1:
                 self.links[record.id, reference.id] = EDITED_COPY
+        if not records:
+            why = f"its record in {reference.path} is no longer read"
+        elif reference.kind == EDITED_COPY_OF and records[0].stated_status in (REJECTED, RETIRED):
+            why = f"it has been edited, but its record {records[0].path} no longer holds"
+        else:
+            return
+        remedy = "delete this copy, or remove its `source` line to keep it as an ordinary memory"
+        if not is_listed(reference.name):
+            self.findings.add((reference.name, "stray-copy", f"{why}; {remedy}"))
 
     def _link_memory(self, reference: Reference) -> None:
         """Make a memory supersede the record that its `supersedes` names by id or by label."""
@@ -103,24 +115,27 @@ class Linker:
         if len(found) == 1:
             self.links.setdefault((found[0].id, reference.id), PLAIN)
             return
-        named = reference.label or format_id(reference.target_id or 0)
+        named = reference.label or reference.title or format_id(reference.target_id or 0)
+        code = "unclear-link"
         if found:
             message = f"{_describe_candidates(named, found)}; name the right one by its id"
+        elif is_listed(reference.name):
+            message = f"it supersedes {named}, which is not among the decisions listed beside it"
         else:
             message = (
-                f"it supersedes the record {named}, which is not here; if that has moved, stage"
-                " the move and run `engram import`, and otherwise correct or remove the entry"
+                f"it supersedes the record {named}, which is not here. If its file has moved, stage"
+                " the move and run `engram import`. If its heading in a log was reworded, or it is"
+                " gone, correct or remove the entry; `engram recent` lists the records"
             )
-        # A fault in a listed file, which may hide the record, must not refuse a commit.
-        is_error = self._is_complete and reference.id not in self._by_id
-        self.findings.add(
-            (reference.name, "absent-record" if is_error else "unclear-link", message)
-        )
+            # A fault in a record must not refuse a commit.
+            if not any(_may_hold(path, reference) for path in self._unread):
+                code = "absent-record"
+        self.findings.add((reference.name, code, message))
 
     def _link_record(self, reference: Reference) -> None:
         """Make the link that a record's "supersedes" or "superseded by" states, if it is sure."""
         own, found = self._by_id.get(reference.id), self._resolve(reference)
-        if own is None or (reference.kind == SUPERSEDED_BY and own.says_accepted):
+        if own is None or (reference.kind == SUPERSEDED_BY and own.stated_status == ACCEPTED):
             return
         named = reference.label.lstrip("-") or reference.title or reference.path
         if len(found) > 1:
@@ -128,7 +143,7 @@ class Linker:
             self.findings.add((reference.name, "unclear-link", message))
         elif found and reference.kind == SUPERSEDED_BY:
             self.links[own.id, found[0].id] = JOINT
-        elif found and found[0].says_accepted:
+        elif found and found[0].stated_status == ACCEPTED:
             message = (
                 f"it supersedes {found[0].label or found[0].path}, which says that it is accepted"
                 " and so stays in force; if all of it is replaced, change its status"
@@ -136,6 +151,9 @@ class Linker:
             self.findings.add((reference.name, "unclear-link", message))
         elif found:
             self.links.setdefault((found[0].id, own.id), PLAIN)
+        elif reference.kind == SUPERSEDED_BY and reference.label:
+            message = f"its successor {named} is not among the records; correct that, or list it"
+            self.findings.add((reference.name, "unclear-link", message))
 
     def _resolve(self, reference: Reference) -> list[RecordFacts]:
         """Return the records that a reference may mean: one, none, or several equally near."""
@@ -171,7 +189,7 @@ class Linker:
             record
             for record in self._by_id.values()
             if record.path.startswith(f"{home}/")
-            and record_id(record.path[len(home) + 1 :], record.entry) == target_id
+            and record_id(record.original_path[len(home) + 1 :], record.entry) == target_id
         ]
 
 
@@ -197,6 +215,14 @@ def ambiguous_dates(records: Iterable[RecordFacts]) -> dict[int, int]:
         elif day_comes_first == {False}:
             dates[record.id] = record.date_if_month_first
     return dates
+
+
+def _may_hold(path: str, reference: Reference) -> bool:
+    """Tell whether the file at `path`, which can't be read, may hold the record that is named."""
+    label = label_in_name(record_name(path))
+    if label is None or record_id(path) == reference.target_id:  # Without a number it may be a log.
+        return True
+    return label.rpartition("-")[2] == reference.label.rpartition("-")[2]
 
 
 def _words(title: str) -> str:

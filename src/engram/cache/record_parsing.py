@@ -10,6 +10,7 @@ import re
 
 from engram.base.errors import ParseError
 from engram.base.system import to_text
+from engram.base.text import storable
 from engram.cache.listed import RecordFile
 from engram.cache.parsing import FileFinding, ParsedRecords, references_of
 from engram.cache.sync_tables import CLAIMS, SUPERSEDED_BY, SUPERSEDES, RecordFacts, Reference
@@ -18,7 +19,8 @@ from engram.memory.content import decode, find_conflict_marker
 from engram.memory.file import MemoryFile
 from engram.memory.globs import describe_faults, starting_at
 from engram.memory.names import format_id, id_in_name, is_record_id, record_id
-from engram.memory.secrets import mask_file
+from engram.memory.salvage import salvage_links
+from engram.memory.secrets import mask_file, mask_secrets
 from engram.memory.status import ACCEPTED, STATUSES
 from engram.records.files import folder_above, rule_place
 from engram.records.forms import is_a_record
@@ -30,29 +32,23 @@ _CONFLICT_MARKER = re.compile(r"(?m)^(?:<{7} .*|={7}|\|{7} .*|>{7} .*)$")
 
 def parse_record_file(file: RecordFile) -> ParsedRecords:
     """Parse a listed file with its secrets masked, and return its memories and its warnings."""
-    name, signature, content, place, sidecar = file
-    parsed = ParsedRecords(name, signature, content is not None, [], [], [], [])
-    path = to_text(name[1:])
-    if (
-        content is None
-        or place is None
-        or (path != place.path and not is_a_record(path, place.path))
-    ):
+    parsed = ParsedRecords(file.name, file.signature, file.content is not None, [], [], [], [])
+    path, place = to_text(file.name[1:]), file.place
+    if not parsed.exists or not place or (path != place.path and not is_a_record(path, place.path)):
         return parsed
     try:
-        if isinstance(content, ParseError):
-            raise content
-        if not path.isprintable() or mask_file(name)[1]:
+        if not path.isprintable() or mask_file(file.name)[1]:
             raise ParseError("its name is not UTF-8, or holds what looks like a secret; rename it")
-        text = _readable_text(content, parsed.findings)
-        if not _add_memory_file(parsed, text, path, place):
-            metadata = mask_file(sidecar)[0].decode("utf-8-sig", "replace").replace("\r", "")
-            for record in parse_records(text, path, metadata, is_log=place.is_log):
-                _add_record(parsed, record, path, place)
+        text, root = _readable_text(file.content, parsed.findings), _root_of(path, place)
+        if not _add_memory_file(parsed, text, file.original_path, root):
+            for record in parse_records(text, path, _sidecar_text(file), is_log=place.is_log):
+                _add_record(parsed, record, file.original_path, root)
         if not parsed.memories and path == place.path:
             raise ParseError("no entries were found in this log; give each decision a heading")
     except ParseError as error:
         parsed.findings.append(("bad-record", error.line or 0, error.reason))
+    except (ValueError, RecursionError):  # One file that trips a library must cost only that file.
+        parsed.findings.append(("bad-record", 0, "it can't be parsed; simplify its metadata"))
     for memory in parsed.memories:
         parsed.findings.extend((code, 0, why) for code, why in describe_faults(memory.paths))
         if memory.status not in STATUSES:
@@ -62,9 +58,29 @@ def parse_record_file(file: RecordFile) -> ParsedRecords:
     return parsed
 
 
-def _readable_text(content: bytes, findings: list[FileFinding]) -> str:
+def _sidecar_text(file: RecordFile) -> str:
+    """Return the text of a record's sidecar, or "" if it has none."""
+    try:
+        if isinstance(file.sidecar, ParseError):
+            raise file.sidecar
+        return decode(mask_file(file.sidecar)[0])
+    except ParseError as error:
+        raise ParseError(f"the file of metadata beside it can't be read: {error.reason}") from None
+
+
+def _safe(text: str) -> str:
+    """Return a parsed value fit for the store. Unescaping may have revealed a secret in it."""
+    return mask_secrets(storable(text))[0]
+
+
+def _readable_text(content: bytes | ParseError | None, findings: list[FileFinding]) -> str:
     """Decode a record, mask its secrets and drop any conflict markers, with a warning for each."""
-    masked, secrets = mask_file(content)
+    if isinstance(content, ParseError):
+        raise content
+    masked, secrets = mask_file(content or b"")
+    if b"\\_" in masked:  # Formatters escape the underscores in a token.
+        unescaped, more = mask_file(masked.replace(b"\\_", b"_"))
+        masked, secrets = unescaped if more else masked, secrets | more
     for line, kind in secrets.items():
         message = f"this looks like a secret ({kind}), so answers mask it; remove it and revoke it"
         findings.append(("masked-secret", line, message))
@@ -76,16 +92,21 @@ def _readable_text(content: bytes, findings: list[FileFinding]) -> str:
     return text
 
 
-def _add_record(parsed: ParsedRecords, record: DecisionRecord, path: str, place: Place) -> None:
-    """Add the memory for one record to `parsed`, with what is needed to link it to others."""
-    original_path = place.original_path(path)
+def _add_record(
+    parsed: ParsedRecords, record: DecisionRecord, original_path: str, root: str
+) -> None:
+    """Add the memory for one record to `parsed`, with what is needed to link it to others.
+
+    Its id is made from `original_path`, and its globs start at the folder `root`.
+    """
+    path = to_text(parsed.name[1:])
     memory = MemoryFile(
         record_id(original_path, record.entry),
-        record.title,
+        _safe(record.title),
         record.body,
-        topics=record.tags,
-        paths=starting_at(_root_of(path, place), record.paths),
-        status=record.status or ACCEPTED,
+        topics=map(_safe, record.tags),
+        paths=starting_at(root, list(map(_safe, record.paths))),
+        status=_safe(record.status or ACCEPTED),
         file_path=path,
     )
     memory.source, memory.source_part, memory.label = path, record.entry or None, record.label
@@ -102,55 +123,62 @@ def _add_record(parsed: ParsedRecords, record: DecisionRecord, path: str, place:
             entry=record.entry,
             label=record.label or "",
             title=memory.title,
-            says_accepted=record.status == ACCEPTED,
+            stated_status=memory.status if record.status else "",
             date_if_day_first=day_first,
             date_if_month_first=month_first,
         )
     )
     for is_to_successor, *target in record.pointers:
         kind = SUPERSEDED_BY if is_to_successor else CLAIMS
-        parsed.references.append(Reference(parsed.name, memory.id, kind, path, None, *target))
+        parsed.references.append(
+            Reference(parsed.name, memory.id, kind, path, None, *map(_safe, target))
+        )
 
 
-def _add_memory_file(parsed: ParsedRecords, text: str, path: str, place: Place) -> bool:
+def _add_memory_file(parsed: ParsedRecords, text: str, original_path: str, root: str) -> bool:
     """Add a package's or another repository's memory to `parsed`, and tell whether it is one.
 
     It gets an id of a record's form, so that it can't collide with ours.
     """
-    own_id, home = id_in_name(parsed.name.rpartition(b"/")[2]), folder_above(path, MEMORIES)
+    name, path = parsed.name, to_text(parsed.name[1:])
+    own_id, home = id_in_name(name.rpartition(b"/")[2]), folder_above(path, MEMORIES)
     if own_id is None:
         return False
+
+    def id_here(id_at_home: int) -> int:
+        return record_id(f"{posixpath.dirname(original_path)}/{format_id(id_at_home)}")
+
+    def supersede(ids_at_home: list[int]) -> None:
+        for older in ids_at_home:
+            # A record's id was made from its path at home, which the linker has to look for.
+            target_id, folder = (older, home or "") if is_record_id(older) else (id_here(older), "")
+            parsed.references.append(
+                Reference(
+                    name, memory_id, SUPERSEDES, path, target_id, folder, format_id(older), ""
+                )
+            )
+
+    memory_id = id_here(own_id)
     try:
         memory = MemoryFile.parse(text, path)
     except ParseError:
         if home is None:  # It is an ordinary record that is named by its time.
             return False
+        supersede(salvage_links(name.rpartition(b"/")[2], text.encode())[1])
         raise
-    folder = posixpath.dirname(place.original_path(path))
-
-    def id_here(id_at_home: int) -> int:
-        return record_id(f"{folder}/{format_id(id_at_home)}")
-
-    name, memory_id = parsed.name, id_here(own_id)
-    for reference in references_of(memory, name):
-        # What it says of records is relative to its own repository.
-        at_home = posixpath.join(home or "", reference.path).rstrip("/")
-        parsed.references.append(
-            Reference(name, memory_id, *reference[2:5], at_home, *reference[6:])
-        )
-    for older in memory.replaces:
-        if not is_record_id(older):
-            reference = Reference(name, memory_id, SUPERSEDES, path, id_here(older), "", "", "")
-            parsed.references.append(reference)
-    memory.id, memory.record_date = memory_id, own_id // 10**6
+    supersede(memory.replaces)
+    memory.id = memory_id
+    if memory.source and home:
+        memory.source = f"{home}/{memory.source}"
+    parsed.references.extend(each for each in references_of(memory, name) if not each.target_id)
+    memory.record_date = own_id // 10**6
     memory.supersedes, memory.superseded_labels = [], []
     memory.split_into = list(map(id_here, memory.split_into))
     memory.source, memory.source_part, memory.imported = path, None, None
-    memory.paths = starting_at(_root_of(path, place), memory.paths)
+    memory.paths = starting_at(root, memory.paths)
     parsed.memories.append(memory)
-    original_path = place.original_path(path)
     parsed.facts.append(
-        RecordFacts(memory_id, name, path, original_path, "", "", memory.title, False, 0, 0)
+        RecordFacts(memory_id, name, path, original_path, "", "", memory.title, "", 0, 0)
     )
     return True
 

@@ -46,7 +46,7 @@ TABLES = [
     "CREATE INDEX stated_links_by_older ON stated_links (older)",
     "CREATE INDEX stated_links_by_newer ON stated_links (newer)",
     """CREATE TABLE records (id INTEGER PRIMARY KEY, name BLOB, path TEXT, original_path TEXT,
-        entry TEXT, label TEXT, title TEXT, says_accepted INTEGER,
+        entry TEXT, label TEXT, title TEXT, stated_status TEXT,
         date_if_day_first INTEGER, date_if_month_first INTEGER)""",
     "CREATE INDEX records_by_name ON records (name)",
     """CREATE TABLE record_references (name BLOB, id INTEGER, kind TEXT, origin TEXT,

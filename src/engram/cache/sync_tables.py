@@ -106,7 +106,8 @@ class RecordFacts(Row):
     """The words that tell this entry from the others in its log, or "" if it is a whole file."""
     label: str
     title: str
-    says_accepted: bool
+    stated_status: str
+    """The status that the record gives itself, or "" if it gives none."""
     date_if_day_first: int
     date_if_month_first: int
 

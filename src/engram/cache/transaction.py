@@ -49,7 +49,7 @@ class SyncTransaction:
         self._taken = (
             tables.ids_like_records() - self._stored.keys() if self.listed_names else set()
         )
-        """The ids that a record can't have, since another file has them."""
+        """The ids in use: by files that are not being read, and by those stored so far."""
         self.applied: list[int] = []
         self.rolled_back: list[int] = []
         self.updated: list[int] = []
@@ -75,6 +75,7 @@ class SyncTransaction:
             self._apply_memory_files(memory_files)
             for parsed in listed:
                 self._apply_listed_file(parsed)
+        # An id that these files had, and that none of them has taken again, is gone.
         self.rolled_back = sorted(self._stored.keys() - self._taken)
         self._store.delete_all(self.rolled_back)
         self._update_tables()

@@ -127,9 +127,8 @@ class Checkout(Source):
         if not self._has_scanned_records:
             return
         path = os.path.join(self._repo.git_dir, "engram-sources")
-        lines = to_bytes(
-            "".join(f"{each}\n" for each in self.records.paths) if self.records else ""
-        )
+        paths = self.records.sources.paths_for_hooks() if self.records else []
+        lines = to_bytes("".join(f"{each}\n" for each in paths))
         with suppress(OSError), open(path, "rb") as file:
             if file.read() == lines:
                 return

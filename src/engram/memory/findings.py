@@ -18,7 +18,7 @@ ERRORS = (*LEFT_OUT, "cycle", "secret", "absent-record")
 """The codes of the findings that are errors. Every other finding is a warning."""
 UNREAD = ("misnamed", "unread", "bad-record", "bad-source", "old-copies")
 """The codes of the warnings that a file was not read, so that no answer includes it."""
-ABOUT_LINKED_RECORDS = ("absent-record", "unclear-link", "old-copies")
+ABOUT_LINKED_RECORDS = ("absent-record", "unclear-link", "old-copies", "stray-copy")
 """The codes of the findings that come from looking at all the records together."""
 
 

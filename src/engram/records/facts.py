@@ -9,7 +9,7 @@ from contextlib import suppress
 from engram.base.errors import ParseError
 from engram.memory import frontmatter, values
 from engram.records.forms import ALWAYS, BOILERPLATE, GLOB_KEYS, ITSELF, standard_label
-from engram.records.markup import HEADER_ROW, HEADING, LINK, ROW, Block, plain_text
+from engram.records.markup import HEADER_ROW, HEADING, LINK, ROW, Block, InlineReader
 
 Facts = defaultdict[str, list[str]]
 """The values that a record gives for each label, such as "status" or "date", in order."""
@@ -40,9 +40,11 @@ def split_frontmatter(text: str) -> tuple[dict[str, object], str]:
         import tomllib  # Few records need it, and it is slow to import.
 
         head, _, body = text[3:].partition("\n+++")
+        if len(head) > frontmatter.MAX_BYTES:
+            raise ParseError("its frontmatter is over the limit of 16 KiB; move text into the body")
         try:
             return tomllib.loads(head), body
-        except (tomllib.TOMLDecodeError, RecursionError):
+        except (ValueError, RecursionError):
             raise ParseError("its frontmatter is not valid TOML; correct it") from None
     if text.lstrip().startswith("---"):
         with suppress(ParseError):  # Then the dashes are a horizontal rule, not frontmatter.
@@ -54,14 +56,20 @@ def split_frontmatter(text: str) -> tuple[dict[str, object], str]:
 def sidecar_keys(text: str) -> dict[str, object]:
     """Parse the JSON or YAML metadata file that lies beside a record into its keys and values.
 
-    A file that is no set of keys is something else, such as an example, and gives none.
+    A file that is no set of keys is something else, such as an example, and gives none. But if it
+    seems to give a status, raise ParseError.
     """
     if text.lstrip().startswith("{"):
         import json  # Few records need it, and it is slow to import.
 
         with suppress(ValueError, RecursionError):
             return dict(json.loads(text))
-    return split_frontmatter(f"---\n{text.removeprefix('---')}\n---\n")[0]
+        keys: dict[str, object] = {}
+    else:
+        keys, _ = split_frontmatter(f"---\n{text.removeprefix('---')}\n---\n")
+    if not keys and re.search(r"(?im)^\W*status\W*:", text):
+        raise ParseError("the file of metadata beside it can't be parsed; correct that")
+    return keys
 
 
 def read_facts(keys: dict[str, object], blocks: list[Block], *, has_title: bool = False) -> Facts:
@@ -73,11 +81,12 @@ def read_facts(keys: dict[str, object], blocks: list[Block], *, has_title: bool 
     record's own. Later ones are about other things, and are kept under "later status".
     """
     facts: Facts = defaultdict(list)
+    inline = InlineReader()
     for key, value in keys.items():
         if label := _label_of_key(str(key).lower()):
             items = value if isinstance(value, list) else [value]
             texts = (str(item) for item in items if isinstance(item, str) or item)
-            facts[label] += texts if label == "paths" else map(plain_text, texts)
+            facts[label] += texts if label == "paths" else map(inline.text, texts)
     reader = _BodyReader(facts, has_title=has_title)
     for block in blocks:
         reader.read(block)

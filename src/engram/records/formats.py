@@ -91,7 +91,7 @@ def _from_asciidoc(text: str) -> str:
             converted.append(f"{'#' * len(heading[1])} {line[heading.end() :].rstrip('= ')}")
         elif field := _FIELD.match(line):
             converted.append(f"- {field[1]}: {line[field.end() :]}")
-        elif re.fullmatch(r"//.*|\[[^\[\]]*\]|\[\[.*\]\]|\w+::\S*\[.*\]|={4}|\*{4}", line):
+        elif re.fullmatch(r"//.*|\[[^\[\]]*\]|\[\[.*\]\]|\w+::[^\s\[]*\[[^\[]*\]|={4}|\*{4}", line):
             converted.append("")
         else:
             converted.append(re.sub(r"^(\w[\w ]{0,30})::(?= |$)", r"\1:", line.removesuffix(" +")))

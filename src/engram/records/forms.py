@@ -27,7 +27,7 @@ _LABELS = {
 _STANDARD_LABELS = {
     word.strip(): label for label, words in _LABELS.items() for word in words.split(",")
 }
-_MOST_WORDS_IN_A_LABEL = 4
+_MOST_WORDS_IN_A_LABEL, _LONGEST_LABEL = 4, 50
 _OTHER_DATES = re.compile(r"review|revis|expir|due|target|end|next|supers|deprecat|up to")
 
 GLOB_KEYS = ("paths", "globs", "applyto", "filematchpattern")
@@ -42,10 +42,12 @@ _LOG_NAME = re.compile(
 """Matches the name, without its ending, of a file that holds many decisions."""
 
 _INDEX = re.compile(
-    r"(?:(?:adrs?)?[0_-]*(?:readme|index|toc)|summary|memory|contributing|changelog|licen[cs]e|nav"
-    r"|agents|claude|gemini)(?:\.\w\w)?"
+    r"(?:(?:adrs?)?[0_-]*(?:readme|index|toc)|contributing|changelog|licen[cs]e|nav)"
+    r"(?:\.\w\w)?"
 )
 """Matches the name, without its ending, of a file that describes a folder and is no record."""
+_FOR_TOOLS = ("AGENTS", "CLAUDE", "GEMINI", "MEMORY", "SUMMARY")
+"""The names of files that agents and site generators keep. In lower case they may be records."""
 _TEMPLATE_WORD = (
     "templates?|tmpl|tpl|skeleton|boilerplate|mod[eè]le|gabarit|vorlage|plantilla|テンプレート"
 )
@@ -82,6 +84,8 @@ def standard_label(text: str) -> str | None:
 
     The label of a date may be qualified, as in "Date of decision" or "Date (accepted)".
     """
+    if len(text) > _LONGEST_LABEL:
+        return None
     words = re.sub(r"[\W_]|^\d+\.", " ", text).lower().split()
     name = " ".join(words)
     if name in _STANDARD_LABELS or "date" not in words or len(words) > _MOST_WORDS_IN_A_LABEL:
@@ -99,7 +103,8 @@ def is_a_record(path: str, folder: str) -> bool:
     if not rule_place(path) and any(map(_TEMPLATE.fullmatch, (*subfolders, stem))):
         return False
     stands_for_folder = stem in FOLDER_FILES and subfolders and _is_named_as_one(subfolders[-1])
-    return bool(stands_for_folder) or not _INDEX.fullmatch(stem)
+    is_for_tools = posixpath.basename(path).partition(".")[0] in _FOR_TOOLS
+    return bool(stands_for_folder) or not (is_for_tools or _INDEX.fullmatch(stem))
 
 
 def _is_named_as_one(folder: str) -> bool:

@@ -15,7 +15,7 @@ from engram.memory.status import PROPOSED, REJECTED, STATUSES
 from engram.memory.values import split_commas
 from engram.records.dates import NO_DATE, WrittenDate, date_in
 from engram.records.facts import Facts, read_facts, sidecar_keys, split_frontmatter
-from engram.records.files import RULE_PLACES, rule_place
+from engram.records.files import RULE_PLACES, is_numbered, rule_place
 from engram.records.formats import as_markdown
 from engram.records.forms import ALWAYS, is_named_as_a_log
 from engram.records.logs import Entry, entries_of
@@ -91,7 +91,10 @@ def parse_records(
     labels = [label_in_name(record_name(path)), *map(label_in_heading, headings)]
     named_date = date_in(record_name(path))
     record = _record_from(facts, path, title, markdown, labels, named_date)
-    record.status = with_status_of_folder(record.status, path.split("/")[:-1][-2:])
+    folders = path.split("/")[:-1]
+    if folders and is_numbered(folders[-1]):  # That folder is the record's own.
+        folders.pop()
+    record.status = with_status_of_folder(record.status, folders[-1] if folders else "")
     if record.status in (PROPOSED, REJECTED):
         record.pointers = [pointer for pointer in record.pointers if pointer.is_to_successor]
     return [record]
@@ -125,18 +128,21 @@ def _records_of_log(
         facts["status"] += noted_status
         title = title or clean_title(entry.blocks[0].source.replace("~~", ""))
         body = "\n".join(lines[entry.blocks[0].line : entry.end])
-        date = date_in(entry.heading)
+        date, label = date_in(entry.heading), label_in_heading(entry.heading)
         record = _record_from(
             facts,
             path,
             shorten(title, _LONGEST_ENTRY_TITLE),
             body,
-            [label_in_heading(entry.heading)],
+            [label],
             date or date_in(entry.group),
         )
         record.paths = globs
         # The id is made from these words, so they leave out what is often edited later.
-        words = " ".join([*re.findall(r"\w+", title.lower()), str(max(date or NO_DATE))])
+        number = label if label and label[0] != "-" else ""
+        words = " ".join(
+            [*number.split(), *re.findall(r"\w+", title.lower()), str(max(date or NO_DATE))]
+        )
         seen[words] += 1
         record.entry = words if seen[words] == 1 else f"{words} {seen[words]}"
         records.append(record)
@@ -146,7 +152,7 @@ def _records_of_log(
 def _split_status_note(title: str) -> tuple[str, list[str]]:
     """Split a title such as "Use MySQL (superseded)" into the title and the note of its status."""
     note = re.search(
-        r"(?i)\s*(?:[(\[]|[-–—] )\W*((?:super[sc]eded|deprecated|rejected|proposed|accepted"
+        r"(?i) ?(?:[(\[]|[-–—] )\W{0,3}((?:super[sc]eded|deprecated|rejected|proposed|accepted"
         r"|reversed|reverted|withdrawn|obsolete)\b(?: by\b[^()]*|[^a-z()]*))[)\]]?$",
         title,
     )

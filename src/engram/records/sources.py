@@ -19,6 +19,7 @@ from engram.records.files import DOCUMENTS, sidecar_names
 ROOT = "."
 """How the list writes the path of the repository's root."""
 _MOST_LINES = 1000
+_MOST_PATHS_FOR_HOOKS = 32
 _LONGEST_PATH = 1000
 _OPTIONS = "`log`, `root: FOLDER` and `was: PATH`"
 
@@ -70,6 +71,8 @@ class SourceList:
         """The place on each line, by line number."""
         self.faults: dict[int, str] = {}
         """A message for each faulty line, by line number. The number 0 is the whole file."""
+        self._moved_from: dict[str, str] = {}
+        """The path of each place that has `was`, by its old path."""
         try:
             if isinstance(content, ParseError):
                 raise content
@@ -86,7 +89,10 @@ class SourceList:
 
     def _add(self, number: int, line: str) -> None:
         try:
-            self.places[number] = parse_line(line)
+            place = parse_line(line)
+            if place.was and self._moved_from.setdefault(place.was, place.path) != place.path:
+                raise ParseError("another line has the same `was`; keep it on only one")
+            self.places[number] = place
         except ParseError as error:
             self.faults[number] = error.reason
 
@@ -97,6 +103,25 @@ class SourceList:
         """
         holders = [place for place in reversed(self.places.values()) if place.holds(path)]
         return max(holders, key=lambda place: (place.path != ROOT, len(place.path)), default=None)
+
+    def original_path(self, path: str) -> str:
+        """Return the path from which the id of the listed file at `path` is made.
+
+        If the file has taken the old path of one that moved, which keeps that id, a mark is added.
+        """
+        place = self.place_of(path)
+        if place and place.was:
+            return place.original_path(path)
+        is_reused = any(f"{path}/".startswith(f"{old}/") for old in self._moved_from)
+        return f"{path} again" if is_reused else path
+
+    def paths_for_hooks(self) -> list[str]:
+        """Return a few paths that cover all the places, since a shell script is slow with many."""
+        paths = {place.path for place in self.places.values()}
+        while len(paths) > _MOST_PATHS_FOR_HOOKS:
+            deepest = max(path.count("/") for path in paths)
+            paths = {p.rpartition("/")[0] or ROOT if p.count("/") == deepest else p for p in paths}
+        return sorted(paths)
 
     def paths_to_scan(self) -> list[str]:
         """Return the listed paths that are in no other listed one, and their possible sidecars."""
@@ -115,6 +140,10 @@ class SourceList:
 
 def parse_line(line: str) -> Place:
     """Return the place that one line of the list names, or raise ParseError."""
+    if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        raise ParseError("this is a conflict marker; resolve the merge conflict")
+    if line.startswith("!") or "*" in line.partition("#")[0]:
+        raise ParseError("the list takes no patterns; name a folder, or each file")
     typed, *options = line.partition(" #")[0].split("|")
     path, is_log, root, was = _clean_path(typed), False, None, None
     if f"{path}/".startswith(f"{MEMORIES}/"):

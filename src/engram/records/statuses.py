@@ -13,7 +13,8 @@ from engram.records.dates import WRITTEN_DATE
 from engram.records.forms import ITSELF
 from engram.records.markup import LINK
 
-_MOST_PASSAGES = 50
+_MOST_PASSAGES, _MOST_LINES_IN_A_PASSAGE = 20, 20
+_LONGEST_PLAIN_SENTENCE = 600
 _MOST_FINAL_FIRST = (RETIRED, REJECTED, ACCEPTED, PROPOSED)
 _STATUS_FOLDER = re.compile(
     r"(?:\d{1,2}[-_])?(accepted|adopted|approved|implemented|proposed|draft|pending|rejected"
@@ -55,7 +56,9 @@ def sentences_in(passages: Iterable[str]) -> list[str]:
     sentences: list[str] = []
     for passage in list(passages)[:_MOST_PASSAGES]:
         joined, passage = "", _SUCCESSOR_IN_CHINESE.sub(r"Superseded by \1 ", passage)
-        for line in re.sub(r"(?m)^\W*\[ \].*|^\W*\[[xX]\]", "", passage).split("\n"):
+        for line in re.sub(r"(?m)^\W*\[ \].*|^\W*\[[xX]\]", "", passage).split(
+            "\n", _MOST_LINES_IN_A_PASSAGE
+        ):
             is_complete = _plain_statuses(joined) and not joined.endswith(("by", ":", "and", ","))
             if is_complete and line[:1] not in "([":
                 sentences += _split_sentences(joined)
@@ -100,19 +103,19 @@ def own_status(sentences: list[str], notices: list[str]) -> str | None:
     return status_from(LINK.sub(r"\1", first).rstrip(".]"))
 
 
-def with_status_of_folder(status: str | None, folders: list[str]) -> str | None:
-    """Return a record's status, given the names of the `folders` that it is filed in.
+def with_status_of_folder(status: str | None, folder: str) -> str | None:
+    """Return a record's status, given the name of the folder that it is filed in.
 
     Moving a record into a folder such as `rejected/` is often the only change that a team makes. So
     the more final of the two counts. But an archive may hold decisions that were carried out.
     """
-    for name in reversed(folders):
-        if found := _STATUS_FOLDER.fullmatch(name):
-            if found[1].lower() == "archive":
-                return RETIRED if status in (None, PROPOSED) else status
-            both = (status, read_status(found[1].lower()))
-            return next(each for each in _MOST_FINAL_FIRST if each in both)
-    return status
+    found = _STATUS_FOLDER.fullmatch(folder)
+    if not found:
+        return status
+    if found[1].lower() == "archive":
+        return RETIRED if status in (None, PROPOSED) else status
+    both = (status, read_status(found[1].lower()))
+    return next(each for each in _MOST_FINAL_FIRST if each in both)
 
 
 def _without_lead_in(sentence: str) -> str:
@@ -127,6 +130,8 @@ def _plain_statuses(sentence: str) -> list[str]:
 
     The list is empty if there is any other prose, since that may limit what the status is about.
     """
+    if len(sentence) > _LONGEST_PLAIN_SENTENCE:
+        return []
     sentence = _without_lead_in(sentence)
     if _IN_PART.search(LINK.sub("", sentence)) or _NAMES_A_PREDECESSOR.search(sentence):
         return []

@@ -22,6 +22,7 @@ _KIND = re.compile(
     rf"(?:[- ](?:{WRITTEN_DATE}|\d{{8}})|-[\w-]{{1,20}}(?=:))?(?:\]|\s*:|\s+[-–—])\s*",
     re.IGNORECASE,
 )
+_LONGEST_HEADING = 600
 _ANCHOR = re.compile(r"\{#[\w-]+\}")
 _TIME = r"(?:[ T]\d\d:\d\d(?::\d\d)?(?: ?(?:Z|UTC))?)?"
 _DATE_AT_AN_END = re.compile(
@@ -32,7 +33,7 @@ _DATE_AT_AN_END = re.compile(
 
 def clean_title(heading: str) -> str:
     """Return a heading without link targets, a date at either end, or a prefix such as "ADR-1:"."""
-    title = " ".join(_ANCHOR.sub("", LINK.sub(r"\1", heading)).split())
+    title = " ".join(_ANCHOR.sub("", LINK.sub(r"\1", heading)).split())[:_LONGEST_HEADING]
     if title.startswith("`") and title.endswith("`") and title.count("`") == 2:
         title = title[1:-1]
     title = _DATE_AT_AN_END.sub("", title)

@@ -63,7 +63,7 @@ def copy_records(
     facts = [each for parsed in parsed_files for each in parsed.facts]
     for record_id, date in ambiguous_dates(facts).items():
         originals[record_id].memory.record_date = date
-    linker = Linker(facts, is_complete=False)
+    linker = Linker(facts)
     linker.link(each for parsed in parsed_files for each in parsed.references)
     report.notes += (f"{to_text(name[1:])}: {why}" for name, _, why in sorted(linker.findings))
 
@@ -131,16 +131,11 @@ def _parse_place(
 
 def _marked_if_a_log(file: RecordFile) -> RecordFile:
     """Return a file with the `log` option set, if its text is mostly entries."""
-    name, signature, content, place, sidecar = file
+    name, signature, content, place, path, sidecar = file
     with suppress(ParseError):
-        if (
-            place
-            and isinstance(content, bytes)
-            and looks_like_a_log(decode(content), to_text(name))
-        ):
-            return RecordFile(
-                name, signature, content, Place(place.path, True, None, None), sidecar
-            )
+        if place and isinstance(content, bytes) and looks_like_a_log(decode(content), path):
+            as_log = Place(place.path, True, None, None)
+            return RecordFile(name, signature, content, as_log, path, sidecar)
     return file
 
 
