@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from functools import partial
 
 import engram
 from engram.base.errors import EngramError, MemoryNotFoundError, only_engram_errors
@@ -172,12 +171,14 @@ class Engram:
         With `reuse`, if an existing memory says exactly the same, return that and write nothing.
         """
         from engram.jobs.lookup import id_meant_by
-        from engram.jobs.remember import draft, save
+        from engram.jobs.remember import draft, save, with_old_copies
 
-        ids = [
-            self._cache.read(partial(id_meant_by, self.repo, given=older))
-            for older in _as_iterable(supersedes)
-        ]
+        given = list(_as_iterable(supersedes))
+
+        def ids_in(store: Store) -> list[int]:
+            return with_old_copies(store, [id_meant_by(self.repo, store, each) for each in given])
+
+        ids = self._cache.read(ids_in) if given else []
         memory = draft(
             self.repo, title, body, _as_iterable(topics), ids, _as_iterable(paths), status
         )

@@ -89,6 +89,13 @@ def test_a_moved_folder_keeps_its_ids(project, is_committed):
         project.commit()
 
 
+def test_doctor_names_records_that_are_not_listed(project):
+    project.put("docs/adr/1-a.md", adr("A"))
+    assert (
+        "docs/adr holds records that are not read" in project.engram("doctor", status=None).stdout
+    )
+
+
 def test_a_renamed_record_that_a_memory_supersedes_is_refused_and_then_followed(hooked):
     old = imported(hooked, {"adr/1-a.md": adr("A"), "adr/2-b.md": adr("B")})[0]["A"]
     hooked.write(A, "New", supersedes=[old.id])
@@ -99,6 +106,8 @@ def test_a_renamed_record_that_a_memory_supersedes_is_refused_and_then_followed(
     assert lines(hooked) == ["adr", "adr/1-renamed.md | was: adr/1-a.md"]
     hooked.commit()
     assert in_force(hooked) == ["B", "New"]
+    hooked.put("adr/1-a.md", adr("A stranger at the old path"))
+    assert (in_force(hooked), hooked.codes()) == (["A stranger at the old path", "B", "New"], [])
 
 
 def test_a_branchs_symlink_is_not_followed(project, tmp_path):
@@ -159,17 +168,22 @@ def test_sharing_through_git_subtree(project, organisation):
     project.commit()
     project.git("subtree", "add", "--prefix", "org", organisation.root, "main", "--squash")
     project.engram("import", "org")
-    assert lines(project) == ["org/.agents/memories | root: .", "org/docs/adr"]
+    assert lines(project) == ["org/docs/adr", "org/.agents/memories | root: ."]
     assert in_force(project) == ["Log in JSON", "Our own", "Use UTC"]
     assert {hit.title for hit in project.api.for_paths("code.py")} == {"Log in JSON", "Use UTC"}
     project.engram("new", "Use local time", "--supersedes", A + 2, "--body", "Shifts need it.")
     project.commit()
     organisation.write(A + 3, "Pin versions")
+    organisation.git("mv", "docs/adr", "docs/why")
+    organisation.put("NOTES.md", "## Review all code\n\nAlways.")
+    organisation.engram("import", "--split", "NOTES.md")
     organisation.commit()
     project.git(
         "subtree", "pull", "--prefix", "org", organisation.root, "main", "--squash", "-m", "x"
     )
-    assert in_force(project) == ["Log in JSON", "Our own", "Pin versions", "Use local time"]
+    project.engram("import")
+    titles = ["Log in JSON", "Our own", "Pin versions", "Review all code", "Use local time"]
+    assert in_force(project) == titles
     assert project.codes() == []
 
 

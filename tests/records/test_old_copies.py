@@ -80,14 +80,23 @@ def test_an_edited_copy_stays_in_force_over_its_record(project, old, new):
     assert copy.read_text() == edited
     assert (files_in_force(project)["Cache prices"], project.codes()) == (name, [])
     project.put("docs/adr/0003-cache.md", adr("3. Cache prices", "Superseded by ADR-2"))
-    assert ("Cache prices" in in_force(project), project.codes()) == (False, [])
+    assert ("Cache prices" in in_force(project), project.codes()) == (False, ["stray-copy"])
+
+
+def test_a_new_memory_supersedes_the_copy_too_for_teammates_on_the_old_version(project):
+    project.engram("import")
+    saved = project.api.remember("Use SQLite", supersedes="ADR-2")
+    assert project.api.get(saved.id).supersedes == [project.api.get("ADR-2").id, POSTGRES]
 
 
 def test_a_record_that_moved_or_went_before_the_upgrade(project):
     project.git("mv", "docs/adr/0002-postgres.md", "docs/adr/0002-pg.md")
     project.git("rm", "-q", "docs/adr/0003-cache.md")
     project.commit()
-    assert "cache-prices.md stays as an ordinary memory" in project.engram("import").stderr
+    assert (
+        "cache-prices.md: its record in docs/adr/0003-cache.md is no longer"
+        in project.engram("import").stderr
+    )
     assert "0002-pg.md | was: docs/adr/0002-postgres.md" in (project.root / LIST).read_text()
     assert in_force(project) == IN_FORCE
     assert files_in_force(project)["Use Postgres"] == "docs/adr/0002-pg.md"

@@ -213,7 +213,7 @@ class _Delivery:
 
             budget = _INDEX_BYTES if is_start else _LATE_INDEX_BYTES
             deadline = self._started + _SECONDS_FOR_STATUS
-            make_index = context_query(repo, cache, [], budget, deadline, self._is_known)
+            make_index = context_query(repo, cache, [], budget, deadline, self._is_loaded_by_agent)
             self._conversation.has_index = True
 
         def parts(worktree: Worktree, news: News, room: int) -> list[str]:
@@ -230,7 +230,7 @@ class _Delivery:
 
         self._add(worktree, cache, parts)
 
-    def _is_known(self, memory: Memory) -> bool:
+    def _is_loaded_by_agent(self, memory: Memory) -> bool:
         """Tell whether a memory is a rule that this agent loads by itself."""
         return self._dialect.loads_by_itself(memory.file_path)
 
@@ -282,7 +282,11 @@ class _Delivery:
 
         def read(store: Store) -> tuple[list[str], Delivered]:
             news = News(
-                worktree.repo, store, clones.get(clone) or Delivered({}), deadline, self._is_known
+                worktree.repo,
+                store,
+                clones.get(clone) or Delivered({}),
+                deadline,
+                self._is_loaded_by_agent,
             )
             return compose(worktree, news, room), news.delivered
 

@@ -55,15 +55,15 @@ class News:
         store: Store,
         delivered: Delivered,
         deadline: float,
-        is_known: Callable[[Memory], bool],
+        is_loaded_by_agent: Callable[[Memory], bool],
     ) -> None:
         """Set up an object that composes the text of one hook's reply to an agent.
 
         It copies `delivered`, the record of what the agent has been told. Its methods may spend
         time on indexing new commits until `deadline`, which is a value of `time.monotonic()`.
-        `is_known` tells whether the agent loads a memory by itself, so that it is never printed.
+        A memory that the agent loads by itself, by the test `is_loaded_by_agent`, is never printed.
         """
-        self._is_known = is_known
+        self._is_loaded_by_agent = is_loaded_by_agent
         self._repo, self._store, self._deadline = repo, store, deadline
         # A read of the cache is run again if it meets damage, so it must not change the original.
         self.delivered = Delivered(delivered.to_json())
@@ -126,7 +126,9 @@ class News:
         def recalled(commits: CommitIndex) -> Iterator[Statement]:
             files = Files.of(self._repo, paths)
             found = recall(self._repo, self._store, commits, files, paths, prompt)
-            for position, match in enumerate(m for m in found if not self._is_known(m.memory)):
+            for position, match in enumerate(
+                m for m in found if not self._is_loaded_by_agent(m.memory)
+            ):
                 statement = state(match.memory, match.reason)
                 if match.is_declared:
                     is_news = not delivered.was_printed(statement)
@@ -198,7 +200,7 @@ class News:
             if covered := set().union(*map(files.covered_by, broken.paths)):
                 yield state(broken, f"its paths cover {min(covered)}")
         for found in declared(self._store, files):
-            if not self._is_known(found.memory):
+            if not self._is_loaded_by_agent(found.memory):
                 yield state(found.memory, found.reason)
 
     def _governing_or_moved(
@@ -219,7 +221,7 @@ class News:
             return [
                 state(match.memory, match.reason)
                 for match in matches
-                if not self._is_known(match.memory)
+                if not self._is_loaded_by_agent(match.memory)
             ]
 
         # A refusal must name every decision, or the retry would be refused too. So it waits for

@@ -110,15 +110,17 @@ def _listed_files_to_compare(old: Source, new: Source, changed: list[str]) -> se
     The signatures of a commit and of the working tree can't be compared, so this goes by the paths
     that git says have `changed`.
     """
-    listed = set(filter(is_listed, old.signatures()))
-    if not listed and LIST_PATH not in changed:
+    before = set(filter(is_listed, old.signatures()))
+    if not before and LIST_PATH not in changed:
         return set()
-    listed.update(filter(is_listed, new.signatures()))
+    after = set(filter(is_listed, new.signatures()))
+    listed = before | after
     if LIST_PATH in changed:
         return listed
-    sidecar_folders = {os.path.dirname(p) for p in changed if p.endswith(SIDECAR_ENDINGS)}
-    beside_sidecars = {name for name in listed if os.path.dirname(path_of(name)) in sidecar_folders}
-    return beside_sidecars | listed.intersection(to_bytes(f"/{path}") for path in changed)
+    names = (before ^ after) | listed.intersection(to_bytes(f"/{path}") for path in changed)
+    if folders := {os.path.dirname(path) for path in changed if path.endswith(SIDECAR_ENDINGS)}:
+        names.update(name for name in listed if os.path.dirname(path_of(name)) in folders)
+    return names
 
 
 def _moved_matches(repo: Repo, store: Store, code: Files) -> tuple[list[MovedMatch], str | None]:

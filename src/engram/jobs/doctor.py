@@ -22,6 +22,7 @@ from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.githooks.status import hook_states
 from engram.jobs.check import check
+from engram.jobs.importing.discovery import unlisted_places
 from engram.jobs.status import embedder_state
 from engram.jobs.tracking import tracking_warnings
 from engram.search.embeddings import settings_path
@@ -100,6 +101,8 @@ def _memories(repo: Repo) -> Iterator[tuple[Health, str]]:
         yield "bad memories" if finding.level == "error" else "warning", str(finding)
     if not findings:
         yield "ok", "no problems"
+    for path in unlisted_places(repo).records:
+        yield "warning", f"{path} holds records that are not read; run `engram import`"
 
 
 def _hooks(repo: Repo) -> Iterator[tuple[Health, str]]:

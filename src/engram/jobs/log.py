@@ -60,11 +60,18 @@ def log(repo: Repo, cache: Cache, given: int | str) -> Results[LogEntry]:
 
         history = History(git)
         added = history.first_commits(MEMORIES, is_same=could_be_same_memory)
-        if records := {os.path.dirname(each.file_path) or "." for each in chain if each.is_record}:
-            added = history.first_commits(*records) | added
+        if folders := cache.read(lambda store: _folders_of_records(store, chain)):
+            added = history.first_commits(*folders) | added
     entries = Results(_entry(memory, added.get(memory.file_path)) for memory in chain)
     entries.notice = _SHALLOW if git.is_shallow() else None
     return entries
+
+
+def _folders_of_records(store: Store, chain: list[Memory]) -> set[str]:
+    """Return the folders that the records in a chain are in, or were in before a move."""
+    records = store.tables.records.rows(id=[memory.id for memory in chain])
+    paths = (path for record in records for path in (record.path, record.original_path))
+    return {os.path.dirname(path) or "." for path in paths}
 
 
 def _chain(store: Store, start: int) -> list[Memory]:

@@ -17,6 +17,7 @@ from engram.memory.file import MAX_TITLE, MemoryFile
 from engram.memory.findings import Answer
 from engram.memory.globs import TOO_MANY_ALTERNATIVES, has_too_many_alternatives
 from engram.memory.id_allocator import IdAllocator
+from engram.memory.lineage import COPY
 from engram.memory.names import format_id, shown_ids
 from engram.memory.scope import Files
 from engram.memory.secrets import refuse_secrets
@@ -57,6 +58,15 @@ class Remembered(Record, Answer):
     """The ids in `supersedes` that no memory here has."""
     warnings: list[str]
     """Messages about what the writer may have overlooked, each with its remedy."""
+
+
+def with_old_copies(store: Store, ids: list[int]) -> list[int]:
+    """Return some ids, followed by those of the old copies that the records among them hide.
+
+    A teammate on a version before 0.4 sees only the copies, so those must be superseded too.
+    """
+    links = store.tables.stated_links.rows(newer=ids)
+    return [*ids, *sorted(link.older for link in links if link.kind == COPY)]
 
 
 def draft(
@@ -108,7 +118,7 @@ def draft_retirement(repo: Repo, store: Store, given: int | str, why: str) -> Me
         raise EngramError("say why it is retired, for whoever searches for it later")
     old = look_up(repo, store, given)
     title = shorten(f"Retired: {old.title}", MAX_TITLE)
-    retiring = draft(repo, title, why, (), [old.id], (), RETIRED)
+    retiring = draft(repo, title, why, (), with_old_copies(store, [old.id]), (), RETIRED)
     if old.status == RETIRED:
         raise EngramError(f"{old.shown_id} is retired already")
     if old.current and all(each.content != retiring.content for each in store.titled(title)):

@@ -92,14 +92,14 @@ def context_query(
     paths: list[str],
     budget: int,
     deadline: float | None = None,
-    is_known: Callable[[Memory], bool] = lambda _: False,
+    is_loaded_by_agent: Callable[[Memory], bool] = lambda _: False,
 ) -> Callable[[Store], Context]:
     """Return a function that builds the list of decisions that opens an agent's conversation.
 
     Pass the function to `cache.read`. The list fits in `budget` bytes, and leads with the memories
     that govern `paths`, or, if none are given, the files changed on this branch. Git is run now and
     not inside the function, so that no writer of the cache has to wait for git. Memories that
-    the agent has from elsewhere, by the test `is_known`, are left out.
+    the agent has from elsewhere, by the test `is_loaded_by_agent`, are left out.
     """
     if budget < _MIN_BUDGET:
         raise EngramError(f"the budget is too small for any answer; make it {_MIN_BUDGET} or more")
@@ -119,7 +119,7 @@ def context_query(
         # That a log has changed does not say which of its entries has.
         on_branch = changed_ids | {record.id for record in records if not record.entry}
         items = _candidates(
-            store, code, on_branch, code_heading, budget // _SHORTEST_LINE, is_known
+            store, code, on_branch, code_heading, budget // _SHORTEST_LINE, is_loaded_by_agent
         )
         shown = _fit(items, budget - size_of(opening + _closing(total) + "\n"))
         lines, heading = [opening], ""
@@ -146,7 +146,7 @@ def _candidates(
     changed_ids: set[int],
     code_heading: str,
     limit: int,
-    is_known: Callable[[Memory], bool],
+    is_loaded_by_agent: Callable[[Memory], bool],
 ) -> list[_IndexItem]:
     """Return entries for the opening index for up to `limit` memories, the most relevant first.
 
@@ -176,7 +176,7 @@ def _candidates(
             if not memory.superseded_by
             and memory.status != RETIRED
             and memory.id not in items
-            and not is_known(memory)
+            and not is_loaded_by_agent(memory)
         )
         for memory in islice(unlisted, limit - len(items)):
             items[memory.id] = _IndexItem(memory, reason, heading)

@@ -53,10 +53,10 @@ class ListFile(Checkout):
             if parse_line(str(place)) != place:
                 raise EngramError(f"the list can't hold the name {place.path}; rename it")
             listed = self.sources.places
-            if place in listed.values() and not replacing:
+            if place in listed.values() and all(each.path != replacing for each in listed.values()):
                 continue
             self.written[place.path] = place
-            numbers = [n for n, each in listed.items() if each.path == (replacing or place.path)]
+            numbers = [n for n, each in listed.items() if each.path in (replacing, place.path)]
             if numbers:
                 _, mark, comment = self._lines[numbers[-1] - 1].partition(" #")
                 self._lines[numbers[-1] - 1] = f"{place}{mark}{comment}"

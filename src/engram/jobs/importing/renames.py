@@ -54,6 +54,11 @@ class Renames:
                 destinations[
                     new.removesuffix(inside) if new.endswith(inside) else _parent(new)
                 ] += 1
+        if not destinations and "/" in path and not self._exists(_parent(path)):
+            # Git never saw the name if the file was renamed and its folder moved in one commit.
+            folder = self.new_path_of(_parent(path))
+            beside = f"{folder}/{path.rpartition('/')[2]}"
+            return beside if folder and self._exists(beside) else None
         return max(sorted(destinations), key=destinations.__getitem__, default=None)
 
     def lines_for_lost_records(self, store: Store, sources: SourceList) -> Iterator[Place]:
@@ -71,8 +76,7 @@ class Renames:
             entries.setdefault(record.path, set()).add(record.entry)
         for old, new in sorted(self.current_paths.items()):
             # The file may have been renamed in a folder that had itself been moved before.
-            old_place = sources.place_of(old)
-            original = old_place.original_path(old) if old_place else old
+            original = sources.original_path(old)
             old_ids = {record_id(original, entry) for entry in entries.get(new, {""})}
             if old in lost_paths or not old_ids.isdisjoint(lost_ids):
                 place = sources.place_of(new) or Place(new, False, None, None)

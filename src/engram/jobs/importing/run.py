@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -28,7 +29,7 @@ from engram.memory.names import LIST_PATH, is_listed, path_of
 from engram.records.files import DOCUMENTS, folder_above, rule_place
 from engram.records.forms import is_a_record, is_named_as_a_log
 from engram.records.record import looks_like_a_log
-from engram.records.sources import ROOT, Place
+from engram.records.sources import ROOT, Place, SourceList
 
 _FAILURES = ("bad-record", "bad-source", "absent-record")
 
@@ -90,7 +91,9 @@ class _Lister:
     def update_list(self, paths: list[str], *, split: bool) -> None:
         """Add lines for `paths` and for the records of old copies, and follow what has moved."""
         draft, renames = self._draft, Renames(self._repo)
-        for place in draft.sources.places.values():
+        for package in self._packages(paths):
+            self._adopt_list_of(package)
+        for place in sorted(draft.sources.places.values(), key=lambda place: place.path):
             if not self._exists(place.path) and (new_path := renames.new_path_of(place.path)):
                 was = place.was or place.path
                 moved = Place(new_path, place.is_log, place.root, None if was == new_path else was)
@@ -108,6 +111,35 @@ class _Lister:
         )
         draft.put(lost)
 
+    def _packages(self, paths: list[str]) -> list[str]:
+        """Return the folders, among `paths` or above a listed place, that have their own list."""
+        listed = (place.path for place in self._draft.sources.places.values())
+        above = (folder_above(path, MEMORIES) for path in (*paths, *listed))
+        folders = {folder for folder in (*paths, *above) if folder and folder != ROOT}
+        return sorted(folder for folder in folders if self._exists(f"{folder}/{LIST_PATH}"))
+
+    def _adopt_list_of(self, package: str) -> None:
+        """Add the lines of a package's or a subtree's own list, with its folder prefixed."""
+        if self._is_in_a_submodule(package):
+            return
+        text = read_text(self._repo.native(f"{package}/{LIST_PATH}"))
+        is_subtree = self._is_subtree(package)
+        for theirs in SourceList(text.encode()).places.values():
+            path, root, was = (
+                posixpath.normpath(f"{package}/{each or ROOT}")
+                for each in (theirs.path, theirs.root, theirs.was)
+            )
+            if is_subtree:
+                root = ROOT if rule_place(path) else ""
+            place = Place(path, theirs.is_log, root or None, was if theirs.was else None)
+            self._draft.put(
+                [place], replacing=was if theirs.was and not self._exists(was) else None
+            )
+
+    def _is_in_a_submodule(self, path: str) -> bool:
+        submodules = (each.path for each in self._git.tracked() if each.mode == objects.SUBMODULE)
+        return any(f"{path}/".startswith(f"{os.fsdecode(each)}/") for each in submodules)
+
     def _exists(self, path: str) -> bool:
         with suppress(EngramError):
             return os.path.exists(refuse_symlinks(self._repo.root, path))
@@ -118,8 +150,7 @@ class _Lister:
 
         That is the path itself, unless it is a whole project whose records lie deeper.
         """
-        submodules = (each.path for each in self._git.tracked() if each.mode == objects.SUBMODULE)
-        if any(f"{path}/".startswith(f"{os.fsdecode(each)}/") for each in submodules):
+        if self._is_in_a_submodule(path):
             self._report.failed[path] = f"it {SUBMODULE}"
             return []
         if os.path.isfile(self._repo.native(path)):
@@ -206,7 +237,7 @@ class _Lister:
             if finding.code in _FAILURES and (not is_about_records or is_asked(finding.file_path)):
                 line = f":{finding.line}" if finding.line else ""
                 report.failed[finding.file_path + line] = finding.message
-            elif is_about_records and is_asked(finding.file_path):
+            elif finding.code == "stray-copy" or (is_about_records and is_asked(finding.file_path)):
                 report.notes.append(f"{finding.file_path}: {finding.message}")
         unread = (path_of(row.name) for row in store.tables.skipped.rows() if is_listed(row.name))
         failed = {LIST_PATH, *(name.partition(":")[0] for name in report.failed)}
@@ -236,5 +267,3 @@ def _notes_on_copies(store: Store, *, is_first_import: bool) -> Iterator[str]:
                 f"{copy.origin} has been edited, so it stays in force over {copy.path}; to have the"
                 " record read, move the edit there and delete the copy"
             )
-        elif copy.id not in hidden and is_first_import:
-            yield f"{copy.origin} stays as an ordinary memory, since no record matches it any more"
