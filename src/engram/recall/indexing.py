@@ -87,7 +87,10 @@ def _index_batch(git: Git, database: Database, ids: list[str]) -> int:
     that has failed in several calls is marked as done, or it would use up the time of every later
     call.
     """
-    commits = git.read_commits(ids, only_exact_renames=git.is_partial())
+    try:
+        commits = git.read_commits(ids, only_exact_renames=git.is_partial())
+    except GitError:  # Comparing files needs their blobs, and a clone may have lost some.
+        commits = git.read_commits(ids, only_exact_renames=True)
     if not commits:
         last_try = Git(git.repo, offline=True, deadline=time.monotonic() + _GRACE_SECONDS)
         commits = last_try.read_commits(ids[:1], only_exact_renames=True)
