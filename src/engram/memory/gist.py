@@ -1,40 +1,75 @@
-"""Extracting a memory's gist: the one or two sentences of its body that state the decision."""
+"""Extracting what a memory decided: its gist, and the whole text of its Decision section."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import groupby
-from operator import itemgetter
+from itertools import islice
 
 from engram.base.text import shorten
-from engram.memory.content import prose_lines
+from engram.memory.sections import (
+    CODE,
+    DECISION_NAMES,
+    ITEM,
+    LABEL_LEVEL,
+    METADATA_NAMES,
+    PARAGRAPH,
+    REASONING_NAMES,
+    SUMMARY_NAMES,
+    TABLE_ROW,
+    Section,
+    blocks,
+    plain_text,
+    split_sections,
+    with_subsections,
+    without_frontmatter,
+)
+
+__all__ = ["MAX_CHARACTERS", "decision_text", "gist", "without_frontmatter"]
 
 MAX_CHARACTERS = 300
 _MOST_SENTENCES = 2
 _SHORT_PARAGRAPH = 100
-_LONGEST_LABEL = 29
-_LONGEST_BYLINE = 39
+_LONGEST_LABEL = 40
+_MOST_LABEL_WORDS = 4
+_LONGEST_BYLINE = 100
+_LONGEST_SHORT_CODE = 400
 # These limits bound the work that a huge body can cause.
 _MOST_BODY_CHARACTERS = 60_000
-_MOST_PARAGRAPH_CHARACTERS = 2000
-_MOST_PARAGRAPH_LINES = 20
-# A decision is written under one of these headings or labels. The first group is preferred.
-_LABELS = (
-    "decision, decisions, decision outcome, the decision, our decision, chosen option, décision,"
-    " décisions, entscheidung, decisión, decisão, decisione, besluit, решение,"
-    " 決定, 決定事項, 决定, 决策, 결정",
-    "resolution, outcome, solution, proposed solution, proposal, tl;dr, summary, abstract",
-)
-_RANKS = {label: rank for rank, labels in enumerate(_LABELS) for label in labels.split(", ")}
-# Text under these headings or labels describes the record itself, so it is never the gist.
-_METADATA_LABELS = {
-    "status", "statut", "state", "date", "author", "authors", "deciders", "decision-makers", "tags",
-    "changelog", "contributors", "contributeurs", "table of contents", "contents", "supersedes",
-    "superseded by", "feature name", "start date", "rfc pr", "rust issue", "technical story",
-    "creation date", "last update", "last updated", "metadata", "ステータス", "日付",
+_MOST_PARAGRAPH_CHARACTERS = 1000
+_MOST_ANNOUNCEMENT_LINES = 20
+
+_COMMENT_MARKS = ("# ", "// ", "-- ")
+_SUBHEADING = "subheading"
+_SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
+_ABBREVIATIONS = ("e.g", "i.e", "etc", "vs", "cf", "ie", "eg", "approx", "no", "incl", "ex")
+_OPTION_WORDS = (
+    "option", "alternative", "solution", "approach", "proposal", "variant", "opção", "opción",
+)  # fmt: skip
+_PLACEHOLDERS = {
+    "tbd", "tba", "tbc", "todo", "to do", "n/a", "none", "none yet", "pending", "wip", "undecided",
+    "to be determined", "to be decided", "to be defined", "to be done", "not yet decided",
 }  # fmt: skip
-_ABBREVIATIONS = ("e.g", "i.e", "etc", "vs", "cf", "ie", "eg", "approx", "no")
+# These are the prompts of the common ADR templates, which authors often forget to delete.
+_TEMPLATE_OPENINGS = (
+    "what is the change that we", "what is the issue that we", "what becomes easier or more",
+    "the change that we're proposing", "the issue motivating this decision",
+    "this section describes our response", "this section describes the forces",
+    "describe the context and problem", "describe the decision", "describe our response",
+    "title of option 1", "option 1]", "option 1}", "short title of solved problem",
+)  # fmt: skip
+_NOTE_OPENINGS = (
+    "note:", "nb:", "!note", "!important", "!warning", "warning:", "todo:", "tbd:", "update:",
+    "update (", "amended", "amendment", "superseded by", "this adr has been superseded",
+    "this document is superseded", "this adr is superseded",
+)  # fmt: skip
+_LEAD_IN_WORDS = ("following", "as follows", "below", "these ")
+_WEIGHING_PHRASES = ("we discussed", "we considered", "we evaluated", "we looked at", "we explored")
+_ANNOUNCING_PHRASES = (
+    "we decided", "we have decided", "we've decided", "we chose", "we have chosen", "we choose",
+    "we propose", "we agreed", "we adopt", "we will use", "we will adopt",
+)  # fmt: skip
+_DECIDING_PHRASES = (*_ANNOUNCING_PHRASES, "we will ", "chosen option")
 
 
 def gist(body: str) -> str:
@@ -42,137 +77,304 @@ def gist(body: str) -> str:
     return _gist_of(body[:_MOST_BODY_CHARACTERS])
 
 
+def decision_text(body: str) -> str:
+    """Return a body's whole Decision section as one line of plain text.
+
+    Subheadings, lists, tables and short code are kept, and "[code]" stands for longer code.
+    Return "" if there is no such section, or if it holds only a placeholder such as "TBD".
+    """
+    sections = split_sections(body[:_MOST_BODY_CHARACTERS])
+    for group in _named(sections, DECISION_NAMES):
+        if not any(_readable_blocks(group)):
+            continue
+        pieces = []
+        for section in group:
+            if section is not group[0] and section.title:
+                pieces.append(plain_text(section.title).rstrip(":") + ":")
+            for kind, text in blocks(section.lines):
+                if kind == CODE:
+                    pieces.append(_inline(text) if len(text) <= _LONGEST_SHORT_CODE else "[code]")
+                elif not _is_placeholder(text):
+                    pieces.append(plain_text(text))
+        return _with_option_named(" ".join(filter(None, pieces)), sections)
+    return ""
+
+
 @lru_cache(maxsize=256)  # A server shows the same memories again and again.
 def _gist_of(body: str) -> str:
-    """Return the opening sentences of the section of a body most likely to state the decision.
+    """Return the opening sentences of the section of a body most likely to state the decision."""
+    sections = split_sections(body)
+    for group in _candidates(sections):
+        if opening := _opening(group):
+            text = _first_sentences(_with_option_named(opening, sections))
+            return shorten(text, MAX_CHARACTERS)
+    return ""
 
-    A section labelled "Decision" or the like is best, then "Summary" or the like, then the first
-    that has any prose.
+
+def _candidates(sections: list[Section]) -> Iterator[list[Section]]:
+    """Yield the places where a decision may be stated, best first, each as a list of sections.
+
+    "Decision" or the like is best, then "Summary" or the like, then a paragraph that opens with
+    "We decided" or the like, then any section but metadata.
     """
-    best_rank, best = len(_LABELS) + 1, ""
-    for label, paragraphs in groupby(_labelled_paragraphs(body), itemgetter(0)):
-        rank = _RANKS.get(label, len(_LABELS))
-        if rank < best_rank and label not in _METADATA_LABELS:
-            texts = filter(None, (_plain_text(text) for _, text in paragraphs))
-            if plain := next(texts, ""):
-                # A decision that opens with one short sentence goes on in the next paragraph.
-                goes_on = label in _RANKS and plain.endswith(".") and len(plain) < _SHORT_PARAGRAPH
-                best_rank = rank
-                best = f"{plain} {next(texts, '')}".rstrip() if goes_on else plain
-        if best_rank == 0:
-            break
-    return shorten(_first_sentences(best), MAX_CHARACTERS)
+    for group in _named(sections, DECISION_NAMES):
+        if not any(group[0].lines):  # Some templates put "Assumptions" first, and "Outcome" later.
+            yield from _named(group[1:], frozenset({"outcome"}))
+        yield group
+    yield from _named(sections, SUMMARY_NAMES)
+    yield from _announcements(sections)
+    yield from ([section] for section in sections if section.name not in METADATA_NAMES)
 
 
-def _labelled_paragraphs(body: str) -> Iterator[tuple[str, str]]:
-    """Yield a (label, text) pair for each paragraph of prose in a Markdown body.
+def _named(sections: list[Section], names: frozenset[str]) -> list[list[Section]]:
+    """Return each section that has one of `names`, with its subsections.
 
-    The label is the paragraph's own, as in `**Decision:** text`, or else the heading above it.
-    Frontmatter, comments, code, tables and images are skipped.
+    Higher headings come first, and labels last. A label among the alternatives is skipped, because
+    "Decision: rejected" there is the verdict on one alternative.
     """
-    if body.startswith(("---\n", "+++\n")):  # A record keeps its own frontmatter.
-        body = body[3:].partition(f"\n{body[:3]}")[2]
-    if "<!--" in body:
-        first, *rest = body.split("<!--")
-        body = first + "".join(piece.partition("-->")[2] for piece in rest)
-    heading, level, label, lines = "", 0, "", list[str]()
-    # The "#" that is added at the end acts as a heading, which flushes the last paragraph.
-    for line in [*(line.strip() for _, line in prose_lines(body)), "#"]:
-        is_underline = len(line) > 2 and not line.strip("=-")
-        if lines and is_underline:  # The line above was a heading.
-            heading, lines = _label_name(lines[-1]), []
+    groups: list[list[Section]] = []
+    end = 0
+    for index, section in enumerate(sections):
+        is_heading = section.level < LABEL_LEVEL
+        if index < end:
             continue
-        own_label, text = _split_label(line)
-        is_heading = line.startswith("#") and line.lstrip("#")[:1] in " 0123456789"
-        # An opening that ends in a colon or a "because" runs on into its list.
-        runs_on = lines and lines[-1].endswith((":", "because", ","))
-        if lines and (is_heading or own_label or (not line and not runs_on)):
-            yield label or heading, " ".join(lines)
-            label, lines = "", []
-        if is_heading:
-            depth = len(line) - len(line.lstrip("#"))
-            # A subheading inside a decision's section does not end that section.
-            if heading not in _RANKS or depth <= level or _label_name(line) in _RANKS:
-                heading, level, label = _label_name(line), depth, ""
-        elif own_label:
-            label, lines = own_label, [text] if text else []
-        elif line.strip("-*_= ") and not line.startswith(("|", "![", "[![", "<", "{{", ":::")):
-            is_link_target = line[0] == "[" and "]: " in line
-            if not is_link_target and len(lines) < _MOST_PARAGRAPH_LINES:
-                lines.append(_strip_list_marker(line, lines))
+        if section.name in names:
+            groups.append(with_subsections(sections, index))
+            end = index + len(groups[-1])
+        elif is_heading and index > 1 and section.name.startswith("alternative"):
+            nested = with_subsections(sections, index)
+            if not any(each.name in names and each.level < LABEL_LEVEL for each in nested):
+                end = index + len(nested)
+    return sorted(groups, key=lambda group: group[0].level)
 
 
-def _split_label(line: str) -> tuple[str, str]:
-    """Split a line such as `**Decision:** text` into its lower-case label and its text.
+def _announcements(sections: list[Section]) -> Iterator[list[Section]]:
+    """Yield each passage of a record that opens with "We decided" or the like, as a section.
 
-    Return an empty label and the whole line if the line begins with no known label.
+    A memory that opens with prose has none, since its author put the decision first.
     """
-    label, colon, text = line[:_MOST_PARAGRAPH_CHARACTERS].replace("：", ":").partition(":")
-    name = _label_name(label) if len(label) <= _LONGEST_LABEL else ""
-    is_bold = label.lstrip("-* ") != label.lstrip("- ") and (text[:2] == "**" or label[-2:] == "**")
-    if colon and name != "chosen option" and (name in _RANKS or name in _METADATA_LABELS):
-        return name, text.lstrip("*_ ")
-    if line.startswith("**") and line.endswith("**") and _label_name(line) in _RANKS:
-        return _label_name(line), ""
-    return (name, text.lstrip("*_ ")) if is_bold and name in ("why", "rejected") else ("", line)
+    if any(sections[0].lines):
+        return
+    for section in sections:
+        for number, line in enumerate(section.lines):
+            if line.startswith(("We ", "We'")) and line.lower().startswith(_ANNOUNCING_PHRASES):
+                passage = Section("Decision", LABEL_LEVEL)
+                passage.lines = section.lines[number : number + _MOST_ANNOUNCEMENT_LINES]
+                yield [passage]
 
 
-def _label_name(heading: str) -> str:
-    """Return a Markdown heading or a paragraph's label in lower case, for comparison.
+def _opening(group: list[Section]) -> str:
+    """Return the first paragraph of a group of sections, joined to whatever completes it.
 
-    The markup and numbering around it are removed.
+    A lead-in is completed by the list, table, code or subheadings that it introduces. A short
+    opening of a decision goes on into the next paragraph.
     """
-    return heading.strip("#*_-:>.0123456789 \t").lower()
+    is_decision = group[0].name in DECISION_NAMES or group[0].name in SUMMARY_NAMES
+    text, previous = "", ""
+    for kind, block in _from_the_choice(_readable_blocks(group)):
+        leads_in = _leads_in(text)
+        is_short = is_decision and len(text) < _SHORT_PARAGRAPH
+        if kind == _SUBHEADING:
+            if leads_in and previous == PARAGRAPH and (parts := _part_titles(group, block)):
+                return _join(text, parts, " ")
+            continue
+        if kind in (CODE, TABLE_ROW):
+            is_table_of_decisions = kind == TABLE_ROW and is_decision and not text
+            if not (leads_in or is_table_of_decisions or kind == previous == TABLE_ROW):
+                continue
+        elif text and not (leads_in or is_short or (kind == ITEM and previous != CODE)):
+            break
+        text = _join(text, block, "; " if kind == previous != PARAGRAPH else ". ")
+        previous = kind
+        if len(text) > MAX_CHARACTERS:
+            break
+    return text
 
 
-def _strip_list_marker(line: str, before: list[str]) -> str:
-    """Return a Markdown line without its bullet, list number or quote mark.
+def _readable_blocks(group: list[Section]) -> Iterator[tuple[str, str]]:
+    """Yield the kind and plain text of each block in a group of sections that may be in a gist.
 
-    `before` holds the paragraph's earlier lines. If this line is a list item, the last of them gets
-    a semicolon where it lacks punctuation, so that the items stay distinct once they are joined.
+    A subheading is yielded only when text follows it.
     """
-    line = line.lstrip("> ")
-    mark, _, rest = line.partition(" ")
-    if mark not in ("-", "*", "+") and not (mark[-1:] in ".)" and mark[:-1].isdigit()):
-        return line
-    if before and before[-1][-1:] not in ".:;,!?。" and not before[-1].endswith("because"):
-        before[-1] += ";"
-    return rest
+    skipped_level = None
+    subheading = ""
+    for section in group:
+        if skipped_level is not None and section.level > skipped_level:
+            continue
+        skipped_level = None
+        if section is not group[0]:
+            if section.name in METADATA_NAMES or section.name in REASONING_NAMES:
+                skipped_level = section.level
+                continue
+            subheading = subheading or (section.title if section.level < LABEL_LEVEL else "")
+        previous = ""
+        for kind, block in blocks(section.lines):
+            is_table_header = kind == TABLE_ROW != previous
+            previous = kind
+            if not is_table_header and (text := _readable(kind, block)):
+                if subheading:
+                    yield _SUBHEADING, subheading
+                    subheading = ""
+                yield kind, text
 
 
-def _plain_text(text: str) -> str:
-    """Return a paragraph without link targets or bold marks, with single spaces between words.
+def _readable(kind: str, block: str) -> str:
+    """Return a block as plain text, or "" if it is a placeholder, an aside or a diagram."""
+    block = block[:_MOST_PARAGRAPH_CHARACTERS]
+    if kind == CODE:
+        is_diagram = block.lstrip().startswith(
+            ("graph ", "flowchart ", "sequenceDiagram", "┌", "+-")
+        )
+        # On one line, a comment would seem to swallow the code after it.
+        lines = [line for line in block.split("\n") if not line.lstrip().startswith(_COMMENT_MARKS)]
+        return "" if is_diagram else _inline(" ".join(lines) or block)
+    if kind == ITEM:
+        block = block.partition(" ")[2].lstrip()
+        if block.startswith("[") and "](#" in block and block.endswith(")"):
+            return ""  # This is an entry in a table of contents.
+    elif kind == TABLE_ROW:
+        first, *cells = map(str.strip, block.strip("|").split("|"))
+        is_row_number = first.isdigit()
+        block = " – ".join(filter(None, cells if is_row_number else [first, *cells]))
+    label, end, rest = block.partition(".** ")
+    if end and label.startswith("**") and len(label.split()) <= 2:
+        block = f"{label}:** {rest}"  # A run-in heading is not a sentence of its own.
+    text = plain_text(block).removeprefix("TODO. ")
+    if not any(map(str.isalpha, text)) or _is_placeholder(text) or _is_aside(text):
+        return ""
+    return text[:-1] if text.endswith("::") else text  # reStructuredText puts "::" before code.
 
-    Return "" if the paragraph has no letters or is only a short byline in italics.
+
+def _is_placeholder(text: str) -> bool:
+    """Tell whether a paragraph is a stand-in such as "TBD", or a template's own prompt."""
+    words = text[:_SHORT_PARAGRAPH].lower().replace("’", "'").removeprefix("chosen option:")
+    words = words.strip(" .…!?*_-\"'[]{}()<>")
+    return words in _PLACEHOLDERS or words.startswith(_TEMPLATE_OPENINGS)
+
+
+def _is_aside(text: str) -> bool:
+    """Tell whether a paragraph is about the record itself: a note, a byline or a metadata field."""
+    if text[:_LONGEST_LABEL].lower().lstrip("*_[(").startswith(_NOTE_OPENINGS):
+        return True
+    is_italic = text[0] in "_*" and text[-1] in "_*" and len(text) < _LONGEST_LABEL
+    is_signed = "@" in text.partition("<")[2].partition(">")[0] and not text.endswith(".")
+    is_field = text.startswith(("adr_", "adr-")) and text.partition(" ")[0].endswith(":")
+    return is_italic or is_field or (is_signed and len(text) < _LONGEST_BYLINE)
+
+
+def _from_the_choice(found: Iterator[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Yield a section's blocks, skipping to the choice if it opens by weighing the options."""
+    first = next(found, None)
+    if first is None:
+        return
+    opening = first[1].lower()
+    if not opening.startswith(_WEIGHING_PHRASES) or _decides(opening):
+        yield first
+        yield from found
+        return
+    rest = list(found)
+    choices = (index for index, (_, text) in enumerate(rest) if _decides(text.lower()))
+    choice = next(choices, None)
+    yield from [first, *rest] if choice is None else rest[choice:]
+
+
+def _decides(text: str) -> bool:
+    return any(phrase in text for phrase in _DECIDING_PHRASES)
+
+
+def _leads_in(text: str) -> bool:
+    """Tell whether the last sentence of a text introduces what comes after it."""
+    if text.endswith((":", "：", ",", "because")):
+        return True
+    last_sentence = text.rpartition(". ")[2]
+    return len(last_sentence) < _SHORT_PARAGRAPH and any(
+        word in last_sentence for word in _LEAD_IN_WORDS
+    )
+
+
+def _part_titles(group: list[Section], first_title: str) -> str:
+    """Return a decision's numbered subheadings as one list, or "" if they are not numbered.
+
+    Numbered subheadings state the parts of a decision. Others tend to be labels, such as "Usage".
     """
-    text = text[:_MOST_PARAGRAPH_CHARACTERS]
-    if "[" in text or "://" in text:
-        import re  # Importing `re` is slow, and most paragraphs have no links.
+    level = next(section.level for section in group if section.title == first_title)
+    titles = [plain_text(section.title) for section in group[1:] if section.level == level]
+    parts = [title.partition(" ")[2] for title in titles if title[:1].isdigit()]
+    return "; ".join(parts) if len(parts) > 1 and first_title[:1].isdigit() else ""
 
-        text = re.sub(r"!?\[([^\[\]]*)\](?:\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\])", r"\1", text)
-        text = re.sub(r"<https?://[^>\s]*>", "", text)
-    pieces = text.split("`")
-    if text.count("**") > 1:
-        # The odd pieces are code, in which stars (as in a glob) are not emphasis.
-        pieces[::2] = [piece.replace("**", "") for piece in pieces[::2]]
-    text = " ".join("`".join(pieces).split())
-    is_byline = text[:1] in "_*" and text[-1:] in "_*" and len(text) <= _LONGEST_BYLINE
-    return "" if is_byline or not any(map(str.isalpha, text)) else text
+
+def _join(text: str, more: str, separator: str) -> str:
+    """Return two blocks on one line, with `separator` between them if the first has no stop."""
+    if not text:
+        return more
+    is_punctuated = text.rstrip("*_").endswith(
+        (*_SENTENCE_ENDS, ":", "：", ";", "；", ",", "because")
+    )
+    return text + (" " if is_punctuated else separator) + more
+
+
+def _inline(code: str) -> str:
+    """Return a block of code on one line, between backticks."""
+    words = [word for word in code.replace("`", "").split() if word.strip("│├└─")]
+    return f"`{' '.join(words)}`" if words else ""
+
+
+def _with_option_named(text: str, sections: list[Section]) -> str:
+    """Return a decision's text with the name added to a bare "Option C" near its start."""
+    start = text[:_SHORT_PARAGRAPH].lower()
+    if len(sections) == 1 or not any(word in start for word in _OPTION_WORDS):
+        return text
+    # The import is late because it loads `re`, which is slow, and few decisions need it.
+    from engram.memory.options import name_option
+
+    return name_option(text, sections)
 
 
 def _first_sentences(text: str) -> str:
-    """Return a text's first sentence, and its second too if both fit in `MAX_CHARACTERS`."""
-    marked = text.replace("。", "。\0")
+    """Return a text's first sentence, and its second too if both fit in `MAX_CHARACTERS`.
+
+    After a mere label or lead-in, the next sentence is added even if it will have to be cut.
+    """
+    kept = ""
+    for sentence in islice(_sentences(text), _MOST_SENTENCES):
+        is_label = len(kept) < _LONGEST_LABEL and len(kept.split()) <= _MOST_LABEL_WORDS
+        needs_more = is_label or _leads_in(kept)
+        if not needs_more and len(kept + sentence) > MAX_CHARACTERS:
+            break
+        if kept and sentence.endswith(":"):  # Nothing was found to complete this lead-in.
+            break
+        kept += sentence
+    return kept.removesuffix("because ...").removesuffix("because").rstrip(",: ")
+
+
+def _sentences(text: str) -> Iterator[str]:
+    """Yield a text's sentences, each with the space before it.
+
+    A sentence does not end inside code, brackets or double quotes, nor at an abbreviation, at a
+    list number, or at a question mark that lower-case text follows.
+    """
+    marked = text.replace("\0", "").replace("。", "。\0")
     for end in ".!?":
         marked = marked.replace(f"{end} ", f"{end}\0 ")
-    kept, count = "", 0
-    for piece in marked.split("\0"):
-        if count and len(kept + piece) > MAX_CHARACTERS:
-            break
-        kept += piece
-        last_word = piece.rpartition(" ")[2].strip("(.").lower()
-        if last_word not in _ABBREVIATIONS:
-            count += 1
-        if count == _MOST_SENTENCES:
-            break
-    return kept
+    pieces = marked.split("\0")
+    sentence = ""
+    for piece, following in zip(pieces, [*pieces[1:], ""], strict=True):
+        sentence += piece
+        before, _, last_word = sentence.rpartition(" ")
+        last_word = last_word.strip("(.").lower()
+        is_list_number = last_word.isdigit() and before[-1:] in ":;"
+        is_list_letter = len(last_word) == 1 and before.endswith("–")
+        is_operator = piece.endswith(("?", "!")) and (
+            last_word in "??!" or following[1:2].islower()
+        )
+        is_enclosed = (
+            sentence.count("`") % 2
+            or sentence.count('"') % 2
+            or sentence.count("(") > sentence.count(")")
+        )
+        is_abbreviation = last_word in _ABBREVIATIONS or is_list_number or is_list_letter
+        if not (is_abbreviation or is_operator or is_enclosed) or len(sentence) > MAX_CHARACTERS:
+            yield sentence
+            sentence = ""
+    if sentence:
+        yield sentence
