@@ -19,6 +19,7 @@ from rich.text import Text
 
 from engram.base.system import find_program
 from engram.base.text import printable
+from engram.memory.sections import without_frontmatter
 
 if TYPE_CHECKING:
     from engram.memory.stored import Memory
@@ -86,7 +87,7 @@ def render_memory(memory: Memory) -> str:
 
 
 def _print_memory(memory: Memory) -> None:
-    """Print a memory's id, title and details, then its body as rendered markdown."""
+    """Print a memory's id, title and details, then its body as markdown, without frontmatter."""
     from markdown_it import MarkdownIt
     from rich.markdown import Markdown
 
@@ -97,7 +98,7 @@ def _print_memory(memory: Memory) -> None:
     for label, value in memory.details().items():
         console.print(Text.assemble((f"{label}: ", "dim"), printable(value)))
     console.print()
-    body = printable(memory.body)
+    body = printable(without_frontmatter(memory.body))
     if len(body) > _MAX_MARKDOWN_CHARACTERS:
         console.out(body)
         return

@@ -178,7 +178,7 @@ def search(
     for score, memory, matched_id in chosen:
         passage, words = snippets.snippet(memory.body, pieces.get(memory.id, []), query.words)
         # A record's title and metadata say nothing of the decision, so the gist is shown instead.
-        if passage.startswith(("# ", "---")) and memory.gist:
+        if passage.startswith("# ") and memory.gist:
             passage = ""
         replaces = matched_id if matched_id != memory.id else None
         if replaces:

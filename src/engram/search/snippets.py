@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from engram.memory.sections import without_frontmatter
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     Match = tuple[int, str]
@@ -21,7 +23,8 @@ def snippet(body: str, pieces: list[str], words: list[str]) -> tuple[str, list[s
     """Return the passage of a body that best matches a search, and all the words that matched.
 
     `pieces` is the body as FTS5 split it, so that every second piece is a match. `words` are the
-    query's words. The passage is empty if nothing in the body's prose matched.
+    query's words. The passage is empty if nothing in the body's prose matched. It never includes
+    frontmatter.
     """
     matches, position = [], 0
     for index, piece in enumerate(pieces[: 2 * _MAX_MATCHES]):
@@ -33,9 +36,12 @@ def snippet(body: str, pieces: list[str], words: list[str]) -> tuple[str, list[s
     matches += _find(body, [word for word in words if not matches or not word.isascii()])
     matches.sort()
     words_matched = [word for _, word in matches]
-    prose_start = _start_of_prose(body)
-    if matches and body.find("\n") < matches[-1][0] < prose_start:
-        prose_start = 0  # Apart from the title, only the record's metadata matched, so show that.
+    text = without_frontmatter(body)
+    text_start = len(body) - len(text)
+    prose_start = text_start + _start_of_prose(text)
+    if matches and body.find("\n", text_start) < matches[-1][0] < prose_start:
+        # Apart from the title, only the record's metadata matched, so show that.
+        prose_start = text_start
     matches = [(at - prose_start, word) for at, word in matches if at >= prose_start]
     best = _best_cluster(matches)
     passage = _passage(body[prose_start:], best[0][0]) if best else ""
@@ -62,9 +68,9 @@ def _best_cluster(matches: list[Match]) -> list[Match]:
 def _start_of_prose(body: str) -> int:
     """Return the offset at which a record's prose begins, after its title and metadata.
 
-    Return 0 if the body opens with no heading or frontmatter, or if no prose is found near its top.
+    Return 0 if the body opens with no heading, or if no prose is found near its top.
     """
-    if body.startswith(("# ", "---")):
+    if body.startswith("# "):
         position = 0
         for line in body[:_LONGEST_RECORD_HEAD].split("\n"):
             if (
