@@ -233,16 +233,17 @@ class Engram:
         return self._read(lambda store: Results(map(engram.Hit.of, covering(store, files))))
 
     def recall(
-        self, paths: Iterable[str] = (), task: str = "", *, limit: int = 3
+        self, paths: Iterable[str] = (), task: str = "", *, patch: str = "", limit: int = 3
     ) -> Results[engram.Recollection]:
-        """Return the decisions that are relevant to the given file paths or task description.
+        """Return the decisions that are relevant to some file paths, a task or a change.
 
-        The result is empty if none is relevant. Semantic search (the embedder) is never used.
+        `patch` is the change as a unified diff. The result is empty if none is relevant.
+        Semantic search (the embedder) is never used.
         """
         from engram.recall.answer import answer
 
         return self._with_problems(
-            answer(self.repo, self._cache, list(_as_iterable(paths)), task, limit)
+            answer(self.repo, self._cache, list(_as_iterable(paths)), task, patch, limit)
         )
 
     def context(self, paths: Iterable[str] = (), *, budget: int = 8000) -> engram.Context:

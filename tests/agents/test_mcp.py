@@ -59,6 +59,7 @@ async def test_every_tool(project, mode, is_current):
         assert (await agent.call("get_memory", id=A)).items() >= project.json("show", A).items()
         assert await agent.ids("memories_for_paths", paths=[str(project.root / "code.py")]) == [A]
         assert await agent.ids("recall", paths=["code.py"], task="Add a cache") == [A]
+        assert await agent.ids("recall", patch=f"--- a/x.py\n+++ b/x.py\n+# See {A}.") == [A]
         saved = await agent.call("remember", title="Use Valkey", body="Licence.", supersedes=[A])
         assert (project.root / saved["file_path"]).exists()
         assert "Commit" in agent.text

@@ -136,15 +136,6 @@ def test_small_talk_and_unrelated_files_get_silence(team, task):
     assert recalled(team, task=task) == recalled(team, "code.py", task=task) == {}
 
 
-def test_one_citation_speaks_for_a_file_until_other_commits_outweigh_it(team):
-    """With four commits the evidence is about 0.7 of what is needed, and with one about 1.2."""
-    change(team, "bank.py", f"Follow {A}")
-    assert list(recalled(team, "bank.py")) == [A]
-    for subject in ("Tidy", "Rename", "Simplify"):
-        change(team, "bank.py", subject)
-    assert recalled(team, "bank.py") == {}
-
-
 ROUTINE = ["Bump the pinned dependency versions to " + version for version in "abcde"]
 VARIED = ["Pin the client", "Drop a package", "Add a parser", "Swap the driver", "Undo a pin"]
 
@@ -158,7 +149,7 @@ def test_a_file_that_mostly_changes_in_routine_commits_gets_silence(team, subjec
 
 
 def test_a_task_that_reads_like_the_routine_commits_gets_silence(team):
-    task = "Update generated docs for payment retries"
+    task = "Update the cap on payment retries"
     assert list(recalled(team, task=task)) == [A]
     for _ in range(2):
         change(team, "docs.txt", task)

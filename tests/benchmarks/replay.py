@@ -6,7 +6,7 @@ usage: replay-recall ENGRAM GIT_DIR RECORD_FOLDER [MOST]
 For each sampled commit, its parent is checked out with no later history, the records are imported, and
 `engram recall` is asked what bears on the work. The records that the commit's message cites are the right
 answers; citations are removed from the question. Routine commits (version bumps, typos) should get silence.
-A program without `recall` is asked through `context` (files) and `search` (text).
+The "change" setting gives `recall --patch` the commit's diff, less each line that cites a record.
 """
 
 import json
@@ -40,13 +40,11 @@ ROUTINE = re.compile(
     re.I,
 )
 PROSE = re.compile(r"\.(mdx?|txt|rst|adoc|png|jpe?g|svg|pdf|drawio|jsonl?)$|^docs?/", re.I)
-SETTINGS = ("files", "subject", "both")
+SETTINGS = ("files", "change", "subject", "both")
 
 
-def run(folder, *argv, check=True):
-    done = subprocess.run(
-        [*map(str, argv)], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL
-    )
+def run(folder, *argv, check=True, given=""):
+    done = subprocess.run([*map(str, argv)], cwd=folder, capture_output=True, input=given.encode())
     if check and done.returncode:
         sys.exit(f"{argv[1]} failed: {done.stderr.decode(errors='replace')[-200:]}")
     return done.stdout.decode(errors="replace")
@@ -138,35 +136,49 @@ def visit(git_dir, asked_in_turn):
             yield Path(root), asked
 
 
-def ask(engram, root, asked, setting, has_recall):
-    """The records behind the first three answers."""
-    files = [] if setting == "subject" else asked["files"]
-    task = {"files": "", "subject": asked["subject"], "both": asked["text"]}[setting]
-    if has_recall:
-        hits = json.loads(
-            run(root, engram, "recall", "--json", *[f"--task={task}"] * bool(task), "--", *files)
-        )
-    elif task:
-        hits = json.loads(run(root, engram, "search", "--json", "--", task))
-    else:
-        hits = json.loads(run(root, engram, "context", "--json", "--", *files))["memories"]
-    sources = (
-        re.search(r'^source: "?(.*?)"?$', (root / hit["file_path"]).read_text(), re.M)
-        for hit in hits[:3]
+def patch_of(root, asked):
+    """Lines that cite a record are blanked, so that each hunk keeps its length."""
+    commits = (asked["parent"], asked["commit"])
+    diff = run(
+        root, "git", "diff", "-U0", "--no-renames", *commits, "--", *asked["files"], check=False
     )
-    return {found[1] for found in sources}
+    lines = []
+    for line in diff.split("\n"):
+        cites = CITATION.search(line) or re.search(r"\badr", line, re.I)
+        if line.startswith("@@"):
+            line = line[: line.index("@@", 2) + 2]
+        elif cites and line.startswith(("+", "-")) and not line.startswith(("+++", "---")):
+            line = line[0]
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def with_records(engram, git_dir, folder, most):
+    """Each question, with a worktree at its commit's parent in which the records are listed."""
+    for root, asked in visit(git_dir, questions(git_dir, folder, most)):
+        run(root, engram, "import", folder, check=False)
+        yield root, asked
+
+
+def ask(engram, root, asked, setting):
+    """The paths of the first three answers."""
+    options = {
+        "files": ["--", *asked["files"]],
+        "change": ["--patch", "-"],
+        "subject": [f"--task={asked['subject']}"],
+        "both": [f"--task={asked['text']}", "--", *asked["files"]],
+    }
+    patch = patch_of(root, asked) if setting == "change" else ""
+    hits = json.loads(run(root, engram, "recall", "--json", *options[setting], given=patch))
+    return {hit["file_path"] for hit in hits[:3]}
 
 
 def replay(engram, git_dir, folder, most=60):
     """By setting: the share of right answers found for each citing commit, and whether each routine one got any."""
-    has_recall = not subprocess.run([engram, "recall", "--help"], capture_output=True).returncode
-    found, spoke, imported = {name: [] for name in SETTINGS}, {name: [] for name in SETTINGS}, None
-    for root, asked in visit(git_dir, questions(git_dir, folder, most)):
-        if imported != (imported := run(root, "git", "rev-parse", f"HEAD:{folder}")):
-            shutil.rmtree(root / ".agents/memories", ignore_errors=True)
-            run(root, engram, "import", folder, check=False)
+    found, spoke = {name: [] for name in SETTINGS}, {name: [] for name in SETTINGS}
+    for root, asked in with_records(engram, git_dir, folder, most):
         for setting in SETTINGS:
-            given = ask(engram, root, asked, setting, has_recall)
+            given = ask(engram, root, asked, setting)
             if asked["answers"]:
                 found[setting].append(len(given & asked["answers"]) / len(asked["answers"]))
             else:

@@ -179,6 +179,28 @@ def agent_read(bench):
     return agent_events(bench, lambda: {"hook_event_name": "PostToolUse", **tool})
 
 
+def lines_of_code(bench, count=200):
+    """Code whose names are made of the memories' words."""
+    words = iter(" ".join(bench.text.memory()[1] for _ in range(count // 10)).split())
+    words = itertools.cycle(filter(str.isalpha, words))
+    return "\n".join(
+        f"{next(words)}_{next(words)} = self.{next(words)}({next(words)})" for _ in range(count)
+    )
+
+
+@row("An agent's hook, after a write of 200 lines", (3.5, 4, 7))
+def agent_write(bench):
+    def written():
+        arguments = {"file_path": "written.py", "content": lines_of_code(bench)}
+        (bench.root / "written.py").write_text(arguments["content"], errors="replace")
+        return {"hook_event_name": "PostToolUse", "tool_name": "Write", "tool_input": arguments}
+
+    try:
+        yield from agent_events(bench, written)
+    finally:
+        (bench.root / "written.py").unlink(missing_ok=True)
+
+
 @row("An agent's hook, after a shell command")
 def agent_shell(bench):
     tool = {"tool_name": "Bash", "tool_input": {"command": "make test"}}

@@ -115,6 +115,7 @@ class ForPaths(Arguments):
 class Recall(Arguments):
     paths: Texts = Field([], description="Files or folders, from the repository root")
     task: Text = Field("", description="What you are about to do")
+    patch: Text = Field("", description="A change that you have made or plan, as a unified diff")
     limit: int = 3
 
 

@@ -61,7 +61,8 @@ def _for_paths(engram: Engram, given: arguments.ForPaths) -> Reply:
 
 
 def _recall(engram: Engram, given: arguments.Recall) -> Reply:
-    hits = engram.recall(given.paths, given.task, limit=min(given.limit, _MAX_RESULTS + 1))
+    limit = min(given.limit, _MAX_RESULTS + 1)
+    hits = engram.recall(given.paths, given.task, patch=given.patch, limit=limit)
     return _hits_reply([*hits], lambda _: "Name fewer paths.")
 
 
@@ -201,7 +202,7 @@ def _trimmed_topics(topics: list[str]) -> list[str]:
 
 TOOLS = {
     "recall": Tool(
-        "The decisions that bear on some files or a task, if any. Use it before you start.",
+        "The decisions that bear on files, a task or a patch, if any. Use it before you start.",
         arguments.Recall,
         _recall,
     ),

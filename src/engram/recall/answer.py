@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 
 from engram.base.errors import EngramError
+from engram.base.system import is_within
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
 from engram.git.layout import Repo
@@ -14,6 +15,7 @@ from engram.memory.findings import Results
 from engram.recall.commit_index import SECONDS_FOR_HISTORY, CommitIndex, with_commit_index
 from engram.recall.coverage import files_at, from_root
 from engram.recall.run import declared, files_named_in, recall
+from engram.recall.work import Work, read_patch
 from engram.search.hits import Hit, Recollection
 
 _SECONDS_IF_GOVERNED = 0.3
@@ -26,16 +28,21 @@ _HIGHEST_LIMIT = 10**9
 
 
 def answer(
-    repo: Repo, cache: Cache, given_paths: list[str], task: str, limit: int
+    repo: Repo, cache: Cache, given_paths: list[str], task: str, patch: str, limit: int
 ) -> Results[Recollection]:
-    """Return up to `limit` memories that are relevant to the given paths or task, best first.
+    """Return up to `limit` memories that are relevant to paths, a task or a patch, best first.
 
     If no paths are given, the files that the task names are used. The result carries a notice if
     there was no time to index all new commits.
     """
     if limit < 1:
         raise EngramError(f"the limit is {limit}; make it 1 or more")
-    paths = from_root(repo, given_paths) or files_named_in(repo, repo.root, task)
+    change = read_patch(patch)
+    if patch.strip() and not (change.paths or change.added):
+        raise EngramError("that is not a patch; pass a unified diff, such as `git diff` prints")
+    in_patch = [path for path in change.paths if is_within(repo.native(path), repo.root)]
+    paths = from_root(repo, [*given_paths, *in_patch]) or files_named_in(repo, repo.root, task)
+    work = Work(list(dict.fromkeys(paths)), task, change.added)
     files = files_at(repo, [path or "." for path in paths])
 
     limit = min(limit, _HIGHEST_LIMIT)
@@ -43,7 +50,7 @@ def answer(
     def query(commits: CommitIndex, store: Store) -> Results[Recollection]:
         found = Results(
             Recollection(**vars(Hit.of(match.memory, match.score)), reason=match.reason)
-            for match in islice(recall(repo, store, commits, files, paths, task), limit)
+            for match in islice(recall(repo, store, commits, files, work), limit)
         )
         found.notice = commits.notice
         return found

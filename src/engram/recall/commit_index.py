@@ -182,6 +182,13 @@ class CommitIndex:
         )
         return [Mark(*row) for row in self._database.rows(query, _RECENT_COMMITS)]
 
+    def citation_weights(self) -> dict[str, float]:
+        """Return, for each citation's key, the summed weight of the commits that cite it."""
+        query = (
+            "SELECT key, sum(weight) FROM marks JOIN commits USING (n) WHERE is_cited GROUP BY key"
+        )
+        return dict(self._database.rows(query))
+
     def is_repetitive(self, wording: str) -> bool:
         """Tell whether the subjects of two or more indexed commits begin with `wording`."""
         query = "SELECT count(*) > 1 FROM commits WHERE wording = ?"
@@ -207,7 +214,7 @@ def with_commit_index(
     if is_trusted and intact_seal(path):
         with (
             suppress(CacheDamagedError, CacheUnavailableError),
-            _open(path, read_only=True) as saved,
+            open_index(path, read_only=True) as saved,
             saved.transaction("DEFERRED"),
         ):
             if saved.value("SELECT value FROM engram_meta WHERE key = 'head'") == head:
@@ -215,7 +222,7 @@ def with_commit_index(
     if (deadline := get_deadline()) > time.monotonic():
         with suppress(GitTimeoutError):
             return _after_catching_up(repo, path if is_trusted else None, head, query, deadline)
-    with _open(IN_MEMORY) as empty:
+    with open_index(IN_MEMORY) as empty:
         return query(CommitIndex(empty, is_complete=False))
 
 
@@ -240,13 +247,16 @@ def _after_catching_up(
     if path:
         with suppress(CacheDamagedError, CacheUnavailableError):
             update = partial(update_and_query, _MOST_COMMITS)
-            return write_and_seal(path, lambda: _open(path), update, patience=_PATIENCE_SECONDS)
+            return write_and_seal(
+                path, lambda: open_index(path), update, patience=_PATIENCE_SECONDS
+            )
     is_in_a_hurry = deadline - time.monotonic() < _HURRY_SECONDS
-    with _open(IN_MEMORY) as database:
+    with open_index(IN_MEMORY) as database:
         return update_and_query(
             _MOST_COMMITS_IN_A_HURRY if is_in_a_hurry else _MOST_COMMITS, database
         )
 
 
-def _open(path: str, *, read_only: bool = False) -> Database:
+def open_index(path: str, *, read_only: bool = False) -> Database:
+    """Open the database of a commit index, which a writer creates if it is missing."""
     return Database(path, _TABLES, VERSION, read_only=read_only, patience=_PATIENCE_SECONDS)

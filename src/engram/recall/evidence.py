@@ -1,59 +1,55 @@
-"""Collecting evidence that a memory is relevant to some files or to a task.
+"""Collecting evidence that a memory is relevant to some files, a change or a task.
 
 Each piece of evidence is a `Sign` of some kind, with a strength from 0 to about 1. Signs come from
-citations, from the commit index, and from shared words. `ranking` then weighs them.
+citations, from the commit index, and from shared names and words. `ranking` then weighs them.
 """
 
 from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 from math import log, log1p, sqrt
 
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
 from engram.base.record import Row
 from engram.base.text import counted
-from engram.cache.store import Cited, Store
+from engram.cache.store import Store
 from engram.cache.terms import fold, spaced_words
 from engram.git.layout import Repo
-from engram.memory.citing import FILE, FOLDER_FILES, ID, citations_in, nearest
+from engram.memory.citing import ID, citations_in
 from engram.memory.content import read_regular_file, unix_line_ends
+from engram.recall.citations import Citations
+from engram.recall.code_words import names_in, words_in
 from engram.recall.commit_index import Activity, CommitIndex, Mark
+from engram.recall.work import Work
 from engram.search.query import MAX_CHARACTERS, Query
 from engram.search.ranking import Tally, keyword_scores
 from engram.search.words import stems, wording
 
 # These are the kinds of sign. `ranking` gives each kind a weight.
 NAMED = "named"
-"""The task or a file cites the memory so directly that no other evidence is needed."""
-CITED_IN_FILE = "cited"
-"""One of the files cites the memory."""
-FILE_HISTORY = "file"
-"""Commits that changed one of the files also cited or changed the memory."""
-FOLDER_HISTORY = "folder"
+"""The work cites the memory, or has a telling name from it, so no other evidence is needed."""
+CITED_IN_FILE = "cited in a file"
+CITED_IN_CODE = "cited in code"
+"""A file of code cites the memory. This has no weight of its own, and is for `diff`."""
+FOLDER_HISTORY = "folder history"
 """Commits that changed something in a file's folder also cited or changed the memory."""
-SUBJECT_HISTORY = "subject"
+SUBJECT_HISTORY = "subject history"
 """Commits whose subject shares a word with the task also cited or changed the memory."""
-MENTIONS_PATH = "mention"
-"""The memory's body contains the path of one of the files."""
-
-
-class WordKinds(Row):
-    """The three kinds of sign that one keyword search of the memories gives."""
-
-    text: str
-    """The memory matches the search well, compared with the other memories."""
-    title: str
-    """The memory's title shares words with the search."""
-    rank: str
-    """The memory's search score as a fraction of the best one. This only orders the results."""
-
-
-TASK_WORDS = WordKinds("words", "title", "rank by words")
-PATH_WORDS = WordKinds("path words", "path title", "rank by path words")
+RECENTLY_CITED = "recently cited"
+"""Recent commits, whatever they changed, cited or changed the memory."""
+# For these, the memory has a compound name, such as `CalendarRange`, that the work has too.
+NAMES_IN_CHANGE, NAMES_IN_FILES, NAMES_IN_TASK = "change names", "file names", "task names"
+# For these, the memory stands out in a search for the work's words.
+CHANGE_WORDS, PATH_WORDS, TASK_WORDS = "change words", "path words", "task words"
+# For these, the memory's title has some of those words.
+PATH_TITLE, TASK_TITLE = "path title", "task title"
+TASK_RANK = "task rank"
+"""The memory's score in a search for the task, as a fraction of the best one."""
 
 _MOST_BYTES_SCANNED = 256 * 1024
 """How much of each file is searched for citations."""
@@ -67,25 +63,42 @@ _MOST_WORDS_IN_A_REASON = 4
 # and prose cites in passing, so a citation there is only an ordinary sign. So is a citation in one
 # of more than a few files.
 _FEW_FILES = 3
-_NOT_CODE = (".yml", ".yaml", ".json", ".jsonc", ".toml", ".lock", ".md", ".mdx", ".txt", ".rst")
+_NOT_CODE = (
+    ".yml",
+    ".yaml",
+    ".json",
+    ".jsonc",
+    ".toml",
+    ".lock",
+    ".mod",
+    ".sum",
+    ".md",
+    ".mdx",
+    ".txt",
+    ".rst",
+)
 _MOST_KEYWORD_MATCHES = 12
 """How many of a keyword search's best matches get signs."""
 _BASELINE_RANK = 5
 """A keyword match is strong to the extent that it outscores the match at this rank."""
-_WORDS_FOR_FULL_STRENGTH = 2
-"""A sign that rests on fewer shared words than this is weakened."""
-_TITLE_WORD_BONUS = 0.5
-"""How much of a word is added to the count of shared words for each one in the memory's title."""
-_MOST_MEMORIES_NAMING_A_PATH = 20
-"""A path that more memories mention is too common to point to any of them."""
+_FEWEST_SHARED_WORDS = 2
+"""One ordinary word may be chance, so a sign that rests on fewer than this is none."""
+_MOST_NAMES, _MOST_WORDS = 200, 20
+"""How many of the names, and of the words, in some code are looked for."""
+_MOST_MEMORIES_WITH_A_NAME = 10
+"""A name or a path that more memories have is too common to point to any of them."""
+_MOST_MEMORIES_WITH_A_WORD = 500
+"""A word of code that more memories have says little, and is slow to score."""
+_TELLING_NAME = 0.7
+"""A name of this weight, which is a rare one in a short memory, counts as a citation in code."""
+_USUAL_LENGTH, _LENGTH_POWER = 500, 0.5
+"""A long memory has more names by chance, so each counts for less, by this power of its length."""
 _CHANGED_WITHOUT_CITING = 0.7
 """What a commit that only changes a memory or its record counts for. One that cites it counts 1."""
 _SMOOTHING_WEIGHT = 0.5
 """This is added to the weight of a place's commits, so that a very short history proves less."""
 _RECENCY_HALF_LIFE = 25
 """After this many commits, a reference to a memory counts half as much towards its recency."""
-
-_NO_ACTIVITY = Activity(0, 0)
 
 
 class Sign(Row):
@@ -97,15 +110,28 @@ class Sign(Row):
     """The evidence in words that the user can check, such as "cited in src/pay.py:12"."""
 
 
-class Evidence:
-    """Collects in `signs` the evidence for each memory, through its `gather_` methods."""
+class _KeywordMatch(Row):
+    """A memory that a search for the work's words found, with measures of how well it matches."""
 
-    def __init__(self, repo: Repo, store: Store, commits: CommitIndex) -> None:
-        self._repo, self._store, self._commits = repo, store, commits
-        self._candidates: dict[str, list[Cited]] = {}
-        """The memories that each citation key seen so far may mean."""
-        self._origin = ""
-        """The file being worked on. Of several records with one number, its nearest is meant."""
+    id: int
+    word_count: int
+    lead: float
+    """This is high if the memory is well ahead of the others, and covers much of the query."""
+    title_share: float
+    relative_score: float
+    reason: str
+
+
+class Evidence:
+    """Collects in `signs` the evidence for each memory, when `gather` is called."""
+
+    def __init__(
+        self, store: Store, commits: CommitIndex, read_file: Callable[[str], bytes]
+    ) -> None:
+        self._store, self._commits, self._read_file = store, commits, read_file
+        self._citations = Citations(store)
+        # What an edit adds is in its file too, so most of its names are looked up twice.
+        self._memories_naming = cache(store.index.naming)
         self.signs: dict[int, dict[str, Sign]] = {}
         """The strongest sign of each kind, by memory id and then by kind."""
         self.automated_share = 0.0
@@ -113,59 +139,90 @@ class Evidence:
         self.is_automated_task = False
         """Whether the task begins like the subjects of several commits, as a version bump does."""
 
-    def gather_for_files(self, paths: list[str]) -> None:
-        """Record evidence of which memories are relevant to the given files.
+    def gather(self, work: Work) -> None:
+        """Record all the evidence about which memories are relevant to some work."""
+        if work.paths:
+            self._gather_for_files(work.paths)
+        if work.added:
+            self._gather_for_change(work.added)
+        if work.task:
+            self._gather_for_task(work.task)
 
-        It comes from the citations of memories in each file, from the file's commits, and from the
-        memories that mention its path.
-        """
+    def _gather_for_files(self, paths: list[str]) -> None:
+        """Record evidence from the files' citations, names, paths and history."""
+        texts = []
         for path in paths:
-            self._origin = path
-            self._gather_citations(path, len(paths))
-            self._gather_mentions(path, len(paths))
+            self._citations.origin = path
+            texts.append(self._text_of(path))
+            self._gather_citations(path, texts[-1], len(paths))
             self._gather_history(path, len(paths))
+        label = paths[0] if len(paths) == 1 else "one of the files"
+        reasons = _reasons_for_names("\n".join(texts), label)
+        # A file at the root, such as package.json, is named in passing by decisions of all kinds.
+        reasons |= {path: f"it names {path}" for path in paths if "/" in path.rstrip("/")}
+        best_names = self._gather_names(reasons, NAMES_IN_FILES)
+        if len(paths) <= _FEW_FILES and not any(path.lower().endswith(_NOT_CODE) for path in paths):
+            for memory_id, (weight, reason) in best_names.items():
+                if weight >= _TELLING_NAME:
+                    self._add_sign(memory_id, NAMED, weight, reason)
 
-    def gather_for_task(self, task: str) -> None:
-        """Record evidence of which memories are relevant to a task, given the task's description.
+        words = (word for path in paths for word in spaced_words(os.path.splitext(path)[0]))
+        text = " ".join(dict.fromkeys(words))
+        for match in self._keyword_matches(text, stems(text), "the path"):
+            self._add_sign(match.id, PATH_WORDS, match.lead, match.reason)
+            self._add_sign(match.id, PATH_TITLE, match.title_share, match.reason)
 
-        It comes from the memories that the task cites, from those that share its words, and from
-        those cited or changed by commits whose subjects share a word with its first line.
+    def _gather_for_change(self, added: str) -> None:
+        """Record evidence from the citations, names and words in the lines that a change adds."""
+        cited = self._citations.resolve(key for key, _ in citations_in(added[:_MOST_BYTES_SCANNED]))
+        for memory_id in cited.values():
+            self._add_sign(memory_id, NAMED, 1, "cited in the change")
+        self._gather_names(_reasons_for_names(added, "the change"), NAMES_IN_CHANGE)
+        index, words = self._store.index, words_in(added, _MOST_WORDS)
+        rare = (word for word in words if not index.has_more_than(_MOST_MEMORIES_WITH_A_WORD, word))
+        for match in self._keyword_matches(" ".join(rare), set(), "the change"):
+            self._add_sign(match.id, CHANGE_WORDS, match.lead, match.reason)
+
+    def _gather_for_task(self, task: str) -> None:
+        """Record evidence from a task's citations, names and words.
+
+        The commits whose subjects share words with its first line count too.
         """
         subject = task.strip().partition("\n")[0][:_LONGEST_SUBJECT]
         self.is_automated_task = self._commits.is_repetitive(wording(subject))
-        for memory_id in self._resolve(key for key, _ in citations_in(task)).values():
+        for memory_id in self._citations.resolve(key for key, _ in citations_in(task)).values():
             self._add_sign(memory_id, NAMED, 1, "named in the task")
+        self._gather_names(_reasons_for_names(task, "the task"), NAMES_IN_TASK)
 
-        subject_stems = stems(subject)
+        subject_stems, word_counts = stems(subject), Counter[int]()
+        for match in self._keyword_matches(task, subject_stems, "the task"):
+            word_counts[match.id] = match.word_count
+            self._add_sign(match.id, TASK_WORDS, match.lead, match.reason)
+            self._add_sign(match.id, TASK_TITLE, match.title_share, match.reason)
+            self._add_sign(match.id, TASK_RANK, match.relative_score, match.reason)
+
+        words = {stem: word for word in spaced_words(subject) for stem in stems(word)}
         by_history: dict[int, list[Sign]] = {}
         # In the commit index, a word's place is its stem with a leading space.
         for place, activity in self._commits.activity(f" {stem}" for stem in subject_stems).items():
             total_weight = activity.weight + _SMOOTHING_WEIGHT
             for memory_id, share, commits in self._shares([place], total_weight):
-                reason = f"{commits} that spoke of '{place[1:]}…'"
+                reason = f"{commits} that spoke of '{words.get(place[1:], place[1:])}'"
                 by_history.setdefault(memory_id, []).append(Sign(share, reason))
-        word_counts = self._gather_keywords(task, subject_stems, TASK_WORDS, "the task")
         for memory_id, signs in by_history.items():
-            strength, reason = max(signs)
-            discount = _discount_for_few_words(len(signs) + word_counts[memory_id])
-            self._add_sign(memory_id, SUBJECT_HISTORY, strength * discount, reason)
-
-    def gather_for_path_words(self, paths: list[str]) -> None:
-        """Search the memories for the words in file paths, and record good matches as relevant."""
-        words = (word for path in paths for word in spaced_words(os.path.splitext(path)[0]))
-        text = " ".join(dict.fromkeys(words))
-        self._gather_keywords(text, stems(text), PATH_WORDS, "the path")
+            if len(signs) + word_counts[memory_id] >= _FEWEST_SHARED_WORDS:
+                self._add_sign(memory_id, SUBJECT_HISTORY, *max(signs))
 
     def recency(self) -> Counter[int]:
         """Return, by memory id, a score for how much recent commits cited or changed the memory.
 
         A commit's credit falls with its age, and is split among the memories that it refers to.
         """
-        recency = Counter[int]()
+        scores = Counter[int]()
         for marks in self._group_by_commit(self._commits.recent_marks()):
             for memory_id, mark in marks.items():
-                recency[memory_id] += 0.5 ** (mark.age / _RECENCY_HALF_LIFE) / len(marks)
-        return recency
+                scores[memory_id] += 0.5 ** (mark.age / _RECENCY_HALF_LIFE) / len(marks)
+        return scores
 
     def _add_sign(self, memory_id: int, kind: str, strength: float, reason: str) -> None:
         """Record evidence that a memory is relevant, keeping only the strongest of each kind."""
@@ -173,83 +230,90 @@ class Evidence:
         if kind not in signs or strength > signs[kind].strength:
             signs[kind] = Sign(strength, reason)
 
-    def _gather_citations(self, path: str, file_count: int) -> None:
+    def _text_of(self, path: str) -> str:
+        """Return the start of a file's text, or "" if it is binary or can't be read."""
+        content = self._read_file(path)[:_MOST_BYTES_SCANNED]
+        return "" if b"\0" in content else content.decode(errors="replace")
+
+    def _gather_citations(self, path: str, text: str, file_count: int) -> None:
         """Record each memory that a file cites as relevant, more strongly the more it is cited.
 
         `file_count` is the number of files for which memories are being sought.
         """
-        text = ""
-        with suppress(OSError, EngramError):
-            file = refuse_symlinks(self._repo.root, path)
-            content = read_regular_file(file, os.lstat(file))
-            text = content[:_MOST_BYTES_SCANNED].decode(errors="replace")
-        if "\0" in text:  # The file is binary.
-            return
         found = list(citations_in(text))
-        ids = self._resolve(key for key, _ in found)
+        ids = self._citations.resolve(key for key, _ in found)
         cited = [(ids[key], key, offset) for key, offset in found if key in ids]
         counts = Counter(memory_id for memory_id, _, _ in cited)
         first_citations = {memory_id: offset for memory_id, _, offset in reversed(cited)}
         cited_by_id = {memory_id for memory_id, key, _ in cited if key.startswith(ID)}
-        is_code_being_worked_on = file_count <= _FEW_FILES and not path.lower().endswith(_NOT_CODE)
+        is_code = not path.lower().endswith(_NOT_CODE)
         for memory_id, offset in first_citations.items():
             line = unix_line_ends(text[:offset]).count("\n") + 1
             reason = f"cited in {path}:{line}"
             share = counts[memory_id] / (len(cited) + 1)
             self._add_sign(memory_id, CITED_IN_FILE, sqrt(share), reason)
-            if memory_id in cited_by_id or is_code_being_worked_on:
+            if is_code:
+                self._add_sign(memory_id, CITED_IN_CODE, 1, reason)
+            if memory_id in cited_by_id or (is_code and file_count <= _FEW_FILES):
                 self._add_sign(memory_id, NAMED, 1, reason)
 
-    def _gather_mentions(self, path: str, file_count: int) -> None:
-        """Record evidence of relevance for each memory whose body contains a file's path.
+    def _gather_names(self, reasons: dict[str, str], kind: str) -> dict[int, Sign]:
+        """Record each memory that has some of the names that are the keys of `reasons`.
 
-        The evidence is weaker the more memories mention the path, and the more files were asked
-        about.
+        A name weighs more the fewer memories have it. Return each memory's weightiest name, which
+        also gives the sign its reason.
         """
-        words = spaced_words(path.lower())
-        if len(words) < 2:  # A path of one word can't be told from that word in ordinary prose.
-            return
-        phrase = " ".join(words)
-        query = f'body : "{phrase}"'
-        if not 0 < self._store.index.count(query) <= _MOST_MEMORIES_NAMING_A_PATH:
-            return
-        matches = self._store.index.matches(query)
-        for memory_id, _ in matches:
-            strength = sqrt(1 / len(matches) / file_count)
-            self._add_sign(memory_id, MENTIONS_PATH, strength, f"it names {path}")
+        size = self._store.size()
+        found: dict[int, list[Sign]] = {}
+        for name, reason in reasons.items():
+            lengths = self._memories_naming(name, _MOST_MEMORIES_WITH_A_NAME)
+            for memory_id, length in lengths.items():
+                rarity = log((size + 1) / len(lengths)) / log(size + 1)
+                weight = rarity / (1 + length / _USUAL_LENGTH) ** _LENGTH_POWER
+                found.setdefault(memory_id, []).append(Sign(weight, reason))
+        for memory_id, signs in found.items():
+            self._add_sign(
+                memory_id, kind, log1p(sum(s.strength for s in signs)), max(signs).reason
+            )
+        return {memory_id: max(signs) for memory_id, signs in found.items()}
 
     def _gather_history(self, path: str, file_count: int) -> None:
-        """Add evidence for each memory that past commits to `path` or its folder cited or changed.
+        """Add evidence for each memory that past commits to a file's folder cited or changed.
 
-        Also add this file's part of `automated_share`, which measures how many of those commits
-        repeat another's subject, as a bot's do. `file_count` is how many files were asked about.
+        Also add this file's part of `automated_share`, which measures how many of the commits to it
+        and its folder repeat another's subject, as a bot's do. `file_count` is how many files were
+        asked about.
         """
         names = {path, *self._commits.previous_paths(path)}
-        # The folder is empty, and so is ignored, where it tells nothing: at the root, and for a
-        # record, since every record was written in the same folder.
-        folder = "" if self._store.records_in(path) else path[: path.rfind("/") + 1]
-        activity = self._commits.activity({*names, folder})
-        histories = [(FILE_HISTORY, names, path)]
-        if folder:
-            histories.append((FOLDER_HISTORY, {folder}, folder))
-        for kind, places, label in histories:
-            sums = [activity.get(place, _NO_ACTIVITY) for place in places]
-            total_weight = sum(place.weight for place in sums) + _SMOOTHING_WEIGHT
-            automated_weight = sum(place.repetitive for place in sums)
-            self.automated_share += automated_weight / total_weight / file_count / len(histories)
-            for memory_id, share, commits in self._shares(places & activity.keys(), total_weight):
-                # Among many files, one is likely to share some commits with a memory by chance.
-                diluted = share / file_count if kind == FILE_HISTORY else share
-                self._add_sign(memory_id, kind, sqrt(diluted), f"{commits} that changed {label}")
+        # The folder tells nothing at the root, nor for a record, since all were written in one.
+        has_folder = "/" in path and not self._store.records_in(path)
+        places = {name[: name.rfind("/") + 1] or name for name in names} if has_folder else names
+        activity = self._commits.activity(names | places)
 
-    def _gather_keywords(
-        self, text: str, key_stems: set[str], kinds: WordKinds, label: str
-    ) -> Counter[int]:
-        """Search the memories for the words of `text`, and record the best matches as relevant.
+        def total(of: set[str]) -> Activity:
+            sums = [activity[place] for place in of if place in activity]
+            weight = sum(each.weight for each in sums) + _SMOOTHING_WEIGHT
+            return Activity(weight, sum(each.repetitive for each in sums))
 
-        A match counts for more if its title has some of the word stems in `key_stems`. `label`
-        names the text, such as "the task", in the reason shown to the user. Return, by memory id,
-        how many of the words each of those matches contains.
+        for weight, repetitive in (total(names), total(places)):
+            self.automated_share += repetitive / weight / file_count / 2
+        if not has_folder and path.lower().endswith(_NOT_CODE):
+            return  # Work of every kind changes a file such as package.json.
+        label = path[: path.rfind("/") + 1] if has_folder else path
+        for memory_id, share, commits in self._shares(
+            places & activity.keys(), total(places).weight
+        ):
+            # Among many files, one is likely to share some commits with a memory by chance.
+            diluted = share if has_folder else share / file_count
+            self._add_sign(
+                memory_id, FOLDER_HISTORY, sqrt(diluted), f"{commits} that changed {label}"
+            )
+
+    def _keyword_matches(self, text: str, title_stems: set[str], label: str) -> list[_KeywordMatch]:
+        """Search for the words of `text`, and return the best memories that have several.
+
+        `title_stems` are the word stems to look for in titles. `label` names the text, such as "the
+        task", in the reason shown to the user.
         """
         query, tally = Query(text[:MAX_CHARACTERS]), Tally()
         scores = keyword_scores(self._store, query, _MOST_KEYWORD_MATCHES, tally)
@@ -257,25 +321,25 @@ class Evidence:
         baseline = scores[best[_BASELINE_RANK - 1]] if len(best) >= _BASELINE_RANK else 0
         # A rare word's score grows with the logarithm of the store's size, so that is divided out.
         scale = log(self._store.size() + 2)
-        word_counts, as_typed = Counter[int](), set(spaced_words(fold(query.text)))
+        matches, as_typed = [], set(spaced_words(fold(query.text)))
         for memory_id, title in self._store.titles(best).items():
             words = [term.strip('"') for term, ids in tally.matched.items() if memory_id in ids]
-            word_counts[memory_id] = len(words)
-            typed = [word for word in words or query.words if word in as_typed] or query.words
-            reason = f"{label} shares its words: {', '.join(typed[:_MOST_WORDS_IN_A_REASON])}"
-
-            title_stems = stems(title)
-            shared = title_stems & key_stems
-            title_share = len(shared) / (len(title_stems) + 1)
-            discount = _discount_for_few_words(len(words) + len(shared) * _TITLE_WORD_BONUS)
-            # A match is strong if it is well ahead of the others, and covers much of the query.
-            score = scores[memory_id]
-            lead = log1p(max(0, score - baseline) / scale)
-            coverage = min(1, score / tally.weight)
-            self._add_sign(memory_id, kinds.text, lead * coverage * discount, reason)
-            self._add_sign(memory_id, kinds.title, title_share * discount, reason)
-            self._add_sign(memory_id, kinds.rank, score / scores[best[0]], reason)
-        return word_counts
+            if len(words) < _FEWEST_SHARED_WORDS:
+                continue
+            typed = [word for word in words if word in as_typed] or words
+            shown = ", ".join(typed[:_MOST_WORDS_IN_A_REASON])
+            score, in_title = scores[memory_id], stems(title)
+            matches.append(
+                _KeywordMatch(
+                    id=memory_id,
+                    word_count=len(words),
+                    lead=log1p(max(0, score - baseline) / scale) * min(1, score / tally.weight),
+                    title_share=len(in_title & title_stems) / (len(in_title) + 1),
+                    relative_score=score / scores[best[0]],
+                    reason=f"{label} shares its words: {shown}",
+                )
+            )
+        return matches
 
     def _shares(self, places: Iterable[str], total_weight: float) -> list[tuple[int, float, str]]:
         """Return, for each memory, the share of certain commits that cited or changed it.
@@ -314,64 +378,23 @@ class Evidence:
         memory, or several, is dropped. If a commit both cites and changes a memory, the citation is
         kept.
         """
-        ids = self._resolve(mark.key for mark in marks)
+        ids = self._citations.resolve(mark.key for mark in marks)
         resolved = (mark for mark in marks if mark.key in ids)
         commits: dict[int, dict[int, Mark]] = {}
         for mark in sorted(resolved, key=lambda mark: mark.is_cited):
             commits.setdefault(mark.commit, {})[ids[mark.key]] = mark
         return list(commits.values())
 
-    def _resolve(self, keys: Iterable[str]) -> dict[str, int]:
-        """Return a dictionary from each citation's key, such as an id or a path, to a memory's id.
 
-        A key that matches no memory, or several that are equally near, is left out.
-        """
-        asked = set(keys)
-        new = asked - self._candidates.keys()
-        stored_keys = {key: _stored_key(key) for key in new}
-        records = self._store.cited_as(set(stored_keys.values()))
-        cited_ids = {key: int(key.removeprefix(ID)) for key in new if key.startswith(ID)}
-        existing = self._store.titles(cited_ids.values())
-        for key in new:
-            if cited_ids.get(key) in existing:
-                self._candidates[key] = [Cited(cited_ids[key], "")]
-            else:
-                found = records.get(stored_keys[key], [])
-                self._candidates[key] = [each for each in found if _may_cite(key, each.path)]
-        resolved = {}
-        for key in asked:
-            candidates = self._candidates[key]
-            if len(candidates) > 1:
-                near = nearest([each.path for each in candidates], self._origin)
-                candidates = [each for each in candidates if each.path in near]
-            if len(candidates) == 1:
-                resolved[key] = candidates[0].id
-        return resolved
+def read_from_disk(repo: Repo, path: str) -> bytes:
+    """Return the start of a file in the worktree, or nothing if it can't be read."""
+    with suppress(OSError, EngramError):
+        file = refuse_symlinks(repo.root, path)
+        return read_regular_file(file, os.lstat(file))
+    return b""
 
 
-def _stored_key(key: str) -> str:
-    """Return a citation's lookup key as the cache stores it, with any path cut to a file name."""
-    if key.startswith(FILE):
-        return FILE + key.removeprefix(FILE).rpartition("/")[2]
-    return key
-
-
-def _may_cite(key: str, source: str) -> bool:
-    """Tell whether a citation can refer to the document at `source`, such as an ADR.
-
-    `key` is the citation's lookup key. If it is a path, it must be the end of `source`, and must
-    not be a bare README or index, which could be that of any folder. Any other key gives True.
-    """
-    if not key.startswith(FILE):
-        return True
-    cited_path = key.removeprefix(FILE)
-    is_ambiguous = cited_path.partition(".")[0] in FOLDER_FILES
-    return f"/{source.lower()}".endswith(f"/{cited_path}") and not is_ambiguous
-
-
-def _discount_for_few_words(shared_words: float) -> float:
-    """Return a factor from 0 to 1 that weakens a match with a memory if they share too few words.
-
-    A single shared word may be chance.
-    """
-    return min(1, shared_words / _WORDS_FOR_FULL_STRENGTH) ** 2
+def _reasons_for_names(text: str, label: str) -> dict[str, str]:
+    """Return the compound names in a text, each with the reason to give if a memory has it."""
+    names = names_in(text, _MOST_NAMES)
+    return {name: f"{label} uses `{name}`, which this decision names" for name in names}

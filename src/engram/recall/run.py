@@ -7,8 +7,10 @@ collects signs of relevance, and `ranking` weighs them.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
+from math import sqrt
 
 from engram.base.record import Row
 from engram.base.system import is_within, relative, slashed
@@ -20,15 +22,16 @@ from engram.memory.names import shown_ids
 from engram.memory.scope import Files
 from engram.memory.status import REJECTED, RETIRED
 from engram.memory.stored import Memory
+from engram.recall import ranking
 from engram.recall.commit_index import CommitIndex
 from engram.recall.coverage import covering, without_memories
-from engram.recall.evidence import Evidence, Sign
+from engram.recall.evidence import RECENTLY_CITED, Evidence, Sign, read_from_disk
 from engram.recall.moves import Moves
-from engram.recall.ranking import rank, reason, strength
+from engram.recall.work import Work
 
 _MOST_FILES = 50
 """How many files are examined for evidence, or picked out of a text."""
-_MOST_CANDIDATES = 20
+_MOST_CANDIDATES = 40
 """How many of the memories with the strongest evidence go on to be ranked."""
 # Of a long task, only this many characters from its start and from its end are used.
 _TASK_START, _TASK_END = 7000, 3000
@@ -47,6 +50,8 @@ class Recalled(Row):
     """True if the memory's `paths` cover the files, and False if its relevance is inferred."""
     score: float
     """The strength of the evidence for an inferred match. It is 0 for a declared one."""
+    is_sure: bool
+    """Whether the match is good enough to be offered to someone who has not asked."""
 
 
 def declared(store: Store, files: Files) -> Iterator[Recalled]:
@@ -55,18 +60,19 @@ def declared(store: Store, files: Files) -> Iterator[Recalled]:
         first_covered = min(files.covered_by(memory.paths), default=None)
         # A glob may cover no file yet but name one inside a given folder. The root's path is "".
         covered = first_covered or files.paths[0] or "this folder"
-        yield Recalled(memory, f"its paths cover {covered}", is_declared=True, score=0)
+        yield Recalled(
+            memory, f"its paths cover {covered}", is_declared=True, score=0, is_sure=True
+        )
 
 
 def recall(
-    repo: Repo, store: Store, commits: CommitIndex, files: Files, paths: list[str], task: str
+    repo: Repo, store: Store, commits: CommitIndex, files: Files, work: Work
 ) -> Iterator[Recalled]:
-    """Yield the memories that are relevant to some files and a task, best first.
+    """Yield the memories that are relevant to some work, best first.
 
     First come the memories whose globs cover the files, then those whose globs covered them before
     the files were moved, then those suggested by citations, history or shared words, and last those
-    that cover every file. `paths` are the paths that were asked about, and `files` also holds the
-    files inside any that are folders.
+    that cover every file. `files` holds the work's paths, and the files in its folders.
     """
     everywhere, shown = [], set()
     for found in declared(store, files):
@@ -77,8 +83,8 @@ def recall(
             yield found
     for memory, _, why in Moves(repo, commits).matches(store, files, excluding=shown):
         shown.add(memory.id)
-        yield Recalled(memory, why, is_declared=True, score=0)
-    for found in _inferred(repo, store, commits, paths, task):
+        yield Recalled(memory, why, is_declared=True, score=0, is_sure=True)
+    for found in inferred(repo, store, commits, work):
         if found.memory.id not in shown:
             yield found
     yield from everywhere
@@ -118,31 +124,49 @@ def _shortened(task: str) -> str:
     return storable(f"{task[: _TASK_START - 1]}\n{task[-_TASK_END:]}" if is_long else task)
 
 
-def _gather(
-    repo: Repo, store: Store, commits: CommitIndex, paths: list[str], task: str
-) -> Evidence:
-    """Collect all the evidence about which memories are relevant to the paths and the task."""
-    evidence = Evidence(repo, store, commits)
-    if paths:
-        evidence.gather_for_files(paths)
-        evidence.gather_for_path_words(paths)
-    if task:
-        evidence.gather_for_task(task)
-    return evidence
-
-
-def _inferred(
-    repo: Repo, store: Store, commits: CommitIndex, paths: list[str], task: str
-) -> Iterator[Recalled]:
-    """Yield the memories that citations, history or shared words tie to the work, best first."""
-    paths = list(map(storable, filter(None, without_memories(paths))))
-    step = len(paths) // (_MOST_FILES + 1) + 1  # Too many files are sampled at even intervals.
-    paths, task = paths[::step], _shortened(task).strip()
-    evidence = _gather(repo, store, commits, paths, task)
-    signs = _signs_in_force(store, evidence)
-    for memory_id, score in rank(evidence, signs, has_files_and_task=bool(paths and task)).items():
+def inferred(repo: Repo, store: Store, commits: CommitIndex, work: Work) -> Iterator[Recalled]:
+    """Yield the memories that citations, history, names or words tie to the work, best first."""
+    signs, question = weigh(repo, store, commits, work)
+    for memory_id, score in ranking.rank(signs, question).items():
         if memory := store.get(memory_id):
-            yield Recalled(memory, reason(signs[memory_id]), is_declared=False, score=score)
+            reason, is_sure = (
+                ranking.reason(signs[memory_id]),
+                ranking.is_sure(signs[memory_id], question),
+            )
+            yield Recalled(memory, reason, is_declared=False, score=score, is_sure=is_sure)
+
+
+def sample_of(paths: list[str]) -> list[str]:
+    """Return the paths to examine: no memory file, and of too many some at even intervals."""
+    paths = list(filter(None, without_memories(paths)))
+    return paths[:: len(paths) // (_MOST_FILES + 1) + 1]
+
+
+def weigh(
+    repo: Repo,
+    store: Store,
+    commits: CommitIndex,
+    work: Work,
+    read_file: Callable[[str], bytes] | None = None,
+) -> tuple[dict[int, dict[str, Sign]], ranking.Question]:
+    """Return the signs of each memory in force that may bear on the work, and what is asked.
+
+    The files are read from disk, unless `read_file` is given.
+    """
+    paths = list(map(storable, sample_of(work.paths)))
+    work = Work(paths, _shortened(work.task).strip(), storable(work.added))
+    evidence = Evidence(store, commits, read_file or partial(read_from_disk, repo))
+    evidence.gather(work)
+    signs = _signs_in_force(store, evidence)
+    if len(signs) > 1:
+        recency = evidence.recency()
+        for memory_id in recency.keys() & signs:
+            signs[memory_id][RECENTLY_CITED] = Sign(sqrt(min(1, recency[memory_id])), "")
+    if work.task:
+        kind = ranking.FILES_AND_TASK if work.paths or work.added else ranking.TASK
+    else:
+        kind = ranking.CHANGE if work.added else ranking.FILES
+    return signs, ranking.Question(kind, evidence.automated_share, evidence.is_automated_task)
 
 
 def _signs_in_force(store: Store, evidence: Evidence) -> dict[int, dict[str, Sign]]:
@@ -152,7 +176,9 @@ def _signs_in_force(store: Store, evidence: Evidence) -> dict[int, dict[str, Sig
     rejected and retired memories are dropped.
     """
     strongest = sorted(
-        evidence.signs, key=lambda memory_id: strength(evidence.signs[memory_id]), reverse=True
+        evidence.signs,
+        key=lambda memory_id: ranking.strength(evidence.signs[memory_id]),
+        reverse=True,
     )
     signs = {memory_id: evidence.signs[memory_id] for memory_id in strongest[:_MOST_CANDIDATES]}
     for older, row in store.tables.lineage_rows(list(signs)).items():
