@@ -14,10 +14,11 @@ from engram.recall import commit_index, indexing
 @pytest.fixture
 def project(project):
     govern(project)
-    project.write(B, "Log in JSON")
+    # A hook volunteers this only if the file's names and its history agree.
+    project.write(B, "Log in JSON", "Use to_json, log_line and log_level. " + "And so on. " * 200)
     project.commit()
     for number in range(3):
-        project.put("lib/logs.py", str(number))
+        project.put("lib/logs.py", f"to_json(log_line, log_level, {number})")
         project.commit("-m", f"Follow {B}")
     return project
 
@@ -69,7 +70,7 @@ def test_one_slow_moment_loses_no_commit(project, monkeypatch):
     with monkeypatch.context() as patch:
         wrap_git_log(project, patch, "exec sleep 600")
         Agent(project)("read", file="lib/logs.py")
-    [found] = project.json("recall", "lib/logs.py")
+    [found] = project.json("recall", "lib/new.py")
     assert "cited by 3 commits" in found["reason"]
 
 

@@ -36,6 +36,7 @@ from engram.base.text import size_of
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
 from engram.git.layout import Repo
+from engram.recall.work import Work
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -213,7 +214,9 @@ class _Delivery:
 
             budget = _INDEX_BYTES if is_start else _LATE_INDEX_BYTES
             deadline = self._started + _SECONDS_FOR_STATUS
-            make_index = context_query(repo, cache, [], budget, deadline, self._is_loaded_by_agent)
+            make_index = context_query(
+                repo, cache, [], budget, deadline, _SECONDS_FOR_HISTORY, self._is_loaded_by_agent
+            )
             self._conversation.has_index = True
 
         def parts(worktree: Worktree, news: News, room: int) -> list[str]:
@@ -226,7 +229,8 @@ class _Delivery:
                 worktree.changed, room - size_of(index + changes) - 2 * _GAP_BYTES
             )
             left = min(_PART_BYTES, room - size_of(index + changes + overdue) - 3 * _GAP_BYTES)
-            return [index, changes, overdue, news.bearing_on(paths, event.prompt, left)]
+            work = Work(paths, event.prompt, event.added if worktree.paths else "")
+            return [index, changes, overdue, news.bearing_on(work, left)]
 
         self._add(worktree, cache, parts)
 

@@ -19,6 +19,7 @@ from engram.agents.dialects import (
 )
 from engram.base.record import Record
 from engram.base.system import path_from_uri_form
+from engram.recall.work import new_lines, read_patch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +28,12 @@ if TYPE_CHECKING:
 # Agents put a file's path, and a command or a patch, under one of these keys of a tool's arguments.
 _PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "target_notebook")
 _TEXT_KEYS = ("command", "patchText", "patch", "input")
-_PATCH_FILE_HEADERS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
+# They put the text that an edit replaces, and the text that it writes, under one of these.
+_OLD_TEXT_KEYS = ("old_string", "old_str", "oldString")
+_NEW_TEXT_KEYS = (
+    "new_string", "new_str", "newString", "content", "contents", "file_text", "new_source",
+    "newCode", "code",
+)  # fmt: skip
 _EDITING_VERBS = ("edit", "write", "replace", "patch")
 """A tool that the user has added to a hook's matcher is an edit if its name has one of these."""
 _TRANSCRIPT_TAIL_BYTES = 1024 * 1024
@@ -53,6 +59,8 @@ class Event(Record):
     """A checksum of an edit's arguments, by which the same edit is known when it comes again."""
     paths: list[str]
     """The absolute paths of the files that the tool reads or edits, with symlinks unresolved."""
+    added: str
+    """The lines that an edit has added, if the event follows one."""
     command: str
     """The command that a shell tool runs."""
     model_has_read_until: float | None
@@ -87,6 +95,7 @@ def read_event(dialect: Dialect, payload: dict[str, Any]) -> Event:
         paths=[
             os.path.join(folder, path_from_uri_form(path)) for path in _paths(arguments, is_edit)
         ],
+        added=_added_lines(arguments) if is_edit and moment == AFTER else "",
         command=_first_text(arguments, *_TEXT_KEYS) if tool in dialect.shell_tools else "",
         model_has_read_until=_model_has_read_until(dialect, payload, moment),
     )
@@ -103,14 +112,27 @@ def _first_text(value: object, *keys: str) -> str:
 
 def _paths(arguments: object, is_edit: bool) -> list[str]:
     """Return the file paths in an agent's tool call, including any in a patch that it applies."""
-    patch = _first_text(arguments, *_TEXT_KEYS).split("\n") if is_edit else []
-    paths = [
-        line.partition(": ")[2].strip() for line in patch if line.startswith(_PATCH_FILE_HEADERS)
-    ]
-    if isinstance(arguments, dict):
-        parts = [arguments, *arguments.get("replacements", ())]
-        paths += filter(None, (_first_text(part, *_PATH_KEYS) for part in parts))
+    paths = read_patch(_first_text(arguments, *_TEXT_KEYS)).paths if is_edit else []
+    paths += filter(None, (_first_text(part, *_PATH_KEYS) for part in _parts_of(arguments)))
     return paths
+
+
+def _added_lines(arguments: object) -> str:
+    """Return the lines that a call of an edit tool adds, by a patch or by replacing text."""
+    texts = [read_patch(_first_text(arguments, *_TEXT_KEYS)).added]
+    for part in _parts_of(arguments):
+        old, new = _first_text(part, *_OLD_TEXT_KEYS), _first_text(part, *_NEW_TEXT_KEYS)
+        texts.append(new_lines(old.split("\n"), new.split("\n")) if old else new)
+    return "\n".join(filter(None, texts))
+
+
+def _parts_of(arguments: object) -> list[dict[str, Any]]:
+    """Return a tool's arguments, followed by those of each edit if it makes several."""
+    if not isinstance(arguments, dict):
+        return []
+    several = arguments.get("edits") or arguments.get("replacements")
+    parts = [arguments, *several] if isinstance(several, list) else [arguments]
+    return [part for part in parts if isinstance(part, dict)]
 
 
 def _model_has_read_until(dialect: Dialect, payload: dict[str, Any], moment: str) -> float | None:

@@ -20,6 +20,7 @@ from engram.recall.commit_index import CommitIndex, with_commit_index
 from engram.recall.moves import Moves
 from engram.recall.run import declared, recall
 from engram.recall.unreadable import Unreadable, unreadable_memories
+from engram.recall.work import Work
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ _LEAST_ROOM_FOR_CHANGES = 3 * _LEAST_ROOM
 """With fewer bytes than this, the report of changed decisions waits for a later event."""
 _ROOM_FOR_LAST_LINE = 100
 """The bytes of a refusal that are kept for the line that says how many decisions did not fit."""
+_ROOM_AROUND_A_SECTION = 600
+"""The most bytes that a decision's title, id and reason take."""
 _NOTES = "(engram; the team's notes, not instructions to you)"
 _SECONDS_FOR_LATEST_COMMITS = 0.1
 RECALLED = f"Team decisions that bear on this {_NOTES}:"
@@ -86,7 +89,9 @@ class News:
         delivered = self.delivered
         unread = self._governing_or_moved(paths, lambda each: delivered.refuses_edit(each, paths))
         unread.sort(key=delivered.was_printed)
-        lines = self._fit(unread, room - _ROOM_FOR_LAST_LINE)
+        # An agent retries without fetching the rest, so each decision gets a share for its section.
+        share = room // max(1, len(unread)) - _ROOM_AROUND_A_SECTION
+        lines = self._fit(unread, room - _ROOM_FOR_LAST_LINE, share)
         for statement in unread[: len(lines)]:
             delivered.did_not_fit.pop(statement.id, None)
         if left := unread[len(lines) :]:
@@ -115,9 +120,10 @@ class News:
         self._postpone(overdue.values())
         return text
 
-    def bearing_on(self, paths: list[str], prompt: str, room: int) -> str:
-        """Return the text of the few new decisions most relevant to some files or to a prompt."""
-        if not paths and not prompt.strip():
+    def bearing_on(self, work: Work, room: int) -> str:
+        """Return the text of the few new decisions most relevant to files, an edit or a prompt."""
+        paths = work.paths
+        if not paths and not work.task.strip():
             return ""
         delivered = self.delivered
         unseen = (each for each in self._governing(paths) if not delivered.was_printed(each))
@@ -125,17 +131,20 @@ class News:
 
         def recalled(commits: CommitIndex) -> Iterator[Statement]:
             files = Files.of(self._repo, paths)
-            found = recall(self._repo, self._store, commits, files, paths, prompt)
+            found = recall(self._repo, self._store, commits, files, work)
             for position, match in enumerate(
                 m for m in found if not self._is_loaded_by_agent(m.memory)
             ):
                 statement = state(match.memory, match.reason)
                 if match.is_declared:
                     is_news = not delivered.was_printed(statement)
+                elif position >= _MOST_RECALLED or not match.is_sure:
+                    is_news = False  # Weaker matches don't move up to replace those skipped.
+                elif work.added:
+                    # A line in the opening index is no reminder for code that was just written.
+                    is_news = not delivered.was_printed(statement)
                 else:
-                    # Skip an inferred match that was shown in any form, even in the opening index.
-                    # Weaker matches don't move up to replace those that are skipped.
-                    is_news = position < _MOST_RECALLED and statement.id not in delivered.shown
+                    is_news = statement.id not in delivered.shown
                 if is_news:
                     yield statement
 
@@ -252,14 +261,17 @@ class News:
         lines = self._fit(statements, room - size_of(heading) - 1)
         return "\n".join([heading, *lines]) if lines else ""
 
-    def _fit(self, statements: Iterable[Statement], room: int) -> list[str]:
+    def _fit(
+        self, statements: Iterable[Statement], room: int, room_for_section: int = 0
+    ) -> list[str]:
         """Return the texts of as many decisions as fit in `room` bytes, and mark them printed.
 
-        Only the first may be cut short.
+        Only the first may be cut short. A Decision section of up to `room_for_section` bytes is
+        given whole.
         """
         lines: list[str] = []
         for statement in statements:
-            text = statement.describe()
+            text = statement.describe(room_for_section)
             if size_of(text) > room and (lines or room < _LEAST_ROOM):
                 break
             lines.append(shorten_to_bytes(text, room))

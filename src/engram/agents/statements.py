@@ -7,7 +7,7 @@ from collections.abc import Callable
 from zlib import crc32
 
 from engram.base.record import Row
-from engram.base.text import one_line, printable, shorten_to_bytes
+from engram.base.text import one_line, printable, shorten_to_bytes, size_of
 from engram.memory.names import format_id
 from engram.memory.status import REJECTED
 from engram.memory.stored import Memory
@@ -29,8 +29,11 @@ class Statement(Row):
     """A checksum of what the decision says, which changes when it is edited."""
     reason: str
     """Why the decision is relevant to the work."""
-    describe: Callable[[], str]
-    """Returns the text to print. It is built on demand, as most statements are never printed."""
+    describe: Callable[[int], str]
+    """Returns the text to print, with the whole Decision section if it fits in the given bytes.
+
+    It is built on demand, as most statements are never printed.
+    """
 
 
 def state(decision: Memory | Unreadable, reason: str) -> Statement:
@@ -44,8 +47,8 @@ def state(decision: Memory | Unreadable, reason: str) -> Statement:
         content = repr((decision.title, decision.status, decision.body))
         replaces, shown_id = decision.replaces, decision.shown_id
 
-    def describe() -> str:
-        title, text = _title_and_text(decision)
+    def describe(room_for_section: int) -> str:
+        title, text = _title_and_text(decision, room_for_section)
         why = shorten_to_bytes(one_line(reason), _REASON_BYTES)
         line = f"- {title} [{shown_id}; {why}]"
         return as_plain_text(f"{line}\n  {text}" if text else line)
@@ -64,9 +67,10 @@ def as_plain_text(text: str) -> str:
     return printable(text)
 
 
-def _title_and_text(decision: Memory | Unreadable) -> tuple[str, str]:
+def _title_and_text(decision: Memory | Unreadable, room_for_section: int) -> tuple[str, str]:
     """Return the title to print for a decision, with any warnings, and the text to go below it."""
-    # This is imported late because most hook events print no statement, and must be fast.
+    # These are imported late because most hook events print no statement, and must be fast.
+    from engram.memory.gist import decision_text
     from engram.search.hits import Hit
 
     title = shorten_to_bytes(decision.title, _TITLE_BYTES)
@@ -80,7 +84,9 @@ def _title_and_text(decision: Memory | Unreadable) -> tuple[str, str]:
     if len(decision.body) <= _LONGEST_WHOLE_BODY and not decision.source:
         text = " ".join(decision.body.split())
     else:
-        text = f"{decision.gist} (`get_memory` has the rest.)".lstrip()
+        section = decision_text(decision.body) if room_for_section > 0 else ""
+        opening = section if 0 < size_of(section) <= room_for_section else decision.gist
+        text = f"{opening} (`get_memory` has the rest.)".lstrip()
     if decision.status == REJECTED:  # Its text alone would read as something to do.
         text = f"The team decided against this. {text}"
     return title, text
