@@ -37,7 +37,19 @@ def test_the_budget_holds(project, budget):
         project.write(A + number, body="wörd " * (40_000 if number == 499 else 100))
     text = project.engram("context", "--budget", budget).stdout
     assert budget / 2 < len(text.encode()) <= budget
-    assert "more: `engram search" in text
+    assert "more are not listed: `engram search" in text
+
+
+def test_the_most_cited_come_before_the_newest_and_titles_before_gists(project):
+    for number in range(150):
+        project.write(A + number, f"Title {number}", "A long reason. " * 10)
+    project.write(A + 200, "Successor", supersedes=[B])
+    project.commit()
+    for cited in (C, B, B):
+        project.git("commit", "-q", "--allow-empty", "-m", f"Follow {cited}")
+    assert order(project)[:3] == [(A + 200, "cited"), (C, "cited"), (A + 149, "recent")]
+    assert project.json("context")["omitted"] == 0
+    assert "A long reason" not in project.engram("context", "--budget", 3000).stdout
 
 
 def test_start_hooks_that_need_json(project):

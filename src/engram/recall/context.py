@@ -5,8 +5,10 @@ The list must fit a budget of bytes, so the most relevant memories get the most 
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -19,11 +21,14 @@ from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.memory.findings import Answer
+from engram.memory.gist import without_frontmatter
 from engram.memory.globs import ANYWHERE, covers_everything
 from engram.memory.names import id_in_path
 from engram.memory.scope import Files
 from engram.memory.status import RETIRED
 from engram.memory.stored import Memory
+from engram.recall.citations import Citations
+from engram.recall.commit_index import CommitIndex, with_commit_index
 from engram.recall.coverage import covering, files_at, without_memories
 from engram.search.hits import Hit
 
@@ -39,16 +44,17 @@ _ADVICE = (
 _MIN_BUDGET = 200
 _BUDGET_FOR_ADVICE = 1000
 """With a smaller budget, `_ADVICE` is left out."""
-_TITLES_LISTED_FIRST = 50
-"""How many titles are given room before any gist or body is."""
+_SHARE_FOR_TEXT = 0.3
+"""The most of the room that is kept from titles, for the text of the memories relevant here."""
+_FEW_MEMORIES = 20
 _SHORT_TITLE = 80
 """Titles are cut to this size at first, and restored if room is left."""
 _SHORTEST_LINE = 30
 """The assumed least size of one memory's line, which limits how many memories are loaded."""
-_SMALL_BUDGET = 5000
-"""With less room than this, `_TITLES_LISTED_FIRST` titles can't be expected to fit."""
 _WHITESPACE_ALLOWANCE = 400
 """How many more characters of a body are taken than fit, since its whitespace is collapsed."""
+_SECONDS_FOR_HISTORY = 1.0
+"""How long `context` may spend on indexing new commits, which tell which memories matter most."""
 _SNIPPET_MARGIN = 10
 """The room left for the line break and the indent before a body."""
 
@@ -58,7 +64,7 @@ class Context(Record, Answer):
 
     text: str
     memories: list[dict[str, Any]]
-    """The JSON of each listed memory's hit, with a `reason`: "paths", "branch" or "recent".
+    """The JSON of each listed hit, with a `reason`: "paths", "branch", "cited" or "recent".
 
     A hit's `snippet` is the text that was shown under its title.
     """
@@ -73,9 +79,14 @@ class _IndexItem:
     """One memory's lines in the index: its id and title, and any text shown below them."""
 
     def __init__(self, memory: Memory, reason: str, heading: str) -> None:
-        self.hit, self.body = Hit.of(memory, passage=("", [])), memory.body
+        self._memory, self.body = memory, without_frontmatter(memory.body)
         self.reason, self.heading = reason, heading
         self.title = shorten_to_bytes(memory.title, _SHORT_TITLE)
+
+    @cached_property
+    def hit(self) -> Hit:
+        """Return the memory as a hit. Its gist takes time, and many items never find room."""
+        return Hit.of(self._memory, passage=("", []))
 
     def __str__(self) -> str:
         text = f"{self.hit.shown_id}  {self.title}"
@@ -92,6 +103,7 @@ def context_query(
     paths: list[str],
     budget: int,
     deadline: float | None = None,
+    seconds_for_history: float = _SECONDS_FOR_HISTORY,
     is_loaded_by_agent: Callable[[Memory], bool] = lambda _: False,
 ) -> Callable[[Store], Context]:
     """Return a function that builds the list of decisions that opens an agent's conversation.
@@ -112,14 +124,25 @@ def context_query(
     changed_ids = {found for found in map(id_in_path, changed) if found is not None}
     code_heading = "For the given paths:" if paths else "For the files changed here:"
 
+    weights = _citation_weights(repo, cache, seconds_for_history)
+
     def compose(store: Store) -> Context:
         total = store.counts()["active"] - store.count_retired()
         opening = _opening(total, len(cache.findings), budget)
         records = store.tables.records.rows(name=(to_bytes(f"/{path}") for path in changed))
         # That a log has changed does not say which of its entries has.
         on_branch = changed_ids | {record.id for record in records if not record.entry}
+        # A citation of a superseded memory counts for those that replace it.
+        cited = Citations(store).most_cited(weights)
+        most_cited = [each for old in cited for each in store.latest_successors(old) or [old]]
         items = _candidates(
-            store, code, on_branch, code_heading, budget // _SHORTEST_LINE, is_loaded_by_agent
+            store,
+            code,
+            on_branch,
+            most_cited,
+            code_heading,
+            budget // _SHORTEST_LINE,
+            is_loaded_by_agent,
         )
         shown = _fit(items, budget - size_of(opening + _closing(total) + "\n"))
         lines, heading = [opening], ""
@@ -140,10 +163,21 @@ def context_query(
     return compose
 
 
+def _citation_weights(repo: Repo, cache: Cache, seconds: float) -> dict[str, float]:
+    """Return how much commits use each citation, after indexing new ones for up to `seconds`."""
+
+    def deadline() -> float:
+        # The order hardly matters where every memory is listed with its gist.
+        return time.monotonic() + seconds if cache.read(Store.size) > _FEW_MEMORIES else 0
+
+    return with_commit_index(repo, CommitIndex.citation_weights, deadline)
+
+
 def _candidates(
     store: Store,
     code: Files,
     changed_ids: set[int],
+    most_cited: list[int],
     code_heading: str,
     limit: int,
     is_loaded_by_agent: Callable[[Memory], bool],
@@ -151,7 +185,8 @@ def _candidates(
     """Return entries for the opening index for up to `limit` memories, the most relevant first.
 
     First come the memories that govern the files in `code`, then those that govern all files, then
-    those that were changed on this branch, and then the rest. Each appears once, and superseded and
+    those that were changed on this branch, then those that commits cite most, and then the rest.
+    Each appears once, and superseded and
     retired ones are left out.
     """
     global_ids = [
@@ -166,6 +201,7 @@ def _candidates(
             "Added or changed on this branch:",
             store.newest(changed_ids) if changed_ids else (),
         ),
+        ("cited", "Most cited by commits:", filter(None, map(store.get, most_cited))),
         ("recent", "Others, newest first:", store.newest()),
     )
     items: dict[int, _IndexItem] = {}
@@ -186,19 +222,19 @@ def _candidates(
 def _fit(items: list[_IndexItem], room: int) -> list[_IndexItem]:
     """Return the opening index's entries that fit in `room` bytes, each with as much text as fits.
 
-    Room goes first to fifty shortened titles, then to the text of the memories that govern the
-    files being worked on or were changed on this branch, then to more titles, then to restoring
-    whole titles, and last to the other memories' gists (their short summaries).
+    Room goes first to shortened titles, apart from a share that is kept for the text of the
+    memories that govern the files being worked on or were changed on this branch. What is left goes
+    to restoring whole titles, and last to the other memories' gists.
     """
     layout = _Layout(room)
-    # A small budget can't hold fifty titles anyway, so half is kept for relevant memories' text.
-    has_relevant = bool(items) and items[0].reason != "recent"
-    reserved = room // 2 if has_relevant and room < _SMALL_BUDGET else 0
+    relevant = [item for item in items if item.reason in ("paths", "branch")]
+    wanted = sum(len(item.body) + _SNIPPET_MARGIN for item in relevant)
+    reserved = min(wanted, int(room * _SHARE_FOR_TEXT))
     layout.room -= reserved
-    layout.add_titles(items[:_TITLES_LISTED_FIRST])
+    layout.add_titles(items)
     layout.room += reserved
 
-    relevant = [item for item in layout.shown if item.reason != "recent"]
+    relevant = relevant[: len(layout.shown)]
     for item in relevant:
         layout.expand(item, item.hit.gist, layout.room)
     layout.add_bodies([item for item in relevant if item.reason == "paths"])
@@ -278,5 +314,5 @@ def _opening(total: int, problems: int, budget: int) -> str:
 
 def _closing(omitted: int) -> str:
     """Return the opening index's last paragraph: how to find and read what it left out."""
-    more = f"{omitted} more: `engram search WORDS`. " if omitted else ""
+    more = f"{omitted} more are not listed: `engram search WORDS`. " if omitted else ""
     return f"\n\n{more}Full text: `engram show ID`."
