@@ -39,6 +39,7 @@ EXPECTED = {
     "superseded": [A],
     "revived": [C],
     "touched": [E],
+    "related": [],
 }
 
 
@@ -119,3 +120,30 @@ def test_a_touched_memory_comes_with_its_files_its_gist_and_a_link(branched):
     env = {"CI_PROJECT_URL": "https://example.com/p", "CI_COMMIT_SHA": "1"}
     markdown = branched.engram("diff", "main", "feature", "--markdown", env=env).stdout
     assert f"](https://example.com/p/-/blob/1/{touched['file_path']}) | Because.<br>" in markdown
+
+
+@pytest.mark.parametrize("head", [[], ["main", "work"]])
+def test_decisions_that_the_code_may_bear_on_are_listed_once(project, head):
+    project.write(A, "Keep dates in days", "Never build a `CalendarRange` from times.")
+    project.write(B, "Cap retries", "The bank bans more.")
+    project.write(C, "Render on the server", "Call `render_invoice` there.", paths=["src/**"])
+    project.commit()
+    project.put("src/pay.py", f"# See {B}.\n")
+    project.commit()
+    project.git("checkout", "-qb", "work")
+    project.write(C, "Render on the server", "Call `render_invoice` only there.", paths=["src/**"])
+    project.put("src/pay.py", f"# See {B}.\nrender_invoice()\n")
+    for name in "abcd":
+        project.put(f"src/{name}.py", "span = CalendarRange(start)\n")
+    if head:
+        project.commit()
+        project.git("checkout", "-q", "main")
+    assert {each["id"]: each["reason"] for each in project.json("diff", *head)["related"]} == {
+        A: "the change uses `CalendarRange`, which this decision names",
+        B: "cited in src/pay.py:1",
+    }
+    text = project.engram("diff", *head).stdout
+    assert text.count("Render on the server") == 1
+    assert f"changed, touched  {C}" in text
+    assert "Why: cited in src/pay.py:1" in text
+    assert "| related |" in project.engram("diff", *head, "--markdown").stdout

@@ -229,6 +229,17 @@ class Git:
             )
         return paths
 
+    def patch(self, start: str, head: str | None, paths: list[str]) -> str:
+        """Return the unified diff of some files from the commit `start` to `head`, or to the disk.
+
+        A file of over 1 MiB counts as binary, and so has no lines in it.
+        """
+        options = ("-p", "-U0", "-M", "--no-ext-diff", "--no-textconv", "--no-color")
+        command = ("diff-tree", start, self.require_commit(head)) if head else ("diff-index", start)
+        limit = ("-c", "core.bigFileThreshold=1m")
+        output = self.runner.run(*limit, *command, *options, "--", *literally(paths))
+        return output.decode(errors="replace")
+
     def committed_since(self, seconds: float) -> list[str]:
         """Return the paths changed by this branch's commits since the Unix time `seconds`.
 

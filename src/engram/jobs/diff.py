@@ -19,6 +19,7 @@ from engram.cache.sync_tables import Link
 from engram.cache.worktree import Checkout
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
+from engram.jobs.related import related_decisions
 from engram.memory.findings import Answer, Finding
 from engram.memory.names import LIST_PATH, id_in_name, is_listed, path_of
 from engram.memory.scope import Files
@@ -28,7 +29,7 @@ from engram.recall.coverage import covering, without_memories
 from engram.recall.moves import MovedMatch, Moves
 from engram.records.files import SIDECAR_ENDINGS
 
-_GROUPS = ("added", "changed", "removed", "superseded", "revived", "touched")
+_GROUPS = ("added", "changed", "removed", "superseded", "revived", "touched", "related")
 
 
 class Diff(Record, Answer):
@@ -43,6 +44,10 @@ class Diff(Record, Answer):
     """Active memories whose `paths` cover code that the branch changes."""
     files: dict[int, list[str]]
     """For each touched memory, the changed files that it covers."""
+    related: list[Memory]
+    """Memories in no other group that the branch's code may bear on, by `recall`'s evidence."""
+    reasons: dict[int, str]
+    """For each related memory, the evidence in words."""
     lifted: list[Link]
     """The `supersedes` links that pointed at the revived memories before the branch."""
 
@@ -56,6 +61,8 @@ class Diff(Record, Answer):
         }
         for summary, memory in zip(groups["touched"], self.touched, strict=True):
             summary["files"] = self.files[memory.id]
+        for summary, memory in zip(groups["related"], self.related, strict=True):
+            summary["reason"] = self.reasons[memory.id]
         return dict(groups)
 
 
@@ -83,7 +90,9 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         result = Sync(new, store).apply(among=names | listed)
         code = Files.of(repo, without_memories(paths))
         files = {memory.id: code.covered_by(memory.paths) for memory in covering(store, code)}
-        moved, notice = _moved_matches(repo, store, code)
+        moved, reasons, notice = _from_history(
+            git, store, old, start, head, without_memories(paths)
+        )
         for match in moved:
             files.setdefault(match.memory.id, set()).update(match.files)
         if head and store.has_paths() and not git.is_ancestor_of_head(start):
@@ -98,8 +107,15 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
             revived=_get_all(store, result.revived),
             touched=list(filter(None, map(store.get, files))),
             files={memory_id: sorted(paths) for memory_id, paths in files.items()},
+            related=[],
+            reasons=reasons,
             lifted=sorted(link for link in links_before if link.older in result.revived),
         )
+        listed_already = {memory.id for group in difference.groups().values() for memory in group}
+        unlisted = (
+            store.get(memory_id) for memory_id in reasons if memory_id not in listed_already
+        )
+        difference.related = list(filter(None, unlisted))
     difference.notice = notice
     return difference, result.problems
 
@@ -123,16 +139,26 @@ def _listed_files_to_compare(old: Source, new: Source, changed: list[str]) -> se
     return names
 
 
-def _moved_matches(repo: Repo, store: Store, code: Files) -> tuple[list[MovedMatch], str | None]:
-    """Return the memories that govern some of the changed files because code has moved there.
+def _from_history(
+    git: Git, store: Store, old: Snapshot, start: str, head: str | None, changed: list[str]
+) -> tuple[list[MovedMatch], dict[int, str], str | None]:
+    """Return what the commit index helps to find out about the files that a branch has `changed`.
 
-    The second value is a notice for the user if there was no time to index all commits.
+    That is the memories in `store` that govern some of them because code has moved there, and the
+    reason for each of the merge base's memories that may bear on them. The third value is a notice
+    for the user if there was no time to index all commits.
     """
-    if not code.paths or not store.has_paths():
-        return [], None
+    repo = git.repo
+    if not changed or not store.size():
+        return [], {}, None
+    searchable = Cache.named(repo, "ref", old, indexed=True)
 
-    def ask(commits: CommitIndex) -> tuple[list[MovedMatch], str | None]:
-        return list(Moves(repo, commits).matches(store, code, excluding=())), commits.notice
+    def ask(commits: CommitIndex) -> tuple[list[MovedMatch], dict[int, str], str | None]:
+        moved = list(Moves(repo, commits).matches(store, Files.of(repo, changed), excluding=()))
+        reasons = searchable.read(
+            lambda at_base: related_decisions(git, at_base, commits, start, head, changed)
+        )
+        return moved, reasons, commits.notice
 
     return with_commit_index(repo, ask, lambda: time.monotonic() + SECONDS_FOR_HISTORY)
 

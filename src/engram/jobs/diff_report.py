@@ -20,11 +20,11 @@ _MAX_NODE_TITLE = 50
 def as_text(diff: Diff) -> str:
     """Format a diff as plain text, with a line for each memory and its details indented below."""
     lines = []
-    for kind, group in diff.groups().items():
-        for memory in group:
-            warnings = one_line(Hit.of(memory).warnings)
-            lines.append(f"{kind:<10}  {memory.shown_id}  {memory.title}  {warnings}".rstrip())
-            lines += (f"{'':<12}{one_line(detail)}" for detail in _details(diff, kind, memory))
+    for memory, kinds in _each_once(diff):
+        warnings = one_line(Hit.of(memory).warnings)
+        heading = f"{', '.join(kinds):<10}  {memory.shown_id}  {memory.title}  {warnings}"
+        lines.append(heading.rstrip())
+        lines += (f"{'':<12}{one_line(detail)}" for detail in _details(diff, kinds, memory))
     return "\n".join(lines) or NOTHING
 
 
@@ -34,16 +34,16 @@ def as_markdown(diff: Diff, files_url: str = "") -> str:
     Each link to a memory file is its path from the repository's root, prefixed with `files_url`.
     """
 
-    def row(kind: str, memory: Memory) -> str:
+    def row(memory: Memory, kinds: list[str]) -> str:
         link = f"[{_escape_cell(memory.title)}]({files_url}{quote(memory.file_path)})"
         notes = filter(
             None,
-            map(_escape_cell, [one_line(Hit.of(memory).warnings), *_details(diff, kind, memory)]),
+            map(_escape_cell, [one_line(Hit.of(memory).warnings), *_details(diff, kinds, memory)]),
         )
-        cell = link if kind != "removed" else _escape_cell(memory.title)
-        return f"| {kind} | {memory.shown_id} | {cell} | {'<br>'.join(notes)} |"
+        cell = _escape_cell(memory.title) if "removed" in kinds else link
+        return f"| {', '.join(kinds)} | {memory.shown_id} | {cell} | {'<br>'.join(notes)} |"
 
-    rows = [row(kind, memory) for kind, group in diff.groups().items() for memory in group]
+    rows = [row(memory, kinds) for memory, kinds in _each_once(diff)]
     parts = ["### Decisions"]
     if rows:
         head = ["| Change | Id | Title | Note |", "|---|---|---|---|"]
@@ -54,10 +54,23 @@ def as_markdown(diff: Diff, files_url: str = "") -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _details(diff: Diff, kind: str, memory: Memory) -> list[str]:
-    """Return the lines shown under a memory in a diff: its gist, and the files that touch it."""
-    details = [memory.gist] if memory.gist and kind in ("added", "changed", "touched") else []
-    if kind == "touched":
+def _each_once(diff: Diff) -> list[tuple[Memory, list[str]]]:
+    """Return each memory in a diff, in display order, with the names of all the groups it is in."""
+    listed: dict[int, tuple[Memory, list[str]]] = {}
+    for kind, group in diff.groups().items():
+        for memory in group:
+            _, kinds = listed.setdefault(memory.id, (memory, []))
+            kinds.append(kind)
+    return list(listed.values())
+
+
+def _details(diff: Diff, kinds: list[str], memory: Memory) -> list[str]:
+    """Return the lines shown under a memory in a diff: its gist, and what ties it to the code."""
+    needs_gist = not {"added", "changed", "touched", "related"}.isdisjoint(kinds)
+    details = [memory.gist] if memory.gist and needs_gist else []
+    if "related" in kinds:
+        details.append(f"Why: {diff.reasons[memory.id]}")
+    if "touched" in kinds:
         files = diff.files[memory.id]
         more = f" and {len(files) - _MAX_FILES} more" if len(files) > _MAX_FILES else ""
         details.append(f"Touched by {', '.join(files[:_MAX_FILES])}{more}")

@@ -37,7 +37,7 @@ def run(options: Namespace) -> None:
         say(as_markdown(diff, _files_url()))
     else:
         for line in as_text(diff).split("\n"):
-            say(line, _STYLES.get(line.partition(" ")[0], ""))
+            say(line, _STYLES.get(line.partition(" ")[0].rstrip(","), ""))
     report_problems(engram)
 
 
