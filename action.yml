@@ -4,6 +4,9 @@ inputs:
   strict:
     description: Fail on warnings too.
     default: "false"
+  comment:
+    description: "Keep the summary in one comment on the pull request. It needs `pull-requests: write`."
+    default: "false"
 runs:
   using: composite
   steps:
@@ -32,6 +35,10 @@ runs:
       env:
         ENGRAM: ${{ steps.install.outputs.engram }}
         STRICT: ${{ inputs.strict }}
+        COMMENT: ${{ inputs.comment }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        TOKEN: ${{ inputs.comment == 'true' && github.token || '' }}
       run: |
         options=(--format github)
         if [ "$STRICT" = true ]; then options+=(--strict); fi
@@ -43,6 +50,10 @@ runs:
           git fetch -q --no-tags "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
             "+refs/heads/$GITHUB_BASE_REF:refs/engram/base"
           options+=(--against refs/engram/base)
-          "$ENGRAM" diff refs/engram/base HEAD --markdown >>"$GITHUB_STEP_SUMMARY"
+          "$ENGRAM" diff refs/engram/base HEAD --markdown >"$RUNNER_TEMP/engram-diff.md"
+          cat "$RUNNER_TEMP/engram-diff.md" >>"$GITHUB_STEP_SUMMARY"
+          if [ "$COMMENT" = true ]; then
+            "$PYTHON" -I "$GITHUB_ACTION_PATH/.github/comment.py" <"$RUNNER_TEMP/engram-diff.md"
+          fi
         fi
         "$ENGRAM" check "${options[@]}"
