@@ -53,7 +53,27 @@ def test_the_forms_of_a_patch():
         '--- /dev/null\n+++ "b/caf\\303\\251.py"\n@@ -0,0 +1,2 @@\n+a\n+++ b\n'
         "rename from old.py\nrename to new.py\n--- plain.c\t2024-01-01\n+++ plain.c\t2024-01-02\n+c"
     )
-    assert read_patch(patch) == (["café.py", "old.py", "new.py", "plain.c"], "a\n++ b\nc")
+    assert read_patch(patch) == (["café.py", "old.py", "new.py", "plain.c"], "a\n++ b\nc", "")
+    binary = "diff --git a/my logo.png b/my logo.png\nBinary files a/my logo.png and b/my logo.png"
+    assert read_patch(binary).paths == ["my logo.png"]
+
+
+@pytest.mark.parametrize(
+    "options", [["--color=always"], ["--relative"], ["--dst-prefix=new/copy/"]]
+)
+def test_a_patch_as_people_make_it_finds_what_governs_its_files(project, options):
+    project.write(D, paths=["src/pay.py"])
+    folder = project.put("src/pay.py", "RETRIES = 4\n").parent
+    patch = project.git("diff", "--src-prefix=old/", *options, cwd=folder).stdout
+    assert project.json("recall", "--patch", "-", stdin=patch, cwd=folder)[0]["id"] == D
+
+
+def test_a_small_edit_speaks_even_where_the_history_looks_automated(project):
+    for version in range(5):
+        project.put("src/pay.py", str(version))
+        project.git("commit", "-qam", f"Bump the pinned dependency versions to {version}")
+    patch = f"--- a/src/pay.py\n+++ b/src/pay.py\n+{NEW_LINE}\n"
+    assert [hit.reason for hit in project.api.recall(patch=patch)] == [REASON]
 
 
 def test_a_files_own_names(project):
@@ -64,7 +84,8 @@ def test_a_files_own_names(project):
 
 @pytest.mark.parametrize("path", ["package.json", "src/package.py", "web/index.ts"])
 def test_a_common_file_or_one_word_is_no_evidence(project, path):
-    project.put(path, "{}")
+    project.write(D, "Release on Tuesdays", "Announce it on GitHub.")
+    project.put(path, "// A read-only copy, for a GitHub bug.")
     assert project.api.recall(path) == []
     assert project.api.recall(task="Fix the package") == []
 
@@ -129,3 +150,23 @@ def test_no_threshold_has_drifted(question, kind, too_weak, enough):
     asked = ranking.Question(question, 0, False)
     assert not ranking.rank({A: {kind: Sign(too_weak, "")}}, asked)
     assert ranking.rank({A: {kind: Sign(enough, "")}}, asked)
+
+
+@pytest.mark.parametrize(
+    ("signs", "is_sure"),
+    [
+        ({}, False),
+        ({evidence.NAMES_IN_FILES: 0.7}, False),
+        ({evidence.NAMES_IN_FILES: 0.8}, True),
+        ({evidence.CITED_IN_FILE: 0.9}, False),
+        ({evidence.CITED_IN_FILE: 0.3, evidence.NAMES_IN_FILES: 0.45}, True),
+        ({evidence.NAMES_IN_CHANGE: 0.35}, False),
+        ({evidence.NAMES_IN_CHANGE: 0.45}, True),
+        ({evidence.TASK_TITLE: 0.4, evidence.TASK_WORDS: 1.5}, False),
+        ({evidence.TASK_TITLE: 0.5, evidence.TASK_WORDS: 0.45}, True),
+    ],
+)
+def test_what_is_volunteered_has_not_drifted(signs, is_sure):
+    """If this fails, label `benchmarks.volunteered` again, and update docs/recall.md."""
+    found = {kind: Sign(value, "") for kind, value in {evidence.FOLDER_HISTORY: 1, **signs}.items()}
+    assert ranking.is_sure(found, ranking.Question(ranking.FILES, 0, False)) == is_sure

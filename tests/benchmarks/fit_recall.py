@@ -79,7 +79,7 @@ def with_bars(table, cases):
 
 
 def height(signs, question, table):
-    if any(evidence.NAMED in each for each in signs.values()):
+    if any(evidence.DIRECT in each for each in signs.values()):
         return 1e6  # It gets an answer whatever the bar.
     return max((ranking.confidence(each, question, table) for each in signs.values()), default=0)
 

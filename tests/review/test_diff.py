@@ -147,3 +147,18 @@ def test_decisions_that_the_code_may_bear_on_are_listed_once(project, head):
     assert f"changed, touched  {C}" in text
     assert "Why: cited in src/pay.py:1" in text
     assert "| related |" in project.engram("diff", *head, "--markdown").stdout
+
+
+def test_a_citation_is_seen_in_a_large_change_and_when_it_is_removed(project):
+    project.write(A, "Cap retries")
+    project.write(B, "Store UTC")
+    project.commit()
+    project.put("src/old.py", f"# See {A}.\n")
+    project.commit()
+    (project.root / "src/old.py").unlink()
+    for number in range(120):
+        project.put(f"src/{number:03}.py", f"# See {B}." if number == 101 else "")
+    assert {each["id"]: each["reason"] for each in project.json("diff", "HEAD")["related"]} == {
+        A: "the change removes a line that cites it",
+        B: "cited in src/101.py:1",
+    }

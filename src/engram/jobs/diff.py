@@ -19,7 +19,7 @@ from engram.cache.sync_tables import Link
 from engram.cache.worktree import Checkout
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
-from engram.jobs.related import related_decisions
+from engram.jobs.related import MOST_FILES, related_decisions
 from engram.memory.findings import Answer, Finding
 from engram.memory.names import LIST_PATH, id_in_name, is_listed, path_of
 from engram.memory.scope import Files
@@ -158,6 +158,8 @@ def _from_history(
         reasons = searchable.read(
             lambda at_base: related_decisions(git, at_base, commits, start, head, changed)
         )
+        if len(changed) > MOST_FILES:
+            return moved, reasons, f"`related` covers only the first {MOST_FILES} changed files"
         return moved, reasons, commits.notice
 
     return with_commit_index(repo, ask, lambda: time.monotonic() + SECONDS_FOR_HISTORY)

@@ -11,7 +11,7 @@ from engram.memory.names import format_id
 from engram.memory.stored import Memory
 from engram.search.hits import Hit
 
-NOTHING = "No decisions change, and none covers the code that does."
+NOTHING = "No decisions change, and none is known to bear on the code that does."
 _MAX_ROWS, _MAX_FILES = 100, 5
 _MAX_ARROWS = 20
 _MAX_NODE_TITLE = 50

@@ -7,26 +7,41 @@ from functools import partial
 
 from engram.cache.store import Store
 from engram.git.plumbing import Git
+from engram.memory.citing import citations_in
 from engram.memory.content import MAX_BYTES
+from engram.memory.status import REJECTED, RETIRED
 from engram.recall import ranking
+from engram.recall.citations import Citations
 from engram.recall.commit_index import CommitIndex
 from engram.recall.evidence import CITED_IN_CODE, read_from_disk
-from engram.recall.run import sample_of, weigh
+from engram.recall.run import FILES_AT_A_TIME, weigh
 from engram.recall.work import Work, read_patch
 
+MOST_FILES = 500
+"""How many of the changed files are examined."""
 _MOST_INFERRED = 5
-"""How many decisions are listed besides those that the changed code cites."""
+"""How many decisions are listed for each batch of files, besides those that its code cites."""
 
 
 def related_decisions(
     git: Git, store: Store, commits: CommitIndex, start: str, head: str | None, changed: list[str]
 ) -> dict[int, str]:
-    """Return, by id and best first, the reason why each decision in `store` may bear on a branch.
+    """Return, by id, the reason why each decision in `store` may bear on a branch.
 
     The branch has `changed` those files between the commit `start` and `head`, which is None for
     the working tree.
     """
-    paths = sample_of(changed)
+    reasons: dict[int, str] = {}
+    for first in range(0, min(len(changed), MOST_FILES), FILES_AT_A_TIME):
+        paths = changed[first : first + FILES_AT_A_TIME]
+        reasons = _related_to_files(git, store, commits, start, head, paths) | reasons
+    return reasons
+
+
+def _related_to_files(
+    git: Git, store: Store, commits: CommitIndex, start: str, head: str | None, paths: list[str]
+) -> dict[int, str]:
+    """Return, by id, the reason why each decision may bear on the change to a few files."""
     read_file = partial(read_from_disk, git.repo) if head is None else _reader_of(git, head, paths)
     patch = read_patch(git.patch(start, head, paths))
     # Git's diff leaves out the files that it does not track yet.
@@ -40,6 +55,10 @@ def related_decisions(
     for memory_id, each in signs.items():
         if CITED_IN_CODE in each:
             reasons[memory_id] = each[CITED_IN_CODE].reason
+    uncited = Citations(store).resolve(key for key, _ in citations_in(patch.removed[:MAX_BYTES]))
+    for memory in filter(None, map(store.get, uncited.values())):
+        if not memory.superseded_by and memory.status not in (REJECTED, RETIRED):
+            reasons.setdefault(memory.id, "the change removes a line that cites it")
     return reasons
 
 

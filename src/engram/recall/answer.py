@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from functools import partial
 from itertools import islice
@@ -23,6 +24,7 @@ _SECONDS_IF_GOVERNED = 0.3
 
 Such a match is certain and needs no history, so it should not be kept waiting.
 """
+_MOST_FOLDERS_DROPPED = 3
 _HIGHEST_LIMIT = 10**9
 """A higher limit is lowered to this one, because `islice` rejects very large numbers."""
 
@@ -38,9 +40,9 @@ def answer(
     if limit < 1:
         raise EngramError(f"the limit is {limit}; make it 1 or more")
     change = read_patch(patch)
-    if patch.strip() and not (change.paths or change.added):
+    if patch.strip() and not (change.paths or change.added or "diff --git" in patch):
         raise EngramError("that is not a patch; pass a unified diff, such as `git diff` prints")
-    in_patch = [path for path in change.paths if is_within(repo.native(path), repo.root)]
+    in_patch = filter(None, (_located(repo, path) for path in change.paths))
     paths = from_root(repo, [*given_paths, *in_patch]) or files_named_in(repo, repo.root, task)
     work = Work(list(dict.fromkeys(paths)), task, change.added)
     files = files_at(repo, [path or "." for path in paths])
@@ -63,3 +65,24 @@ def answer(
         return time.monotonic() + seconds
 
     return with_commit_index(repo, lambda commits: cache.read(partial(query, commits)), deadline)
+
+
+def _located(repo: Repo, path: str) -> str | None:
+    """Return the absolute path of the file that a patch names, or None if that is outside the root.
+
+    A patch may have been made in the current folder, or between two copies of the worktree. So if
+    the root has no such file, that folder is tried, and then the path without its first folders.
+    """
+    names = path.replace("\0", "").split("/")
+    shorter = (repo.native("/".join(names[start:])) for start in range(1, len(names)))
+    as_given = repo.native("/".join(names))
+    candidates = (
+        as_given,
+        os.path.abspath("/".join(names)),
+        *islice(shorter, _MOST_FOLDERS_DROPPED),
+    )
+    inside = [each for each in candidates if is_within(each, repo.root)]
+    # A file that the patch creates is not there yet, but its folder often is.
+    if as_given in inside and "/" in path and os.path.isdir(os.path.dirname(as_given)):
+        return as_given
+    return next(filter(os.path.isfile, inside), as_given if as_given in inside else None)

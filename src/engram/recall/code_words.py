@@ -12,6 +12,28 @@ _MOST_CHARACTERS = 60_000
 """How much of a text is read. Of a longer one, pieces are taken at even intervals."""
 _PIECE = 2000
 _SHORTEST_NAME, _LONGEST_NAME = 6, 60
+_ORDINARY = frozenset(
+    [
+        "github",
+        "gitlab",
+        "javascript",
+        "typescript",
+        "built-in",
+        "read-only",
+        "follow-up",
+        "trade-off",
+        "high-level",
+        "low-level",
+        "long-term",
+        "short-term",
+        "non-empty",
+        "non-zero",
+        "so-called",
+        "third-party",
+        "well-known",
+    ]
+)
+"""Words of ordinary prose that are spelled like compound names."""
 _CHAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*(?:[.-][A-Za-z_][A-Za-z0-9_]*)*")
 _IS_COMPOUND = re.compile(r"[a-z0-9][A-Z]|[A-Z][A-Z][a-z]{2}|[A-Za-z0-9][._-][A-Za-z]").search
 _WORD = re.compile(r"[A-Z]?[a-z]{4,}|[A-Z]{4,}(?![a-z])")
@@ -32,7 +54,7 @@ def names_in(text: str, most: int) -> list[str]:
             *filter(_IS_COMPOUND, parts),
             *map(".".join, pairwise(parts)),
         }:
-            if _SHORTEST_NAME <= len(name) <= _LONGEST_NAME:
+            if _SHORTEST_NAME <= len(name) <= _LONGEST_NAME and name.lower() not in _ORDINARY:
                 names[name] += count
     return sorted(names, key=lambda name: (-names[name], name))[:most]
 

@@ -21,10 +21,10 @@ from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.memory.findings import Answer
-from engram.memory.gist import without_frontmatter
 from engram.memory.globs import ANYWHERE, covers_everything
 from engram.memory.names import id_in_path
 from engram.memory.scope import Files
+from engram.memory.sections import without_frontmatter
 from engram.memory.status import RETIRED
 from engram.memory.stored import Memory
 from engram.recall.citations import Citations
@@ -186,8 +186,7 @@ def _candidates(
 
     First come the memories that govern the files in `code`, then those that govern all files, then
     those that were changed on this branch, then those that commits cite most, and then the rest.
-    Each appears once, and superseded and
-    retired ones are left out.
+    Each appears once, and superseded and retired ones are left out.
     """
     global_ids = [
         memory.id for memory in store.with_paths([ANYWHERE]) if covers_everything(memory.paths)

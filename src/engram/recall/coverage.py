@@ -8,6 +8,7 @@ from functools import cache
 
 from engram.base.errors import EngramError
 from engram.base.system import is_within, relative, slashed
+from engram.base.text import storable
 from engram.cache.store import Store
 from engram.git.layout import MEMORIES, Repo
 from engram.memory.globs import keys_of_path
@@ -63,7 +64,7 @@ def covering(store: Store, files: Files) -> Iterator[Memory]:
     if files.folders:  # A glob may name a file in the folder that does not exist yet.
         candidates = store.with_paths()
     else:
-        candidates = store.with_paths(set().union(*map(keys_of_path, files.paths)))
+        candidates = store.with_paths(set().union(*map(keys_of_path, map(storable, files.paths))))
     best_narrowness = cache(lambda globs: files.best_narrowness(list(globs)))
     narrowness = {
         memory.id: fit for memory in candidates if (fit := best_narrowness(tuple(memory.paths)))

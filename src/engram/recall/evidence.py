@@ -31,7 +31,7 @@ from engram.search.ranking import Tally, keyword_scores
 from engram.search.words import stems, wording
 
 # These are the kinds of sign. `ranking` gives each kind a weight.
-NAMED = "named"
+DIRECT = "direct"
 """The work cites the memory, or has a telling name from it, so no other evidence is needed."""
 CITED_IN_FILE = "cited in a file"
 CITED_IN_CODE = "cited in code"
@@ -56,6 +56,7 @@ _MOST_BYTES_SCANNED = 256 * 1024
 _LONGEST_SUBJECT = 300
 """How many characters of a task's first line are used. `indexing` cuts subjects likewise."""
 _MOST_WORDS_IN_A_REASON = 4
+_REASON_FOR_A_NAME = "{} uses `{}`, which this decision names"
 
 # The numbers below were fitted on real histories, as the weights in `ranking` were.
 
@@ -91,6 +92,8 @@ _MOST_MEMORIES_WITH_A_WORD = 500
 """A word of code that more memories have says little, and is slow to score."""
 _TELLING_NAME = 0.7
 """A name of this weight, which is a rare one in a short memory, counts as a citation in code."""
+_FEW_NAMES, _TELLING_IN_A_SMALL_CHANGE = 20, 0.45
+"""In a change with so few names, a sign of this strength from them is unlikely to be chance."""
 _USUAL_LENGTH, _LENGTH_POWER = 500, 0.5
 """A long memory has more names by chance, so each counts for less, by this power of its length."""
 _CHANGED_WITHOUT_CITING = 0.7
@@ -144,7 +147,7 @@ class Evidence:
         if work.paths:
             self._gather_for_files(work.paths)
         if work.added:
-            self._gather_for_change(work.added)
+            self._gather_for_change(work.added, work.paths)
         if work.task:
             self._gather_for_task(work.task)
 
@@ -156,15 +159,17 @@ class Evidence:
             texts.append(self._text_of(path))
             self._gather_citations(path, texts[-1], len(paths))
             self._gather_history(path, len(paths))
-        label = paths[0] if len(paths) == 1 else "one of the files"
-        reasons = _reasons_for_names("\n".join(texts), label)
+        reasons = {}
+        for name in names_in("\n".join(texts), _MOST_NAMES):
+            holders = (path for path, text in zip(paths, texts, strict=True) if name in text)
+            reasons[name] = _REASON_FOR_A_NAME.format(next(holders, paths[0]), name)
         # A file at the root, such as package.json, is named in passing by decisions of all kinds.
         reasons |= {path: f"it names {path}" for path in paths if "/" in path.rstrip("/")}
         best_names = self._gather_names(reasons, NAMES_IN_FILES)
-        if len(paths) <= _FEW_FILES and not any(path.lower().endswith(_NOT_CODE) for path in paths):
+        if _is_code_being_worked_on(paths):
             for memory_id, (weight, reason) in best_names.items():
                 if weight >= _TELLING_NAME:
-                    self._add_sign(memory_id, NAMED, weight, reason)
+                    self._add_sign(memory_id, DIRECT, weight, reason)
 
         words = (word for path in paths for word in spaced_words(os.path.splitext(path)[0]))
         text = " ".join(dict.fromkeys(words))
@@ -172,12 +177,18 @@ class Evidence:
             self._add_sign(match.id, PATH_WORDS, match.lead, match.reason)
             self._add_sign(match.id, PATH_TITLE, match.title_share, match.reason)
 
-    def _gather_for_change(self, added: str) -> None:
+    def _gather_for_change(self, added: str, paths: list[str]) -> None:
         """Record evidence from the citations, names and words in the lines that a change adds."""
         cited = self._citations.resolve(key for key, _ in citations_in(added[:_MOST_BYTES_SCANNED]))
         for memory_id in cited.values():
-            self._add_sign(memory_id, NAMED, 1, "cited in the change")
-        self._gather_names(_reasons_for_names(added, "the change"), NAMES_IN_CHANGE)
+            self._add_sign(memory_id, DIRECT, 1, "cited in the change")
+        reasons = _reasons_for_names(added, "the change")
+        named = self._gather_names(reasons, NAMES_IN_CHANGE)
+        if len(reasons) <= _FEW_NAMES and _is_code_being_worked_on(paths):
+            for memory_id in named:
+                strength, reason = self.signs[memory_id][NAMES_IN_CHANGE]
+                if strength >= _TELLING_IN_A_SMALL_CHANGE:
+                    self._add_sign(memory_id, DIRECT, 1, reason)
         index, words = self._store.index, words_in(added, _MOST_WORDS)
         rare = (word for word in words if not index.has_more_than(_MOST_MEMORIES_WITH_A_WORD, word))
         for match in self._keyword_matches(" ".join(rare), set(), "the change"):
@@ -191,7 +202,7 @@ class Evidence:
         subject = task.strip().partition("\n")[0][:_LONGEST_SUBJECT]
         self.is_automated_task = self._commits.is_repetitive(wording(subject))
         for memory_id in self._citations.resolve(key for key, _ in citations_in(task)).values():
-            self._add_sign(memory_id, NAMED, 1, "named in the task")
+            self._add_sign(memory_id, DIRECT, 1, "named in the task")
         self._gather_names(_reasons_for_names(task, "the task"), NAMES_IN_TASK)
 
         subject_stems, word_counts = stems(subject), Counter[int]()
@@ -255,7 +266,7 @@ class Evidence:
             if is_code:
                 self._add_sign(memory_id, CITED_IN_CODE, 1, reason)
             if memory_id in cited_by_id or (is_code and file_count <= _FEW_FILES):
-                self._add_sign(memory_id, NAMED, 1, reason)
+                self._add_sign(memory_id, DIRECT, 1, reason)
 
     def _gather_names(self, reasons: dict[str, str], kind: str) -> dict[int, Sign]:
         """Record each memory that has some of the names that are the keys of `reasons`.
@@ -386,6 +397,11 @@ class Evidence:
         return list(commits.values())
 
 
+def _is_code_being_worked_on(paths: list[str]) -> bool:
+    """Tell whether some files are few, and all code. Evidence in such files can stand alone."""
+    return len(paths) <= _FEW_FILES and not any(path.lower().endswith(_NOT_CODE) for path in paths)
+
+
 def read_from_disk(repo: Repo, path: str) -> bytes:
     """Return the start of a file in the worktree, or nothing if it can't be read."""
     with suppress(OSError, EngramError):
@@ -397,4 +413,4 @@ def read_from_disk(repo: Repo, path: str) -> bytes:
 def _reasons_for_names(text: str, label: str) -> dict[str, str]:
     """Return the compound names in a text, each with the reason to give if a memory has it."""
     names = names_in(text, _MOST_NAMES)
-    return {name: f"{label} uses `{name}`, which this decision names" for name in names}
+    return {name: _REASON_FOR_A_NAME.format(label, name) for name in names}

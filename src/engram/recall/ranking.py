@@ -111,20 +111,20 @@ def rank(signs: Mapping[int, Signs], question: Question, table: Table = FITTED) 
     scores = {
         memory_id: strengths[memory_id] + strength(each, table.tie_breaks)
         for memory_id, each in signs.items()
-        if evidence.NAMED in each or (is_convincing and strengths[memory_id])
+        if evidence.DIRECT in each or (is_convincing and strengths[memory_id])
     }
     least_score = _LEAST_RELATIVE_SCORE * max(scores.values(), default=0)
     ranked = sorted(scores, key=lambda memory_id: (scores[memory_id], memory_id), reverse=True)
     return {
         memory_id: scores[memory_id]
         for memory_id in ranked
-        if scores[memory_id] >= least_score or evidence.NAMED in signs[memory_id]
+        if scores[memory_id] >= least_score or evidence.DIRECT in signs[memory_id]
     }
 
 
 def is_sure(signs: Signs, question: Question) -> bool:
     """Tell whether a memory's own evidence is enough to offer it to someone who has not asked."""
-    if evidence.NAMED in signs:
+    if evidence.DIRECT in signs:
         return True
     return bool(_sure_kinds(signs)) and confidence(signs, question) >= 1
 
@@ -147,4 +147,4 @@ def reason(signs: Signs) -> str:
     """
     kinds = _sure_kinds(signs) or signs
     weightiest = max(kinds, key=lambda kind: FITTED.weights.get(kind, 0) * signs[kind].strength)
-    return signs.get(evidence.NAMED, signs[weightiest]).reason
+    return signs.get(evidence.DIRECT, signs[weightiest]).reason

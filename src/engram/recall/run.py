@@ -29,7 +29,7 @@ from engram.recall.evidence import RECENTLY_CITED, Evidence, Sign, read_from_dis
 from engram.recall.moves import Moves
 from engram.recall.work import Work
 
-_MOST_FILES = 50
+FILES_AT_A_TIME = 50
 """How many files are examined for evidence, or picked out of a text."""
 _MOST_CANDIDATES = 40
 """How many of the memories with the strongest evidence go on to be ranked."""
@@ -101,7 +101,7 @@ def files_named_in(repo: Repo, folder: str, text: str) -> list[str]:
     entered = [os.path.join(folder, place) for verb, place in pairwise(words) if verb == "cd"]
     base_folders = dict.fromkeys((*entered[:_MOST_CD_FOLDERS], folder, repo.root))
     for word in dict.fromkeys(words):
-        if len(found) == _MOST_FILES:
+        if len(found) == FILES_AT_A_TIME:
             break
         # A capital letter lets in names such as Makefile.
         may_be_a_path = "." in word or "/" in slashed(word) or word[0].isupper()
@@ -136,10 +136,10 @@ def inferred(repo: Repo, store: Store, commits: CommitIndex, work: Work) -> Iter
             yield Recalled(memory, reason, is_declared=False, score=score, is_sure=is_sure)
 
 
-def sample_of(paths: list[str]) -> list[str]:
+def _sample_of(paths: list[str]) -> list[str]:
     """Return the paths to examine: no memory file, and of too many some at even intervals."""
     paths = list(filter(None, without_memories(paths)))
-    return paths[:: len(paths) // (_MOST_FILES + 1) + 1]
+    return paths[:: len(paths) // (FILES_AT_A_TIME + 1) + 1]
 
 
 def weigh(
@@ -153,7 +153,7 @@ def weigh(
 
     The files are read from disk, unless `read_file` is given.
     """
-    paths = list(map(storable, sample_of(work.paths)))
+    paths = list(map(storable, _sample_of(work.paths)))
     work = Work(paths, _shortened(work.task).strip(), storable(work.added))
     evidence = Evidence(store, commits, read_file or partial(read_from_disk, repo))
     evidence.gather(work)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 
 from engram.base.record import Row
 
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_GIT_HEADER = re.compile(r"diff --git \w/(.{1,1000}) \w/\1")
 _FILE_HEADERS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
 """How the patches that Codex and other agents apply name a file."""
 
@@ -20,17 +23,18 @@ class Work(Row):
 
 
 class Patch(Row):
-    """The files that a patch touches, as it names them, and the lines that it adds."""
+    """The files that a patch touches, as it names them, and the lines that it adds and removes."""
 
     paths: list[str]
     added: str
+    removed: str
 
 
 def read_patch(text: str) -> Patch:
     """Parse a unified diff, or a patch in the form that agents apply. Other lines are ignored."""
     paths: dict[str, None] = {}
     added, removed = [], []
-    lines = text.replace("\r\n", "\n").split("\n")
+    lines = _COLOUR.sub("", text).replace("\r\n", "\n").split("\n")
     for index, line in enumerate(lines):
         # An added line may itself begin with "++ ", so only a pair of lines is a file's header.
         opens_header = (
@@ -39,6 +43,8 @@ def read_patch(text: str) -> Patch:
         closes_header = line.startswith("+++ ") and index > 0 and lines[index - 1][:4] == "--- "
         if opens_header or closes_header:
             paths[_path_in_header(line)] = None
+        elif same_name := _GIT_HEADER.fullmatch(line):  # A binary file has no other header.
+            paths[same_name[1]] = None
         elif line.startswith(_FILE_HEADERS):
             paths[line.partition(": ")[2].strip()] = None
         elif line.startswith(("rename from ", "rename to ")):
@@ -47,7 +53,9 @@ def read_patch(text: str) -> Patch:
             added.append(line[1:])
         elif line.startswith("-"):
             removed.append(line[1:])
-    return Patch([path for path in paths if path], new_lines(removed, added))
+    return Patch(
+        [path for path in paths if path], new_lines(removed, added), new_lines(added, removed)
+    )
 
 
 def new_lines(before: list[str], after: list[str]) -> str:
