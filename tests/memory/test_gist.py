@@ -2,12 +2,18 @@
 
 import subprocess
 import sys
-import time
 
 import pytest
 
 from engram.cli.terminal import render_memory
-from engram.memory.gist import MAX_CHARACTERS, decision_text, gist, without_frontmatter
+from engram.memory.gist import MAX_CHARACTERS, decision_text, gist
+from engram.memory.sections import (
+    MOST_LINES,
+    MOST_SECTIONS,
+    blocks,
+    split_sections,
+    without_frontmatter,
+)
 from engram.search.snippets import snippet
 
 OPTIONS = "## Options\n\n### Option B: cron\n\nOld.\n\n### Option C: a queue\n\nCheap.\n\n"
@@ -142,12 +148,86 @@ def test_a_terminal_shows_no_frontmatter(project):
     ["[", "[a](", "<http://", "<!--", "`<!--", "(a. ", "- a\n", "## Decision\n", "Decision: TBD\n",
      "## Alternatives\n### Decision\n", "We chose\n", "| a |\n", "Option 1 ", "```\n", "?\n\n"],
 )  # fmt: skip
-def test_hostile_input_is_quick(unit):
+def test_hostile_input_is_read_only_in_part(unit):
     body = "# T\n## Decision\n" + unit * (60_000 // len(unit))
-    start = time.process_time()
+    sections = split_sections(body)
+    assert len(sections) <= MOST_SECTIONS
+    assert sum(len(section.lines) for section in sections) <= MOST_LINES
     assert len(gist(body)) <= MAX_CHARACTERS
     decision_text(body)
-    assert time.process_time() - start < 1
+
+
+@pytest.mark.parametrize("unit", ["We chose <a@b>\n\n", "Decision: TBD\n", "## Summary\nTBD\n"])
+def test_few_passages_of_a_hostile_body_are_parsed(unit, monkeypatch):
+    parsed = []
+
+    def counting_blocks(lines):
+        parsed.append(lines)
+        return blocks(lines)
+
+    monkeypatch.setattr("engram.memory.gist.blocks", counting_blocks)
+    gist("# Counted\n" + unit * 3500)
+    assert parsed
+    assert len(parsed) < MOST_SECTIONS
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Index as `grid[row][col]`.", "Index as `grid[row][col]`."),
+        ("Index as grid[row][col][0].", "Index as grid[row][col][0]."),
+        ("Call `handlers[name](event)`, as [agreed](a.md).", "Call `handlers[name](event)`, as agreed."),
+        ("Write `[a](b)`, `<b>c</b>` or `<http://d>`.", "Write `[a](b)`, `<b>c</b>` or `<http://d>`."),
+        ("Read [`rows[0]`](a.md) first.", "Read `rows[0]` first."),
+        ("<b>Never</b> use column-major order.", "Never use column-major order."),
+        ("<b><i>Never</i></b> nest.", "Never nest."),
+        ("<service> names are short.", "<service> names are short."),
+        ('<a href="x"><img src="y"></a>\n\n<summary>More</summary>\n\nUse a queue.', "Use a queue."),
+    ],
+)  # fmt: skip
+def test_code_and_words_survive_the_removal_of_markup(text, expected):
+    assert gist(text) == expected
+    assert decision_text(f"## Decision\n\n{text}") == expected
+
+
+@pytest.mark.parametrize("head", ["", "# T\n\n", "---\nowner: zebra\n---\n"])
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Warning: never call `flush()` inside a transaction.",
+        "Amended commits are never force-pushed to main.",
+        "Note: use UTC everywhere.",
+        "Owners: every service has exactly one owning team.",
+    ],
+)
+def test_a_sentence_that_looks_like_an_aside_can_be_the_gist(head, sentence):
+    assert gist(head + sentence) == sentence
+    assert gist(f"{sentence}\n\nIt cost us a day.").startswith(sentence)
+
+
+@pytest.mark.parametrize(
+    "body", ["TBD", "Owners: TBD", "TODO: write this.", "---\na: b\n---\n", "# T\n\nDate: 2020-01-01\n\n## Status\n\nAccepted"]
+)  # fmt: skip
+def test_a_body_without_prose_has_no_gist(body):
+    assert gist(body) == ""
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "We supersede ADR 18. ",
+        "We supersede ADR 18\n\n",
+        "This replaces [ADR-0018](18.md) (Use cron).\n\n",
+        "This decision supersedes ADRs 3 and 4. It amends ADR 5. ",
+    ],
+)
+def test_a_gist_does_not_open_by_only_naming_what_it_supersedes(opening):
+    assert gist(f"## Decision\n\n{opening}Use a queue.") == "Use a queue."
+
+
+@pytest.mark.parametrize("text", ["We replace ADR 18 with a queue.", "We supersede ADR 18."])
+def test_a_supersession_stays_if_it_says_more_or_is_all_there_is(text):
+    assert gist(f"## Decision\n\n{text}") == text
 
 
 def test_a_plain_memory_needs_no_regular_expressions():

@@ -22,10 +22,9 @@ from engram.memory.sections import (
     plain_text,
     split_sections,
     with_subsections,
-    without_frontmatter,
 )
 
-__all__ = ["MAX_CHARACTERS", "decision_text", "gist", "without_frontmatter"]
+__all__ = ["MAX_CHARACTERS", "decision_text", "gist"]
 
 MAX_CHARACTERS = 300
 _MOST_SENTENCES = 2
@@ -38,6 +37,11 @@ _LONGEST_SHORT_CODE = 400
 _MOST_BODY_CHARACTERS = 60_000
 _MOST_PARAGRAPH_CHARACTERS = 1000
 _MOST_ANNOUNCEMENT_LINES = 20
+_MOST_ANNOUNCEMENTS = 3
+_MOST_NAMED_SECTIONS = 5
+_MOST_CANDIDATES = 40
+_MOST_BLOCKS = 60
+_MOST_SKIPPED_SENTENCES = 3
 
 _COMMENT_MARKS = ("# ", "// ", "-- ")
 _SUBHEADING = "subheading"
@@ -58,11 +62,19 @@ _TEMPLATE_OPENINGS = (
     "describe the context and problem", "describe the decision", "describe our response",
     "title of option 1", "option 1]", "option 1}", "short title of solved problem",
 )  # fmt: skip
+_REMINDER_OPENINGS = ("todo:", "tbd:")
 _NOTE_OPENINGS = (
-    "note:", "nb:", "!note", "!important", "!warning", "warning:", "todo:", "tbd:", "update:",
-    "update (", "amended", "amendment", "superseded by", "this adr has been superseded",
-    "this document is superseded", "this adr is superseded",
+    "note:", "nb:", "!note", "!important", "!warning", "warning:", "update:", "update (",
+    "amended:", "amended (", "amended by", "amended on", "amended in", "amended 2", "amendment",
+    "superseded by", "this adr has been superseded", "this document is superseded",
+    "this adr is superseded",
 )  # fmt: skip
+_SUPERSEDING_STEMS = ("supersed", "superced", "replac", "amend", "obsolet", "deprecat")
+_REFERENCE_WORDS = frozenset({
+    "we", "this", "it", "the", "our", "adr", "adrs", "rfc", "decision", "decisions", "record",
+    "document", "memory", "proposal", "and", "also", "hereby", "will", "now", "fully", "partially",
+    "partly", "in", "part", "of", "earlier", "previous",
+})  # fmt: skip
 _LEAD_IN_WORDS = ("following", "as follows", "below", "these ")
 _WEIGHING_PHRASES = ("we discussed", "we considered", "we evaluated", "we looked at", "we explored")
 _ANNOUNCING_PHRASES = (
@@ -84,8 +96,9 @@ def decision_text(body: str) -> str:
     Return "" if there is no such section, or if it holds only a placeholder such as "TBD".
     """
     sections = split_sections(body[:_MOST_BODY_CHARACTERS])
+    skips_asides = _has_headings(sections)
     for group in _named(sections, DECISION_NAMES):
-        if not any(_readable_blocks(group)):
+        if not any(_readable_blocks(group, skips_asides)):
             continue
         pieces = []
         for section in group:
@@ -104,30 +117,68 @@ def decision_text(body: str) -> str:
 def _gist_of(body: str) -> str:
     """Return the opening sentences of the section of a body most likely to state the decision."""
     sections = split_sections(body)
-    for group in _candidates(sections):
-        if opening := _opening(group):
-            text = _first_sentences(_with_option_named(opening, sections))
-            return shorten(text, MAX_CHARACTERS)
+    # Only a record with headings has notes and fields about itself. Elsewhere they are the content.
+    skips_asides = _has_headings(sections)
+    candidates = islice(_candidates(sections), _MOST_CANDIDATES)
+    openings = (_opening(group, skips_asides) for group in candidates)
+    opening = next(filter(None, openings), "") or _first_prose(sections)
+    return shorten(_first_sentences(_with_option_named(opening, sections)), MAX_CHARACTERS)
+
+
+def _has_headings(sections: list[Section]) -> bool:
+    return any(section.level < LABEL_LEVEL for section in sections)
+
+
+def _first_prose(sections: list[Section]) -> str:
+    """Return a body's first paragraph of prose, even if it is an aside, or "" if there is none.
+
+    Metadata counts only if it ends like a sentence, so a bare "Accepted" or a date does not.
+    """
+    paragraphs = (
+        (section, block)
+        for section in sections
+        for kind, block in blocks(_with_label_restored(section).lines)
+        if kind == PARAGRAPH
+    )
+    for section, block in islice(paragraphs, _MOST_BLOCKS):
+        text = _readable(PARAGRAPH, block, skips_asides=False)
+        is_sentence = " " in text and text.endswith(_SENTENCE_ENDS)
+        if text and (is_sentence or section.name not in METADATA_NAMES):
+            return text
     return ""
+
+
+def _with_label_restored(section: Section) -> Section:
+    """Return a field such as "Owners: every service has one." as prose that includes its label.
+
+    Any other section is returned as it is, and so is a field that holds only a placeholder.
+    """
+    is_field = section.label_line and section.lines and section.name in METADATA_NAMES
+    if not is_field or _is_placeholder(section.lines[0]):
+        return section
+    prose = Section("", LABEL_LEVEL)
+    prose.lines = [section.label_line, *section.lines[1:]]
+    return prose
 
 
 def _candidates(sections: list[Section]) -> Iterator[list[Section]]:
     """Yield the places where a decision may be stated, best first, each as a list of sections.
 
     "Decision" or the like is best, then "Summary" or the like, then a paragraph that opens with
-    "We decided" or the like, then any section but metadata.
+    "We decided" or the like, then any section. Metadata is left out if the body has headings.
     """
     for group in _named(sections, DECISION_NAMES):
         if not any(group[0].lines):  # Some templates put "Assumptions" first, and "Outcome" later.
             yield from _named(group[1:], frozenset({"outcome"}))
         yield group
     yield from _named(sections, SUMMARY_NAMES)
-    yield from _announcements(sections)
-    yield from ([section] for section in sections if section.name not in METADATA_NAMES)
+    yield from islice(_announcements(sections), _MOST_ANNOUNCEMENTS)
+    others = sections if _has_headings(sections) else map(_with_label_restored, sections)
+    yield from ([each] for each in others if each.name not in METADATA_NAMES and any(each.lines))
 
 
 def _named(sections: list[Section], names: frozenset[str]) -> list[list[Section]]:
-    """Return each section that has one of `names`, with its subsections.
+    """Return the best few sections that have one of `names`, each with its subsections.
 
     Higher headings come first, and labels last. A label among the alternatives is skipped, because
     "Decision: rejected" there is the verdict on one alternative.
@@ -145,7 +196,7 @@ def _named(sections: list[Section], names: frozenset[str]) -> list[list[Section]
             nested = with_subsections(sections, index)
             if not any(each.name in names and each.level < LABEL_LEVEL for each in nested):
                 end = index + len(nested)
-    return sorted(groups, key=lambda group: group[0].level)
+    return sorted(groups, key=lambda group: group[0].level)[:_MOST_NAMED_SECTIONS]
 
 
 def _announcements(sections: list[Section]) -> Iterator[list[Section]]:
@@ -163,7 +214,7 @@ def _announcements(sections: list[Section]) -> Iterator[list[Section]]:
                 yield [passage]
 
 
-def _opening(group: list[Section]) -> str:
+def _opening(group: list[Section], skips_asides: bool) -> str:
     """Return the first paragraph of a group of sections, joined to whatever completes it.
 
     A lead-in is completed by the list, table, code or subheadings that it introduces. A short
@@ -171,7 +222,9 @@ def _opening(group: list[Section]) -> str:
     """
     is_decision = group[0].name in DECISION_NAMES or group[0].name in SUMMARY_NAMES
     text, previous = "", ""
-    for kind, block in _from_the_choice(_readable_blocks(group)):
+    for kind, block in _from_the_choice(_readable_blocks(group, skips_asides)):
+        if not text and kind in (PARAGRAPH, ITEM) and not (block := _after_supersession(block)):
+            continue
         leads_in = _leads_in(text)
         is_short = is_decision and len(text) < _SHORT_PARAGRAPH
         if kind == _SUBHEADING:
@@ -191,11 +244,36 @@ def _opening(group: list[Section]) -> str:
     return text
 
 
-def _readable_blocks(group: list[Section]) -> Iterator[tuple[str, str]]:
+def _after_supersession(text: str) -> str:
+    """Return a text without opening sentences such as "We supersede ADR 18"."""
+    start = text[:_LONGEST_LABEL].lower()
+    if not any(stem in start for stem in _SUPERSEDING_STEMS):
+        return text
+    for sentence in islice(_sentences(text), _MOST_SKIPPED_SENTENCES):
+        if not _only_supersedes(sentence):
+            break
+        text = text[len(sentence) :]
+    return text.lstrip()
+
+
+def _only_supersedes(sentence: str) -> bool:
+    """Tell whether a sentence names the records that it replaces, and says nothing more."""
+    before, _, rest = sentence.lower().partition("(")  # Brackets may hold the old record's title.
+    words = f"{before} {rest.rpartition(')')[2]}".replace("-", " ").split()
+    words = [word.strip(".,:;#*_[]&") for word in words]
+    others = [word for word in words if word and word not in _REFERENCE_WORDS]
+    verbs = [word for word in others if not word.removeprefix("adr").isdigit()]
+    return 0 < len(verbs) < len(others) and all(
+        verb.startswith(_SUPERSEDING_STEMS) for verb in verbs
+    )
+
+
+def _readable_blocks(group: list[Section], skips_asides: bool) -> Iterator[tuple[str, str]]:
     """Yield the kind and plain text of each block in a group of sections that may be in a gist.
 
-    A subheading is yielded only when text follows it.
+    A subheading is yielded only when text follows it. At most `_MOST_BLOCKS` blocks are read.
     """
+    blocks_left = _MOST_BLOCKS
     skipped_level = None
     subheading = ""
     for section in group:
@@ -209,17 +287,20 @@ def _readable_blocks(group: list[Section]) -> Iterator[tuple[str, str]]:
             subheading = subheading or (section.title if section.level < LABEL_LEVEL else "")
         previous = ""
         for kind, block in blocks(section.lines):
+            if not blocks_left:
+                return
+            blocks_left -= 1
             is_table_header = kind == TABLE_ROW != previous
             previous = kind
-            if not is_table_header and (text := _readable(kind, block)):
+            if not is_table_header and (text := _readable(kind, block, skips_asides)):
                 if subheading:
                     yield _SUBHEADING, subheading
                     subheading = ""
                 yield kind, text
 
 
-def _readable(kind: str, block: str) -> str:
-    """Return a block as plain text, or "" if it is a placeholder, an aside or a diagram."""
+def _readable(kind: str, block: str, skips_asides: bool) -> str:
+    """Return a block as plain text, or "" if it is a placeholder, a diagram or a skipped aside."""
     block = block[:_MOST_PARAGRAPH_CHARACTERS]
     if kind == CODE:
         is_diagram = block.lstrip().startswith(
@@ -240,7 +321,10 @@ def _readable(kind: str, block: str) -> str:
     if end and label.startswith("**") and len(label.split()) <= 2:
         block = f"{label}:** {rest}"  # A run-in heading is not a sentence of its own.
     text = plain_text(block).removeprefix("TODO. ")
-    if not any(map(str.isalpha, text)) or _is_placeholder(text) or _is_aside(text):
+    if not any(map(str.isalpha, text)) or _is_placeholder(text):
+        return ""
+    is_reminder = text[:_LONGEST_LABEL].lower().lstrip("*_[(").startswith(_REMINDER_OPENINGS)
+    if is_reminder or (skips_asides and _is_aside(text)):
         return ""
     return text[:-1] if text.endswith("::") else text  # reStructuredText puts "::" before code.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from engram.base.text import shorten
 from engram.memory.sections import ITEM, PARAGRAPH, Section, blocks, plain_text
@@ -14,6 +15,7 @@ _OPTIONS_HEADING = re.compile(rf"{_WORD}|considered")
 _ALREADY_NAMED = re.compile(r" ?[:(—–-]|\)")
 _SENTENCE_END = re.compile(r"\. (?=[A-Z])")
 _LONGEST_NAME = 140
+_MOST_ENTRIES = 60  # This bounds the work that a huge list of options can cause.
 
 
 def name_option(text: str, sections: list[Section]) -> str:
@@ -55,7 +57,7 @@ def _find_name(key: str, sections: list[Section]) -> str:
             options_level = section.level
             listings.append(section)
     for section in listings:
-        for kind, text in blocks(section.lines):
+        for kind, text in islice(blocks(section.lines), _MOST_ENTRIES):
             entry = text.lstrip("-*+ ") if kind == ITEM else text.strip("| ").replace("|", "-", 1)
             if name := _defined_name(entry.partition(" | ")[0], key, among_options=True):
                 return name

@@ -45,18 +45,37 @@ _LABELS = DECISION_NAMES | SUMMARY_NAMES | METADATA_NAMES | REASONING_NAMES
 _LABELS -= {"chosen option", "chosen approach", "chosen solution"}
 _LONGEST_LABEL = 40
 _CODE_INDENT = 4
+# These limits bound the work that a huge body can cause.
+MOST_LINES = 1000
+MOST_SECTIONS = 200
+_MOST_COMMENT_MARKS_IN_A_LINE = 20
+_MOST_TAGS = 20
+
+_BLOCK_TAGS = frozenset({
+    "p", "div", "details", "summary", "table", "thead", "tbody", "tr", "td", "th", "caption", "ul",
+    "ol", "li", "dl", "dt", "dd", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "blockquote", "center",
+    "figure", "figcaption", "script", "style", "title", "svg", "text", "iframe", "video",
+})  # fmt: skip
+_CODE_SPAN = r"(``.+?``|`[^`]+`)"
+# A bracket straight after a name, as in grid[row][col], is an index and opens no link.
+_LINK = r"!?\[(?<![A-Za-z0-9\]]\[)([^\[\]]*)\](?:\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\])"
+_INLINE_ELEMENT = r"<(a|b|i|u|em|strong|code|kbd|mark|small|span)(?: [^<>]*)?>([^<]*)</\1>"
+# Unicode reserves these noncharacters for a program's own use, so real text does not hold them.
+_MASKS = (("[", "\ufdd0"), ("]", "\ufdd1"), ("<", "\ufdd2"))
 
 
 class Section:
     """A heading or a label, with the lines from there to the next heading or label."""
 
-    __slots__ = ("level", "lines", "name", "title")
+    __slots__ = ("label_line", "level", "lines", "name", "title")
 
     def __init__(self, title: str, level: int) -> None:
         self.title = title
         self.name = _name_of(title)
         self.level = level
         self.lines: list[str] = []
+        # A label may turn out to be part of a sentence, so its line is also kept as written.
+        self.label_line = ""
 
 
 def without_frontmatter(body: str) -> str:
@@ -89,12 +108,13 @@ def _opens_with_key(lines: list[str]) -> bool:
 def split_sections(body: str) -> list[Section]:
     """Return a body's sections in order, without frontmatter or comments.
 
-    The first section has no title, and holds whatever comes before any heading or label.
+    The first section has no title, and holds whatever comes before any heading or label. Reading
+    stops after `MOST_LINES` lines or `MOST_SECTIONS` sections.
     """
     section = Section("", LABEL_LEVEL)
     sections = [section]
     fence, in_comment = "", False
-    for line in without_frontmatter(body).split("\n"):
+    for line in without_frontmatter(body).split("\n", MOST_LINES)[:MOST_LINES]:
         if not fence and (in_comment or "<!--" in line):
             line, in_comment = _without_comments(line, in_comment)
         bare = line.strip()
@@ -118,6 +138,8 @@ def split_sections(body: str) -> list[Section]:
         else:
             opened = _labelled(bare, after_blank=not any(section.lines[-1:]))
         if opened:
+            if len(sections) == MOST_SECTIONS:
+                break
             section = opened
             sections.append(section)
         else:
@@ -173,12 +195,9 @@ def blocks(lines: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def plain_text(text: str) -> str:
-    """Return Markdown text without link targets or bold marks, with single spaces between words."""
-    if "](" in text or "][" in text or "<http" in text:
-        import re  # Importing `re` is slow, and most paragraphs have no links.
-
-        text = re.sub(r"!?\[([^\[\]]*)\](?:\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\])", r"\1", text)
-        text = re.sub(r"<(https?://[^<>\s]*)>", r"\1", text)
+    """Return Markdown text on one line, without link targets, inline tags or bold marks."""
+    if "](" in text or "][" in text or "<http" in text or "</" in text:
+        text = _without_links_and_tags(text)
     pieces = text.replace("``", "`").split("`")
     if text.count("**") > 1:
         # The odd pieces are code, in which stars (as in a glob) are not emphasis.
@@ -186,11 +205,38 @@ def plain_text(text: str) -> str:
     return " ".join("`".join(pieces).split())
 
 
+def _without_links_and_tags(text: str) -> str:
+    """Return a text with each link and inline HTML element outside code reduced to its words."""
+    import re  # Importing `re` is slow, and most paragraphs have no links or tags.
+
+    # Code is masked rather than cut out, because a link's words may themselves be code.
+    pieces = re.split(_CODE_SPAN, text)
+    for mark, mask in _MASKS:
+        pieces[1::2] = [code.replace(mark, mask) for code in pieces[1::2]]
+    text = re.sub(_LINK, r"\1", "".join(pieces))
+    text = re.sub(r"<(https?://[^<>\s]*)>", r"\1", text)
+    for _ in range(2):  # One element may hold another, as in <b><i>Never</i></b>.
+        text = re.sub(_INLINE_ELEMENT, r"\2", text, flags=re.IGNORECASE)
+    for mark, mask in _MASKS:
+        text = text.replace(mask, mark)
+    return text
+
+
+def _is_html(line: str) -> bool:
+    """Tell whether a stripped line opens with a block-level tag, or holds nothing but tags."""
+    if not line.startswith("<") or line[1:2] in "0123456789= ":
+        return False
+    tag = line[1:].partition(">")[0].partition(" ")[0].strip("/").lower()
+    return tag in _BLOCK_TAGS or not any(
+        piece.partition(">")[2].strip() for piece in line.split("<", _MOST_TAGS)[:_MOST_TAGS]
+    )
+
+
 def _kind_of(line: str) -> str:
     """Return the kind of block that a stripped line would begin, or "" if it holds no text."""
     if line[:1].isalpha():
         return PARAGRAPH
-    is_markup = line.startswith(("![", "[![", "<", "{{", "{%", ":::", ".. ", "!!! "))
+    is_markup = line.startswith(("![", "[![", "{{", "{%", ":::", ".. ", "!!! ")) or _is_html(line)
     is_link_definition = line.startswith("[") and "]: " in line
     if is_markup or is_link_definition or not line.strip("-*_=|:+ "):
         return ""
@@ -235,6 +281,7 @@ def _labelled(line: str, after_blank: bool) -> Section | None:
         text = text.lstrip("*_ ")
     section = Section(label.strip("-*_> "), LABEL_LEVEL)
     if text:
+        section.label_line = line
         section.lines.append(text)
     return section
 
@@ -259,7 +306,10 @@ def _closes_fence(line: str, fence: str) -> bool:
 def _without_comments(line: str, in_comment: bool) -> tuple[str, bool]:
     """Return a line without its HTML comments, and whether a comment is still open at its end."""
     kept, position = [], 0
-    while (found := line.find("-->" if in_comment else "<!--", position)) >= 0:
+    for _ in range(_MOST_COMMENT_MARKS_IN_A_LINE):
+        found = line.find("-->" if in_comment else "<!--", position)
+        if found < 0:
+            break
         if in_comment:
             in_comment, position = False, found + len("-->")
         else:
