@@ -100,7 +100,7 @@ def test_retiring_one_of_two_rivals_ends_the_contest(project):
         ("Contexte\n--------\n\nPourquoi.\n\nDécision\n--------\n\nUne file\nd'attente.", "Une file d'attente."),
         ("## Decision\n\n### Storage\n\n```\ncode\n```\n\nKeep `src/**` and `lib/**` **apart**.", "Keep `src/**` and `lib/**` apart."),
         ("- Status: accepted\n- Deciders: Ada\n\n## 決定\n\n夜にまとめる。朝に送る。昼は休む。", "夜にまとめる。朝に送る。"),
-        ("## Decision\n\nThis replaces ADR 18.\n\nKeep events on disk.\n\n## Consequences\n\nMore.", "This replaces ADR 18. Keep events on disk."),
+        ("## Decision\n\nThis replaces ADR 18.\n\nKeep events on disk.\n\n## Consequences\n\nMore.", "Keep events on disk."),
         ("word " * 100, "word " * 59 + "word…"),
     ],
 )  # fmt: skip
