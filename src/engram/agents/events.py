@@ -19,7 +19,7 @@ from engram.agents.dialects import (
 )
 from engram.base.record import Record
 from engram.base.system import path_from_uri_form
-from engram.recall.work import new_lines, read_patch
+from engram.recall.work import Patch, new_lines, read_patch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -81,6 +81,7 @@ def read_event(dialect: Dialect, payload: dict[str, Any]) -> Event:
     folder = path_from_uri_form(_first_text(payload, "cwd") or _first_text(roots[0]) or os.getcwd())
     session = _first_text(payload, "session_id", "conversation_id", "sessionId")
     is_before_edit = is_edit and moment == BEFORE
+    patch = read_patch(_first_text(arguments, *_TEXT_KEYS) if is_edit else "")
     return Event(
         name=name,
         moment=moment,
@@ -92,10 +93,8 @@ def read_event(dialect: Dialect, payload: dict[str, Any]) -> Event:
         tool=tool,
         is_edit=is_edit,
         edit_digest=crc32(json.dumps(arguments).encode()) if is_before_edit else 0,
-        paths=[
-            os.path.join(folder, path_from_uri_form(path)) for path in _paths(arguments, is_edit)
-        ],
-        added=_added_lines(arguments) if is_edit and moment == AFTER else "",
+        paths=[os.path.join(folder, path_from_uri_form(path)) for path in _paths(arguments, patch)],
+        added=_added_lines(arguments, patch) if is_edit and moment == AFTER else "",
         command=_first_text(arguments, *_TEXT_KEYS) if tool in dialect.shell_tools else "",
         model_has_read_until=_model_has_read_until(dialect, payload, moment),
     )
@@ -110,16 +109,15 @@ def _first_text(value: object, *keys: str) -> str:
     return next((text for text in found if text and isinstance(text, str)), "")
 
 
-def _paths(arguments: object, is_edit: bool) -> list[str]:
+def _paths(arguments: object, patch: Patch) -> list[str]:
     """Return the file paths in an agent's tool call, including any in a patch that it applies."""
-    paths = read_patch(_first_text(arguments, *_TEXT_KEYS)).paths if is_edit else []
-    paths += filter(None, (_first_text(part, *_PATH_KEYS) for part in _parts_of(arguments)))
-    return paths
+    named = (_first_text(part, *_PATH_KEYS) for part in _parts_of(arguments))
+    return [*patch.paths, *filter(None, named)]
 
 
-def _added_lines(arguments: object) -> str:
+def _added_lines(arguments: object, patch: Patch) -> str:
     """Return the lines that a call of an edit tool adds, by a patch or by replacing text."""
-    texts = [read_patch(_first_text(arguments, *_TEXT_KEYS)).added]
+    texts = [patch.added]
     for part in _parts_of(arguments):
         old, new = _first_text(part, *_OLD_TEXT_KEYS), _first_text(part, *_NEW_TEXT_KEYS)
         texts.append(new_lines(old.split("\n"), new.split("\n")) if old else new)
