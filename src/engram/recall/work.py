@@ -35,12 +35,10 @@ def read_patch(text: str) -> Patch:
     paths: dict[str, None] = {}
     added, removed = [], []
     lines = _COLOUR.sub("", text).replace("\r\n", "\n").split("\n")
-    for index, line in enumerate(lines):
+    for previous, line, following in zip(["", *lines[:-1]], lines, [*lines[1:], ""], strict=True):
         # An added line may itself begin with "++ ", so only a pair of lines is a file's header.
-        opens_header = (
-            line.startswith("--- ") and "".join(lines[index + 1 : index + 2])[:4] == "+++ "
-        )
-        closes_header = line.startswith("+++ ") and index > 0 and lines[index - 1][:4] == "--- "
+        opens_header = line.startswith("--- ") and following.startswith("+++ ")
+        closes_header = line.startswith("+++ ") and previous.startswith("--- ")
         if opens_header or closes_header:
             paths[_path_in_header(line)] = None
         elif same_name := _GIT_HEADER.fullmatch(line):  # A binary file has no other header.
