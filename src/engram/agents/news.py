@@ -64,7 +64,7 @@ class News:
 
         It copies `delivered`, the record of what the agent has been told. Its methods may spend
         time on indexing new commits until `deadline`, which is a value of `time.monotonic()`.
-        A memory that the agent loads by itself, by the test `is_loaded_by_agent`, is never printed.
+        A memory for which `is_loaded_by_agent` is true is never printed, since the agent has it.
         """
         self._is_loaded_by_agent = is_loaded_by_agent
         self._repo, self._store, self._deadline = repo, store, deadline
@@ -89,7 +89,7 @@ class News:
         delivered = self.delivered
         unread = self._governing_or_moved(paths, lambda each: delivered.refuses_edit(each, paths))
         unread.sort(key=delivered.was_printed)
-        # An agent retries without fetching the rest, so each decision gets a share for its section.
+        # Agents retry without fetching a decision, so each gets room for its Decision section.
         share = room // max(1, len(unread)) - _ROOM_AROUND_A_SECTION
         lines = self._fit(unread, room - _ROOM_FOR_LAST_LINE, share)
         for statement in unread[: len(lines)]:

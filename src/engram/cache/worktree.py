@@ -106,7 +106,10 @@ class Checkout(Source):
         return ListedRecords(content, self._open_tree)
 
     def _read_list(self) -> bytes | ParseError | None:
-        """Return the content of `sources.txt`, or None if there is none. Scan the folder first."""
+        """Return the content of `sources.txt`, or None if there is none.
+
+        Call `memory_signatures` first, which finds out whether the file is on disk or only in git.
+        """
         return next(self.read([LIST_NAME.encode()])).content
 
     def _open_tree(self, paths: list[str]) -> Tree:

@@ -25,6 +25,7 @@ _SECONDS_IF_GOVERNED = 0.3
 Such a match is certain and needs no history, so it should not be kept waiting.
 """
 _MOST_FOLDERS_DROPPED = 3
+"""How many leading folders may be dropped from a path in a patch, in order to find its file."""
 _HIGHEST_LIMIT = 10**9
 """A higher limit is lowered to this one, because `islice` rejects very large numbers."""
 

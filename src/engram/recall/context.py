@@ -47,6 +47,7 @@ _BUDGET_FOR_ADVICE = 1000
 _SHARE_FOR_TEXT = 0.3
 """The most of the room that is kept from titles, for the text of the memories relevant here."""
 _FEW_MEMORIES = 20
+"""With no more memories than this, no time is spent on indexing commits to order them."""
 _SHORT_TITLE = 80
 """Titles are cut to this size at first, and restored if room is left."""
 _SHORTEST_LINE = 30

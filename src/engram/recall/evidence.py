@@ -403,7 +403,7 @@ def _is_code_being_worked_on(paths: list[str]) -> bool:
 
 
 def read_from_disk(repo: Repo, path: str) -> bytes:
-    """Return the start of a file in the worktree, or nothing if it can't be read."""
+    """Return the bytes of a file in the worktree, or empty bytes if it can't be read."""
     with suppress(OSError, EngramError):
         file = refuse_symlinks(repo.root, path)
         return read_regular_file(file, os.lstat(file))

@@ -129,15 +129,13 @@ def inferred(repo: Repo, store: Store, commits: CommitIndex, work: Work) -> Iter
     signs, question = weigh(repo, store, commits, work)
     for memory_id, score in ranking.rank(signs, question).items():
         if memory := store.get(memory_id):
-            reason, is_sure = (
-                ranking.reason(signs[memory_id]),
-                ranking.is_sure(signs[memory_id], question),
-            )
+            reason = ranking.reason(signs[memory_id])
+            is_sure = ranking.is_sure(signs[memory_id], question)
             yield Recalled(memory, reason, is_declared=False, score=score, is_sure=is_sure)
 
 
 def _sample_of(paths: list[str]) -> list[str]:
-    """Return the paths to examine: no memory file, and of too many some at even intervals."""
+    """Return the paths that are not memory files, or an even sample of them if there are many."""
     paths = list(filter(None, without_memories(paths)))
     return paths[:: len(paths) // (FILES_AT_A_TIME + 1) + 1]
 
