@@ -6,6 +6,7 @@ import os
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
@@ -136,9 +137,17 @@ class _Lister:
                 [place], replacing=was if theirs.was and not self._exists(was) else None
             )
 
+    @cached_property
+    def _submodules(self) -> list[str]:
+        entries = self._git.tracked()
+        return [os.fsdecode(each.path) for each in entries if each.mode == objects.SUBMODULE]
+
+    @cached_property
+    def _subtrees(self) -> set[str]:
+        return self._git.subtree_folders()
+
     def _is_in_a_submodule(self, path: str) -> bool:
-        submodules = (each.path for each in self._git.tracked() if each.mode == objects.SUBMODULE)
-        return any(f"{path}/".startswith(f"{os.fsdecode(each)}/") for each in submodules)
+        return any(f"{path}/".startswith(f"{each}/") for each in self._submodules)
 
     def _exists(self, path: str) -> bool:
         with suppress(EngramError):
@@ -164,7 +173,7 @@ class _Lister:
         return (is_whole_project and usual_places(self._repo, path).records) or [path]
 
     def _is_subtree(self, folder: str) -> bool:
-        return bool(folder) and folder in self._git.subtree_folders()
+        return bool(folder) and folder in self._subtrees
 
     def _add(self, path: str, *, is_log: bool) -> None:
         """Add a line for a path unless it is read already, and one for each log that is in it."""
