@@ -13,6 +13,7 @@ from engram.memory.sections import (
     ITEM,
     LABEL_LEVEL,
     METADATA_NAMES,
+    OPTION_WORDS,
     PARAGRAPH,
     REASONING_NAMES,
     SUMMARY_NAMES,
@@ -47,9 +48,6 @@ _COMMENT_MARKS = ("# ", "// ", "-- ")
 _SUBHEADING = "subheading"
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
 _ABBREVIATIONS = ("e.g", "i.e", "etc", "vs", "cf", "ie", "eg", "approx", "no", "incl", "ex")
-_OPTION_WORDS = (
-    "option", "alternative", "solution", "approach", "proposal", "variant", "opção", "opción",
-)  # fmt: skip
 _PLACEHOLDERS = {
     "tbd", "tba", "tbc", "todo", "to do", "n/a", "none", "none yet", "pending", "wip", "undecided",
     "to be determined", "to be decided", "to be defined", "to be done", "not yet decided",
@@ -406,7 +404,7 @@ def _inline(code: str) -> str:
 def _with_option_named(text: str, sections: list[Section]) -> str:
     """Return a decision's text with the name added to a bare "Option C" near its start."""
     start = text[:_SHORT_PARAGRAPH].lower()
-    if len(sections) == 1 or not any(word in start for word in _OPTION_WORDS):
+    if len(sections) == 1 or not any(word in start for word in OPTION_WORDS):
         return text
     # The import is late because it loads `re`, which is slow, and few decisions need it.
     from engram.memory.options import name_option

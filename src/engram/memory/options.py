@@ -6,9 +6,9 @@ import re
 from itertools import islice
 
 from engram.base.text import shorten
-from engram.memory.sections import ITEM, PARAGRAPH, Section, blocks, plain_text
+from engram.memory.sections import ITEM, OPTION_WORDS, PARAGRAPH, Section, blocks, plain_text
 
-_WORD = r"(?i:option|alternative|solution|approach|proposal|variant|opção|opción)"
+_WORD = f"(?i:{'|'.join(OPTION_WORDS)})"
 _REFERENCE = re.compile(rf"\b{_WORD}(?:: (?=\d\d?,)| ?)[#*_(]?([A-Z]|\d\d?)\b(?![.-]\w)[*_]?")
 _DEFINITION = re.compile(rf"({_WORD} ?#?)?\(?([A-Z]|\d\d?)\b(?!\.\d)([ .,:)—–-]*)(.*)")
 _OPTIONS_HEADING = re.compile(rf"{_WORD}|considered")

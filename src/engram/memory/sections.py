@@ -40,6 +40,10 @@ REASONING_NAMES = frozenset({
     "consequências", "assumptions", "drivers", "the problem",
 })  # fmt: skip
 """Text under these names leads up to a decision or follows from it."""
+OPTION_WORDS = (
+    "option", "alternative", "solution", "approach", "proposal", "variant", "opção", "opción",
+)  # fmt: skip
+"""The words by which a record refers to one of its choices, as in "Option C"."""
 # "Chosen option: X" reads as a sentence, so it is not taken for a label.
 _LABELS = DECISION_NAMES | SUMMARY_NAMES | METADATA_NAMES | REASONING_NAMES
 _LABELS -= {"chosen option", "chosen approach", "chosen solution"}
