@@ -65,7 +65,7 @@ class Cache:
     ) -> None:
         """Set up a cache of `source`'s memories in the file at `path`, or in memory if it is None.
 
-        Only an `indexed` cache can be searched. With `for_check`, it holds every warning and none
+        Only an `indexed` cache can be searched. With `for_check`, it holds every warning and few
         of the memories' bodies. `track` reports a sync's progress. `known_fingerprint` returns the
         fingerprint (one number for the state of all the files) that a scan would give, or None if
         it can't be sure. `after_write` is called after each write to the file.

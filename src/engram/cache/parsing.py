@@ -76,18 +76,23 @@ def references_of(memory: MemoryFile, name: bytes) -> list[Reference]:
 
 
 def parse_for_check(file: SourceFile) -> ParsedFile:
-    """Parse a memory file, and return it with the warnings that only `engram check` reports.
-
-    The memory's body is dropped. No check needs it again, and it would triple the size of the
-    cache.
-    """
+    """Parse a memory file, and return it with the warnings that only `engram check` reports."""
     from engram.memory.lint import lint
 
     parsed = parse_file(file)
     if parsed.memory:
         parsed.findings.extend(lint(parsed.memory))
-        parsed.memory.body = ""
+        drop_unneeded_body(parsed.memory)
     return parsed
+
+
+def drop_unneeded_body(memory: MemoryFile) -> None:
+    """Empty a memory's body for the check's cache, whose size the bodies would triple.
+
+    The body of a memory with a rule is kept, because a refusal gives its reason.
+    """
+    if not memory.has_rule:
+        memory.body = ""
 
 
 def parse_file(file: SourceFile) -> ParsedFile:

@@ -19,6 +19,7 @@ from engram.memory.content import decode, find_conflict_marker
 from engram.memory.file import MemoryFile
 from engram.memory.globs import describe_faults, starting_at
 from engram.memory.names import format_id, id_in_name, is_record_id, record_id
+from engram.memory.rules import describe_rule_faults
 from engram.memory.salvage import salvage_links
 from engram.memory.secrets import mask_file, mask_secrets
 from engram.memory.status import ACCEPTED, STATUSES
@@ -50,7 +51,8 @@ def parse_record_file(file: RecordFile) -> ParsedRecords:
     except (ValueError, RecursionError):  # One file that trips a library must cost only that file.
         parsed.findings.append(("bad-record", 0, "it can't be parsed; simplify its metadata"))
     for memory in parsed.memories:
-        parsed.findings.extend((code, 0, why) for code, why in describe_faults(memory.paths))
+        faults = [*describe_faults(memory.paths), *describe_rule_faults(memory)]
+        parsed.findings.extend((code, 0, why) for code, why in faults)
         if memory.status not in STATUSES:
             advice = f"begin it with one of {', '.join(STATUSES)} or superseded"
             message = f"the status {memory.status!r} is not known, and is shown marked; {advice}"
@@ -105,10 +107,13 @@ def _add_record(
         _safe(record.title),
         record.body,
         topics=map(_safe, record.tags),
-        paths=starting_at(root, list(map(_safe, record.paths))),
+        paths=map(_safe, record.paths),
+        forbid=map(_safe, record.forbid),
+        forbid_files=map(_safe, record.forbid_files),
         status=_safe(record.status or ACCEPTED),
         file_path=path,
     )
+    _confine_to(root, memory)
     memory.source, memory.source_part, memory.label = path, record.entry or None, record.label
     day_first, month_first = record.date
     is_ambiguous = day_first and month_first and day_first != month_first
@@ -175,12 +180,20 @@ def _add_memory_file(parsed: ParsedRecords, text: str, original_path: str, root:
     memory.supersedes, memory.superseded_labels = [], []
     memory.split_into = list(map(id_here, memory.split_into))
     memory.source, memory.source_part, memory.imported = path, None, None
-    memory.paths = starting_at(root, memory.paths)
+    _confine_to(root, memory)
     parsed.memories.append(memory)
     parsed.facts.append(
         RecordFacts(memory_id, name, path, original_path, "", "", memory.title, "", 0, 0)
     )
     return True
+
+
+def _confine_to(root: str, memory: MemoryFile) -> None:
+    """Make a record's globs start at the folder `root`, and its terms apply only inside that."""
+    if root and memory.forbid and all(glob.startswith("!") for glob in memory.paths):
+        memory.paths.insert(0, "**")
+    memory.paths = starting_at(root, memory.paths)
+    memory.forbid_files = starting_at(root, memory.forbid_files)
 
 
 def _root_of(path: str, place: Place) -> str:

@@ -11,6 +11,9 @@ Any release may parse or index files differently, so each has caches of its own.
 SUPERSEDED_OR_CONTESTED = "WHERE (superseded_by IS NOT NULL OR contested_with != '')"
 """The WHERE clause that a query must have for SQLite to use the partial index `judged`."""
 
+WITH_A_RULE = "WHERE (forbid != '' OR forbid_files != '')"
+"""The WHERE clause that a query must have for SQLite to use the partial index `with_a_rule`."""
+
 FINGERPRINT_KEY = "listing"
 """The key in `engram_meta` under which the fingerprint of all stored signatures is kept.
 
@@ -26,11 +29,12 @@ TABLES = [
         id INTEGER PRIMARY KEY, superseded_by INTEGER, contested_with TEXT NOT NULL DEFAULT '',
         inherited_paths TEXT, inherited_topics TEXT, status TEXT, split_into TEXT,
         source TEXT, source_part TEXT, imported TEXT, superseded_labels TEXT,
-        label TEXT, number INTEGER, record_date INTEGER,
+        label TEXT, number INTEGER, record_date INTEGER, forbid TEXT, forbid_files TEXT,
         name BLOB, signature, slug TEXT, file_path TEXT, applied_at TEXT, title TEXT, topics TEXT,
         supersedes TEXT, paths TEXT, author TEXT, title_terms TEXT, body TEXT, terms TEXT)""",
     "CREATE INDEX memories_by_name ON memories (name, signature)",
     "CREATE INDEX memories_by_topics ON memories (topics, inherited_topics)",
+    f"CREATE INDEX with_a_rule ON memories (id) {WITH_A_RULE}",
     "CREATE INDEX retired ON memories (superseded_by) WHERE status = 'retired'",
     f"CREATE INDEX memories_by_age ON memories ({MADE_AT}, number)",
     "CREATE INDEX memories_by_source ON memories (source) WHERE source IS NOT NULL",

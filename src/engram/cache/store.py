@@ -21,7 +21,7 @@ from engram.cache.terms import added_terms
 from engram.memory.file import MemoryFile
 from engram.memory.findings import Finding
 from engram.memory.names import format_id, is_record_id, path_of
-from engram.memory.status import RETIRED
+from engram.memory.status import ACCEPTED, RETIRED
 from engram.memory.stored import Memory
 
 TYPE_CHECKING = False
@@ -49,6 +49,7 @@ _PLAIN_COLUMNS = (
 """The columns whose values become attributes of a Memory without conversion."""
 _READ_COLUMNS = f"""{", ".join(_PLAIN_COLUMNS)}, topics, inherited_topics, paths,
     inherited_paths, supersedes, superseded_labels, split_into, contested_with,
+    forbid, forbid_files,
     (SELECT group_concat(newer, char(10)) FROM links WHERE older = id),
     CASE WHEN record_date IS NOT NULL OR superseded_labels != ''
         THEN (SELECT group_concat(older, char(10)) FROM stated_links WHERE newer = id) END"""
@@ -175,6 +176,15 @@ class Store:
         # The two ranges skip the keys of citations, which begin with a slash.
         query = "SELECT 1 FROM keys WHERE key < '/' OR key >= '0' LIMIT 1"
         return bool(self.database.value(query))
+
+    def with_a_rule(self) -> list[Memory]:
+        """Return the memories that forbid something, and that are accepted and not superseded."""
+        in_force = f"status = '{ACCEPTED}' AND superseded_by IS NULL"
+        return list(self._select(f"{schema.WITH_A_RULE} AND {in_force} ORDER BY id"))
+
+    def record_paths(self) -> list[str]:
+        """Return the paths of the files that hold records."""
+        return [path for (path,) in self.database.rows("SELECT DISTINCT path FROM records")]
 
     def records_in(self, path: str) -> list[Memory]:
         """Return the records in the file at `path` or, if it is not listed, the copies of them."""
@@ -339,6 +349,8 @@ class Store:
             "topics": topics,
             "supersedes": "\n".join(map(str, memory.supersedes)),
             "paths": paths,
+            "forbid": "\n".join(memory.forbid),
+            "forbid_files": "\n".join(memory.forbid_files),
             "author": memory.author,
             "body": memory.body,
             "title_terms": added_terms(memory.title) if self._indexed else "",
@@ -363,6 +375,8 @@ class Store:
             superseded_labels,
             split,
             rivals,
+            forbid,
+            forbid_files,
             successors,
             linked,
             body,
@@ -377,6 +391,7 @@ class Store:
         memory.supersedes = sorted(set(ids_in(linked))) if linked else ids_in(supersedes)
         memory.superseded_labels, memory.split_into = lines_in(superseded_labels), ids_in(split)
         memory.contested_with, memory.successors = ids_in(rivals), sorted(ids_in(successors))
+        memory.forbid, memory.forbid_files = lines_in(forbid), lines_in(forbid_files)
         memory.body, memory.fields = body or "", {}
         memory.labels = self.labels(
             [*memory.supersedes, *memory.successors, *memory.contested_with]

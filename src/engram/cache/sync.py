@@ -85,7 +85,7 @@ class Sync:
         """Prepare to sync the database `store` with the memory files in `source`.
 
         `source` may be the path of a memories folder. `track` reports progress. With `for_check`,
-        the store gets every warning, and none of the memories' bodies.
+        the store gets every warning, and only the bodies of the memories that have a rule.
         """
         self._source = source if isinstance(source, Source) else WorkingTree(source)
         self._store, self._track, self._for_check = store, track, for_check
@@ -146,7 +146,7 @@ class Sync:
 
     def _parse_listed(self, names: list[bytes]) -> Iterator[ParsedRecords]:
         """Read and parse the files of records called `names`, in no particular order."""
-        from engram.cache.parsing import ParsedRecords
+        from engram.cache.parsing import ParsedRecords, drop_unneeded_body
 
         if names and not self._source.records:
             self._source.signatures()  # A sync of only some memory files has not scanned them.
@@ -169,7 +169,7 @@ class Sync:
         for parsed in map(parse_record_file, records.read(present)):
             if self._for_check:
                 for memory in parsed.memories:
-                    memory.body = ""
+                    drop_unneeded_body(memory)
             yield parsed
 
     def _update_fingerprint(self, previous: str | None, before: Listing, after: Listing) -> None:

@@ -54,6 +54,8 @@ class MemoryFile:
         topics: Iterable[str] = (),
         supersedes: Iterable[int] = (),
         paths: Iterable[str] = (),
+        forbid: Iterable[str] = (),
+        forbid_files: Iterable[str] = (),
         author: str | None = None,
         status: str = ACCEPTED,
         slug: str | None = None,
@@ -65,6 +67,10 @@ class MemoryFile:
         self.topics = list(dict.fromkeys(filter(None, map(str.lower, map(one_line, topics)))))
         self.supersedes = list(dict.fromkeys(supersedes))
         self.paths = list(filter(None, map(one_line, paths)))
+        self.forbid = list(filter(None, map(one_line, forbid)))
+        """The terms that a change may not add to the code."""
+        self.forbid_files = list(filter(None, map(one_line, forbid_files)))
+        """The globs of the files that may not be added or changed."""
         self.author = one_line(author or "") or None
         self.status = status
         self.source: str | None = None
@@ -128,6 +134,10 @@ class MemoryFile:
             topics=values.read_list(fields["topics"]) if "topics" in fields else (),
             supersedes=ids,
             paths=values.read_list(fields["paths"]) if "paths" in fields else (),
+            forbid=values.read_list(fields["forbid"]) if "forbid" in fields else (),
+            forbid_files=values.read_list(fields["forbid-files"])
+            if "forbid-files" in fields
+            else (),
             author=_read_author(fields["author"]) if "author" in fields else None,
             slug=name[names.ID_DIGITS + 1 : -len(".md")],
             file_path=path,
@@ -158,6 +168,8 @@ class MemoryFile:
             f"[{', '.join([*map(format_id, self.supersedes), *self.superseded_labels])}]"
         )
         lines["paths"] = values.write_list(self.paths) if self.paths else ""
+        lines["forbid"] = values.write_list(self.forbid) if self.forbid else ""
+        lines["forbid-files"] = values.write_list(self.forbid_files) if self.forbid_files else ""
         lines["author"] = values.write_text(self.author) if self.author else ""
         lines["split-into"] = f"[{names.format_ids(self.split_into)}]" if self.split_into else ""
         extras = dict(zip(_ORIGIN_KEYS, self._origin, strict=True)) | other_keys
@@ -195,6 +207,11 @@ class MemoryFile:
         return self.record_date is not None
 
     @property
+    def has_rule(self) -> bool:
+        """Tell whether the memory forbids any terms or files."""
+        return bool(self.forbid or self.forbid_files)
+
+    @property
     def made_at(self) -> int:
         """Return when the decision was made, as the number YYYYMMDDHHMMSS, or 0 if unknown."""
         return self.id if self.record_date is None else self.record_date * 10**6
@@ -206,6 +223,9 @@ class MemoryFile:
         The id, the file's path and the details of any import are left out.
         """
         fields = (self.title, self.topics, self.supersedes, self.paths, self.author, self.body)
+        # The later keys are left out unless they are set, so that `content_hash` stays the same.
+        if self.has_rule:
+            return (*fields, self.status, self.forbid, self.forbid_files)
         return fields if self.status == ACCEPTED else (*fields, self.status)
 
     @property

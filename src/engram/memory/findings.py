@@ -14,7 +14,7 @@ else:
 
 LEFT_OUT = ("duplicate-id", "invalid")
 """The codes of the errors that keep a file out of the store."""
-ERRORS = (*LEFT_OUT, "cycle", "secret", "absent-record")
+ERRORS = (*LEFT_OUT, "cycle", "secret", "absent-record", "forbidden")
 """The codes of the findings that are errors. Every other finding is a warning."""
 UNREAD = ("misnamed", "unread", "bad-record", "bad-source", "old-copies")
 """The codes of the warnings that a file was not read, so that no answer includes it."""
@@ -23,7 +23,7 @@ ABOUT_LINKED_RECORDS = ("absent-record", "unclear-link", "old-copies", "stray-co
 
 
 class Finding(Record):
-    """An error or a warning about one memory file. `code` names its kind."""
+    """An error or a warning about one file. `code` names its kind."""
 
     code: str
     file_path: str

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from engram.base.errors import ParseError
 
-KEYS = ("id", "title", "topics", "supersedes", "paths", "author")
+KEYS = ("id", "title", "topics", "supersedes", "paths", "forbid", "forbid-files", "author")
 MAX_BYTES = 16 * 1024
 
 

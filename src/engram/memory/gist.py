@@ -25,7 +25,7 @@ from engram.memory.sections import (
     with_subsections,
 )
 
-__all__ = ["MAX_CHARACTERS", "decision_text", "gist"]
+__all__ = ["MAX_CHARACTERS", "decision_text", "gist", "reason"]
 
 MAX_CHARACTERS = 300
 _MOST_SENTENCES = 2
@@ -44,6 +44,11 @@ _MOST_CANDIDATES = 40
 _MOST_BLOCKS = 60
 _MOST_SKIPPED_SENTENCES = 3
 
+_WHY_NAMES = frozenset({"why", "rationale", "reason", "motivation", "motivo"})
+_CONTEXT_NAMES = frozenset({
+    "context", "context and problem statement", "problem", "problem statement", "background",
+    "contexte", "contexto",
+})  # fmt: skip
 _COMMENT_MARKS = ("# ", "// ", "-- ")
 _SUBHEADING = "subheading"
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
@@ -109,6 +114,14 @@ def decision_text(body: str) -> str:
                     pieces.append(plain_text(text))
         return _with_option_named(" ".join(filter(None, pieces)), sections)
     return ""
+
+
+def reason(body: str) -> str:
+    """Return the opening sentences of a body's Why section, or of its Context, or else ""."""
+    sections = split_sections(body[:_MOST_BODY_CHARACTERS])
+    groups = (group for names in (_WHY_NAMES, _CONTEXT_NAMES) for group in _named(sections, names))
+    openings = (_opening(group, _has_headings(sections)) for group in groups)
+    return shorten(_first_sentences(next(filter(None, openings), "")), MAX_CHARACTERS)
 
 
 @lru_cache(maxsize=256)  # A server shows the same memories again and again.

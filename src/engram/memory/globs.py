@@ -10,7 +10,7 @@ _MOST_ALTERNATIVES = 512
 _SINGLE_FILE_BONUS = 100
 """Added to the narrowness of a glob that names one file, to outrank any realistic folder depth."""
 TOO_MANY_ALTERNATIVES = (
-    "the braces in `paths` are over the limit of 512 alternatives a memory, and those past it"
+    "the braces in the globs are over the limit of 512 alternatives a list, and those past it"
     " match nothing; use wildcards"
 )
 _OTHER_DIALECTS = {

@@ -74,7 +74,8 @@ class Memory(MemoryFile, Answer):
     def to_json(self) -> dict[str, object]:
         return self._json(
             "id label slug title date status gist topics author body supersedes superseded_by"
-            " successors current contested_with paths inherited source file_path applied_at"
+            " successors current contested_with paths forbid forbid_files inherited source"
+            " file_path applied_at"
         )
 
     def details(self) -> dict[str, str]:
@@ -88,6 +89,8 @@ class Memory(MemoryFile, Answer):
             "date": self.date if self.is_record else "",
             "topics": self._format_inheritable("topics", self.topics),
             "paths": self._format_inheritable("paths", self.paths),
+            "forbid": ", ".join(self.forbid),
+            "forbid-files": ", ".join(self.forbid_files),
             "author": self.author,
             "supersedes": self._format_with_titles(self.supersedes),
             "superseded by": self._format_with_titles(self.successors),

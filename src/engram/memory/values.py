@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     import yaml
 
 MAX_NESTING = 10
-_SYNTAX = frozenset("[]{}'\"#")
+_SYNTAX = frozenset("[]{}'\"#(")
+_LONGEST_ARGUMENTS = 200
+_LISTS_OF_CODE = ("paths", "forbid", "forbid-files")
+"""The keys whose items are globs or code, and so may begin with a bracket."""
 _YAML_KEYWORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 """The words that YAML reads as a boolean or a null unless they are quoted."""
 _EVENTS_THROUGH_ONE_VALUE = 6
@@ -59,7 +62,7 @@ def read_list(field: Field) -> list[str]:
             items = _split_items(items[0][1:-1], field)
     values = []
     for item in items:
-        if item[0] in "[{" and field.key != "paths":  # A glob may begin with a bracket.
+        if item[0] in "[{" and field.key not in _LISTS_OF_CODE:
             raise field.error(f"`{field.key}` must be a flat list; write `{field.key}: [a, b]`")
         value = _read_yaml_text(item) if item[0] in "'\"" else None
         values.append(" ".join(map(str.strip, item.split("\n"))) if value is None else value)
@@ -187,7 +190,8 @@ def _bullets(field: Field) -> list[str]:
 def _split_items(text: str, field: Field, separator: str = ",") -> list[str]:
     """Split a field's text into items at each separator outside quotes and brackets.
 
-    Comments and empty items are dropped. Raise ParseError if the list has no closing `]`.
+    A list of terms is not split inside a pair of parentheses either, as in `f(a, b)`. Comments and
+    empty items are dropped. Raise ParseError if the list has no closing `]`.
     """
     bare = text.strip()
     items, depth, position, previous = [""], 0, 0, ","
@@ -200,6 +204,8 @@ def _split_items(text: str, field: Field, separator: str = ",") -> list[str]:
             end = _end_of_quote(text, position)
         elif character in "[]{}":
             depth = max(0, depth + (1 if character in "[{" else -1))
+        elif character == "(" and field.key == "forbid":
+            end = _end_of_arguments(text, position)
         if character == separator and not depth:
             items.append("")
         else:
@@ -212,6 +218,34 @@ def _split_items(text: str, field: Field, separator: str = ",") -> list[str]:
             f"the list in `{field.key}` has no closing `]`; add it, or quote an item with `#`"
         )
     return [item for piece in items if (item := piece.strip())]
+
+
+def split_terms(text: str) -> list[str]:
+    """Split text such as `eval(, f(a, b)` into `forbid` terms, at the commas between them."""
+    terms, start, position = [], 0, 0
+    while position < len(text):
+        if text[position] == ",":
+            terms.append(text[start:position])
+            start = position + 1
+        position = _end_of_arguments(text, position) if text[position] in "({[" else position + 1
+    return list(filter(None, map(str.strip, [*terms, text[start:]])))
+
+
+def _end_of_arguments(text: str, start: int) -> int:
+    """Return the offset just past the bracket that closes the one at `start`.
+
+    A term such as `eval(` leaves its bracket open. Then the offset just past that one is returned.
+    """
+    opener, depth = text[start], 0
+    closer = ")}]"["({[".index(opener)]
+    for position in range(start, min(len(text), start + _LONGEST_ARGUMENTS)):
+        if text[position] == opener:
+            depth += 1
+        elif text[position] == closer:
+            depth -= 1
+        if not depth:
+            return position + 1
+    return start + 1
 
 
 def _end_of_quote(text: str, start: int) -> int:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from engram.base.errors import ParseError
 from engram.memory import frontmatter, values
-from engram.records.forms import ALWAYS, BOILERPLATE, GLOB_KEYS, ITSELF, standard_label
+from engram.records.forms import ALWAYS, BOILERPLATE, GLOB_KEYS, ITSELF, RULE_KEYS, standard_label
 from engram.records.markup import HEADER_ROW, HEADING, LINK, ROW, Block, InlineReader
 
 Facts = defaultdict[str, list[str]]
@@ -27,7 +27,8 @@ _ABOUT_ITSELF = re.compile(
     rf"(?=This \w+ (?:sup|is|was|has))(?i:{ITSELF}) (?:(?:is|was|has been) )?super[sc]ede"
 )
 _POINTERS = ("supersedes", "superseded by")
-_LISTS = ("tags", *_POINTERS, "paths")
+_LISTS_OF_CODE = ("paths", *RULE_KEYS)
+_LISTS = ("tags", *_POINTERS, *_LISTS_OF_CODE)
 _MAY_MATTER_ANYWHERE = re.compile(r"super[sc]ede|replace[sd]|tags|^\W*status\W*$", re.I | re.M)
 _TOP = "top"
 """The name of the section around the title, in which a record gives its metadata."""
@@ -47,9 +48,11 @@ def split_frontmatter(text: str) -> tuple[dict[str, object], str]:
         except (ValueError, RecursionError):
             raise ParseError("its frontmatter is not valid TOML; correct it") from None
     if text.lstrip().startswith("---"):
-        with suppress(ParseError):  # Then the dashes are a horizontal rule, not frontmatter.
+        try:
             fields, body = frontmatter.split(text)
-            return {key: _value_of(field) for key, field in fields.items()}, body
+        except ParseError:  # Then the dashes are a horizontal rule, not frontmatter.
+            return {}, text
+        return {key: _value_of(field) for key, field in fields.items()}, body
     return {}, text
 
 
@@ -86,7 +89,7 @@ def read_facts(keys: dict[str, object], blocks: list[Block], *, has_title: bool 
         if label := _label_of_key(str(key).lower()):
             items = value if isinstance(value, list) else [value]
             texts = (str(item) for item in items if isinstance(item, str) or item)
-            facts[label] += texts if label == "paths" else map(inline.text, texts)
+            facts[label] += texts if label in _LISTS_OF_CODE else map(inline.text, texts)
     reader = _BodyReader(facts, has_title=has_title)
     for block in blocks:
         reader.read(block)
@@ -100,6 +103,8 @@ def _label_of_key(key: str) -> str | None:
     """
     if key in GLOB_KEYS:
         return "paths"
+    if (dashed := key.replace("_", "-")) in RULE_KEYS:
+        return dashed
     return key if key in ALWAYS else standard_label(key)
 
 
@@ -107,7 +112,11 @@ def _value_of(field: frontmatter.Field) -> object:
     """Return a frontmatter field's value: a list for a key such as `tags`, and otherwise text."""
     if history := re.findall(r"(?m)^\s*- status:(.*)", "\n".join(field.lines)):
         return history
-    if _label_of_key(field.key) in _LISTS:
+    label = _label_of_key(field.key)
+    if label in RULE_KEYS:  # A rule that was misread would fail to hold, so an error is not hidden.
+        field.key = label
+        return values.read_list(field)
+    if label in _LISTS:
         with suppress(ParseError):  # What is not a list, such as a markdown link, is read as text.
             field.key = "paths" if field.key in GLOB_KEYS else field.key
             return values.read_list(field)

@@ -32,6 +32,8 @@ _OTHER_DATES = re.compile(r"review|revis|expir|due|target|end|next|supers|deprec
 
 GLOB_KEYS = ("paths", "globs", "applyto", "filematchpattern")
 """The frontmatter keys in which a rule lists the files that it applies to."""
+RULE_KEYS = ("forbid", "forbid-files")
+"""The frontmatter keys in which a record lists the terms and the files that it forbids."""
 ALWAYS = {"alwaysapply": "true", "inclusion": "always", "trigger": "always_on"}
 """Each frontmatter key and value by which a rule says that it applies to every file."""
 

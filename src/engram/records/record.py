@@ -48,6 +48,8 @@ class DecisionRecord(Record):
     date: WrittenDate
     tags: list[str]
     paths: list[str]
+    forbid: list[str]
+    forbid_files: list[str]
     status: str | None
     """The status in engram's terms, as written if it is not known, or None if there is none."""
     pointers: list[Pointer]
@@ -194,6 +196,8 @@ def _record_from(
         date=_first_date(facts["date"]) or named_date or _unlabelled_date(facts, sentences),
         tags=[tag for line in facts["tags"][:_MOST_VALUES] for tag in _tags_in(line)],
         paths=_globs(facts, path),
+        forbid=facts["forbid"],
+        forbid_files=facts["forbid-files"],
         status=status,
         pointers=pointers,
     )

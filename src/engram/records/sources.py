@@ -117,7 +117,7 @@ class SourceList:
 
     def paths_for_hooks(self) -> list[str]:
         """Return a few paths that cover all the places, since a shell script is slow with many."""
-        paths = {place.path for place in self.places.values()}
+        paths = set(self.paths_to_scan())
         while len(paths) > _MOST_PATHS_FOR_HOOKS:
             deepest = max(path.count("/") for path in paths)
             paths = {p.rpartition("/")[0] or ROOT if p.count("/") == deepest else p for p in paths}
