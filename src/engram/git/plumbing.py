@@ -148,6 +148,12 @@ class Git:
             names += file.read().decode(errors="replace").split()
         return list(self.find_commits(["HEAD", *names]).values())
 
+    def commit_being_rebased(self) -> str | None:
+        """Return the id of the commit at which a rebase has stopped, or None outside a rebase."""
+        folders = (f"{self.repo.git_dir}/rebase-{kind}" for kind in ("merge", "apply"))
+        # Git may leave REBASE_HEAD behind when a rebase ends.
+        return self.find_commit("REBASE_HEAD") if any(map(os.path.isdir, folders)) else None
+
     def require_commit(self, revision: str) -> str:
         """Return the id of the commit that a revision names, or raise a helpful error.
 
@@ -270,10 +276,21 @@ class Git:
                 commit = field
         return deleted
 
-    def staged_changes(self, *, renames: bool = False) -> list[FileChange]:
-        """Return the staged changes, one for each file. Renames are detected only if `renames`."""
+    def staged_changes(self, *, base: str | None = None, renames: bool = False) -> list[FileChange]:
+        """Return the changes from HEAD, or from the commit `base`, to the index, one for each file.
+
+        Renames are detected only if `renames`.
+        """
+        # Unlike `diff-index`, this works before the first commit, and leaves out `git add -N`.
         options = ("--cached", "--raw", "--no-abbrev", "-M" if renames else "--no-renames")
-        fields = iter(self.runner.paths("diff-index", *options, "HEAD", "--"))
+        return self._raw_changes("diff", *options, *filter(None, [base]), "--")
+
+    def changes_between(self, base: str, commit: str) -> list[FileChange]:
+        """Return the changes from one commit to another, one for each file."""
+        return self._raw_changes("diff-tree", "-r", "--raw", "--no-renames", base, commit)
+
+    def _raw_changes(self, command: str, *arguments: str) -> list[FileChange]:
+        fields = iter(self.runner.paths(command, *arguments))
         return [read_change(header, fields) for header in fields]
 
     def subtree_folders(self) -> set[str]:
@@ -283,15 +300,17 @@ class Git:
         named = (line.partition("git-subtree-dir:") for line in lines)
         return {folder.strip().rstrip("/") for _, found, folder in named if found}
 
-    def files_containing(self, text: str) -> list[str]:
-        """Return the paths of the worktree's text files that contain `text`.
+    def files_containing(self, *texts: str) -> list[str]:
+        """Return the paths of the worktree's text files that contain any of the `texts`.
 
         Untracked files are searched too, unless git ignores them.
         """
         # With `submodule.recurse` set, git would refuse `--untracked`.
         options = ("-z", "-lIF", "--untracked", "--no-recurse-submodules", "--no-textconv")
-        found = self.runner.text_or_none("grep", *options, "--no-color", "-e", text)
-        return (found or "").split("\0")[:-1]
+        with suppress(GitError):  # Git fails if it finds nothing.
+            found = self.runner.text("grep", *options, "--no-color", "-f-", stdin=as_lines(texts))
+            return found.split("\0")[:-1]
+        return []
 
     def files(self, *folders: str) -> list[str]:
         """Return the paths of tracked files, and of untracked ones that git does not ignore.

@@ -1,0 +1,1 @@
+"""Enforcing rules: finding the forbidden code and files that a change adds."""
