@@ -92,22 +92,28 @@ sync_and_exit() {
 	exit 0
 }
 
-# Syncs and ends the hook if the memories folder or a listed path differs between the commits $1 and
-# $2, or if there is no cache yet. Otherwise it returns. It compares the ids of their trees, which
-# takes the same time at any size. Git then lists the memories that differ while Python starts.
-sync_if_different() {
-	[ -f "$cache" ] || sync_and_exit
+# Sets `trees` to the id of each listed path and then of the memories folder, in each of the commits
+# in the arguments, one to a line. For a path that a commit lacks, the line ends in "missing".
+find_trees() {
 	questions='' rest=$listed$folder$newline
 	while [ -n "$rest" ]; do
 		path=${rest%%"$newline"*} rest=${rest#*"$newline"}
 		[ "$path" != . ] || path=
-		questions=$questions$1:$path$newline$2:$path$newline
+		for commit; do questions=$questions$commit:$path$newline; done
 	done
 	trees=$(
 		git cat-file --batch-check='%(objectname)' 2>/dev/null <<-END
 			${questions%"$newline"}
 		END
 	)
+}
+
+# Syncs and ends the hook if the memories folder or a listed path differs between the commits $1 and
+# $2, or if there is no cache yet. Otherwise it returns. It compares the ids of their trees, which
+# takes the same time at any size. Git then lists the memories that differ while Python starts.
+sync_if_different() {
+	[ -f "$cache" ] || sync_and_exit
+	find_trees "$1" "$2"
 	# Each answer but the last two is about a listed path.
 	while :; do
 		first=${trees%%"$newline"*} trees=${trees#*"$newline"}
@@ -126,24 +132,57 @@ sync_if_different() {
 	esac
 }
 
-# Succeeds if the staged memories and records are the same as those in the commit $1. With no
-# argument it compares with HEAD, which also works on a branch that has no commit yet.
-# shellcheck disable=SC2120
-staged_same_as() {
+# Runs the git command in the arguments, limited to the memories folder and the listed paths.
+git_on_decisions() {
 	set -- "$@" -- "$folder"
 	rest=$listed
 	while [ -n "$rest" ]; do
 		set -- "$@" "${rest%%"$newline"*}"
 		rest=${rest#*"$newline"}
 	done
-	git --literal-pathspecs diff --cached --quiet --no-ext-diff --no-textconv --no-renames "$@" 2>/dev/null
+	GIT_NO_LAZY_FETCH=1 git --literal-pathspecs "$@" 2>/dev/null
 }
 
-# Checks the staged memories, if they differ from HEAD's. The status is 10 if they have errors,
-# which is the only status on which engram's block refuses the commit.
+# Succeeds if the staged memories and records are the same as those in the commit $1. With no
+# argument it compares with HEAD, which also works on a branch that has no commit yet.
+# shellcheck disable=SC2120
+staged_same_as() {
+	git_on_decisions diff --cached --quiet --no-ext-diff --no-textconv --no-renames "$@"
+}
+
+# Fails if no decision has a `forbid` key. The files on disk are searched as well as the staged
+# ones, which a filter may have encrypted.
+may_have_rules() {
+	for where in --cached --no-cached; do
+		git_on_decisions grep "$where" -qiE "forbid([-_]files)?[\"'[:blank:]]*[:=]"
+		[ $? = 1 ] || return 0
+	done
+	return 1
+}
+
+# Checks the staged memories if they differ from HEAD's, and the staged code if there are rules. The
+# status is 10 for a fault, which is the only status on which engram's block refuses the commit.
 check_staged() {
 	[ -d .agents ] && [ ! -L .agents ] || folder=.agents
-	staged_same_as || run_engram check
+	# If the list has changed since the last sync, it is not known here where the records are.
+	# shellcheck disable=SC3013 # -nt is in POSIX since 2024, and in every shell before.
+	if [ "$folder/sources.txt" -nt "$cache" ] || ! staged_same_as; then
+		run_engram check
+		return
+	fi
+	# engram-rules says whether the decisions in these trees have rules; see enforcement/commit.py.
+	find_trees HEAD
+	key=$engram_version rest=$trees$newline saved=''
+	while [ -n "$rest" ]; do key="$key ${rest%%"$newline"*}" rest=${rest#*"$newline"}; done
+	{ IFS= read -r saved <"$git_dir/engram-rules"; } 2>/dev/null
+	if [ "$saved" = "none $key" ]; then
+		return 0
+	elif [ "$saved" = "rules $key" ] || may_have_rules; then
+		run_engram rules "$key"
+	else
+		{ printf '%s\n' "none $key" >"$git_dir/engram-rules"; } 2>/dev/null
+		return 0
+	fi
 }
 
 # Succeeds while a rebase or `git am` is in progress.

@@ -163,12 +163,15 @@ class Engram:
         topics: Iterable[str] = (),
         supersedes: Iterable[int | str] = (),
         paths: Iterable[str] = (),
+        forbid: Iterable[str] = (),
+        forbid_files: Iterable[str] = (),
         status: str = "accepted",
         reuse: bool = True,
     ) -> engram.Remembered:
         """Write a new memory file, and return its id, its path and any similar memories.
 
-        With `reuse`, if an existing memory says exactly the same, return that and write nothing.
+        With `forbid`, the result also tells which lines use those terms already. With `reuse`, if
+        an existing memory says exactly the same, return that and write nothing.
         """
         from engram.jobs.lookup import id_meant_by
         from engram.jobs.remember import draft, save, with_old_copies
@@ -180,7 +183,15 @@ class Engram:
 
         ids = self._cache.read(ids_in) if given else []
         memory = draft(
-            self.repo, title, body, _as_iterable(topics), ids, _as_iterable(paths), status
+            self.repo,
+            title,
+            body,
+            topics=_as_iterable(topics),
+            supersedes=ids,
+            paths=_as_iterable(paths),
+            forbid=_as_iterable(forbid),
+            forbid_files=_as_iterable(forbid_files),
+            status=status,
         )
         return self._with_problems(save(self.repo, self._cache, memory, reuse=reuse))
 
@@ -205,18 +216,31 @@ class Engram:
         return self._with_problems(status(self.repo, self._cache))
 
     def check(
-        self, *, staged: bool = False, ref: str | None = None, against: str | None = None
+        self,
+        *,
+        staged: bool = False,
+        ref: str | None = None,
+        against: str | None = None,
+        existing: bool = False,
     ) -> Results[Finding]:
-        """Return every error and warning in the memory files.
+        """Return every error and warning in the memory files, and any forbidden code.
 
         Read the working tree, or git's index with `staged`, or the commit `ref`. With `against`,
-        also report ids that collide with those in that commit.
+        also report ids that collide with those in that commit. The forbidden code is what the
+        branch adds with `against`, what is being committed with `staged`, and all with `existing`.
         """
         from engram.jobs.check import check
         from engram.jobs.tracking import sparse_warnings
 
         findings = Results(
-            check(self.repo, staged=staged, ref=ref, against=against, track=self._track)
+            check(
+                self.repo,
+                staged=staged,
+                ref=ref,
+                against=against,
+                existing=existing,
+                track=self._track,
+            )
         )
         warnings = [] if staged or ref else sparse_warnings(self.repo)
         findings.notice = next(iter(warnings), None)

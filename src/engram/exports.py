@@ -17,6 +17,7 @@ _MODULE_BY_NAME = {
     "MemoryFile": "memory.file",
     "MemoryNotFoundError": "base.errors",
     "ParseError": "base.errors",
+    "Reach": "jobs.violations",
     "Recollection": "search.hits",
     "Remembered": "jobs.remember",
     "Results": "memory.findings",
@@ -25,6 +26,8 @@ _MODULE_BY_NAME = {
     "Store": "cache.store",
     "Sync": "cache.sync",
     "SyncResult": "cache.sync",
+    "Violation": "enforcement.judge",
+    "Weakened": "enforcement.weakening",
 }
 
 __all__ = list(_MODULE_BY_NAME)

@@ -10,30 +10,41 @@ import sys
 from engram import __version__
 from engram.base.errors import REFUSE
 from engram.base.system import to_text, use_plain_streams
-from engram.base.text import warn
+from engram.base.text import printable, warn
 from engram.git.layout import Repo
 from engram.memory.findings import Finding, errors_among, summarize
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from engram.enforcement.rulebook import Rulebook
 
-def main(scripts_version: str, work: str, url: str = "") -> None:
+_WAYS_FORWARD = (
+    "commit refused. Change the code, or, if the team agrees that the decision no longer holds,"
+    " supersede it in this commit (`engram new --supersedes ID`). Agents: ask the user first"
+)
+_WAIVER = "for an agreed exception, put `engram allow ID: reason` in a comment on the line"
+
+
+def main(scripts_version: str, work: str, argument: str = "") -> None:
     """Run the cache sync or memory check that a git hook asks for, and exit with its status.
 
     If the installed hook scripts come from another version of engram, update them first.
     """
     gc.disable()
     use_plain_streams()
-    status = run(work, url, mend=scripts_version != __version__)
+    status = run(work, argument, mend=scripts_version != __version__)
     os._exit(status)  # Tearing the interpreter down would add a tenth to the time.
 
 
-def run(work: str, url: str = "", updates: str | None = None, *, mend: bool = False) -> int:
+def run(work: str, argument: str = "", updates: str | None = None, *, mend: bool = False) -> int:
     """Sync the cache or check the memories for a git hook, and return the hook's exit status.
 
     The status is `REFUSE` if git should stop, or else 0. `work` is `sync` (all memory files),
-    `sync-named` (the files named on stdin), `check` (the staged memories), `push` (the pushed ones)
-    or `prove` (a self-test). For a push, `url` is the remote and `updates` lists the pushed refs,
-    which are read from stdin by default. With `mend`, the installed hook scripts are updated first.
-    A failure of engram itself only prints a warning.
+    `sync-named` (the files named on stdin), `check` (the staged memories and code), `rules` (only
+    the code), `push` (the pushed memories) or `prove` (a self-test). For `rules`, `argument` is the
+    key of the saved rules. For a push it is the remote, and `updates` lists the pushed refs, which
+    are read from stdin by default. With `mend`, the installed hook scripts are updated first. A
+    failure of engram itself only prints a warning.
     """
     try:
         repo = Repo.discover()
@@ -46,7 +57,9 @@ def run(work: str, url: str = "", updates: str | None = None, *, mend: bool = Fa
         if work == "sync-named":
             return _sync(repo, _read_names() or None)
         if work == "push":
-            return _check_push(repo, url, updates)
+            return _check_push(repo, argument, updates)
+        if work == "rules":
+            return _check_code(repo, argument)
         if work == "prove":
             return _self_test()
         return _check_commit(repo)
@@ -93,18 +106,51 @@ def _check_push(repo: Repo, url: str, updates: str | None) -> int:
 
 
 def _check_commit(repo: Repo) -> int:
-    """Check the staged memories, and return the exit status `REFUSE` if they have errors, or 0.
+    """Check the staged memories and code, and return the exit status `REFUSE` for a fault, or 0.
 
     A secret, such as an API key, is not an error here if a parent of the commit already holds it.
     """
-    from engram.jobs.check import check
+    from engram.jobs.check import survey_index
 
-    findings = check(repo, staged=True, offline=True)
+    findings, rulebook = survey_index(repo)
     if errors_among(findings):
         from engram.jobs.leaks import without_inherited_secrets
 
         findings = without_inherited_secrets(repo, findings)
-    return _refuse_if_errors(repo, findings, "commit refused; fix that, stage it, and commit again")
+    refusal = "commit refused; fix that, stage it, and commit again"
+    return _refuse_if_errors(repo, findings, refusal) or _refuse_if_forbidden(repo, rulebook)
+
+
+def _check_code(repo: Repo, key: str) -> int:
+    """Judge a commit that changes no decision, by the rules that are saved under `key`."""
+    from engram.enforcement.commit import load_rules, save_rules
+
+    rulebook = load_rules(repo, key)
+    if rulebook is None:
+        from engram.jobs.check import survey_index
+
+        _, rulebook = survey_index(repo)
+        save_rules(repo, key, rulebook)
+    return _refuse_if_forbidden(repo, rulebook)
+
+
+def _refuse_if_forbidden(repo: Repo, rulebook: "Rulebook") -> int:
+    """Print what the staged code adds that a rule forbids, and return `REFUSE` for that, or 0."""
+    if not rulebook.rules:
+        return 0
+    from engram.enforcement.commit import staged_violations
+
+    violations = staged_violations(repo, rulebook)
+    if not violations:
+        return 0
+    from engram.enforcement.report import describe
+
+    warn("this commit adds what a team decision forbids:")
+    print(printable("\n".join(describe(violations))), file=sys.stderr)
+    warn(_WAYS_FORWARD)
+    if any(violation.term for violation in violations):
+        warn(_WAIVER)
+    return REFUSE
 
 
 def _self_test() -> int:

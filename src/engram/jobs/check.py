@@ -12,6 +12,7 @@ from engram.cache.source import Listing, Source, SourceFile
 from engram.cache.store import Store
 from engram.cache.sync_tables import StatedLink
 from engram.cache.worktree import Checkout
+from engram.enforcement.rulebook import Rulebook
 from engram.git.layout import MEMORIES
 from engram.git.plumbing import Git
 from engram.memory.findings import Finding
@@ -28,31 +29,49 @@ def check(
     staged: bool = False,
     ref: str | None = None,
     against: str | None = None,
-    offline: bool = False,
+    existing: bool = False,
     track: Track = untracked,
 ) -> list[Finding]:
     """Return every error and warning about the memory files, sorted by level, file and line.
 
     The working tree is checked, unless `staged` picks git's index or `ref` picks a commit. With
-    `against`, those that a merge with that branch would cause are included.
+    `against`, those that a merge with that branch would cause are included. With `against` or
+    `staged`, so is the forbidden code that the branch or the commit adds. `existing` adds a warning
+    for every other line that breaks a rule.
     """
-    git = Git(repo, offline=offline)
+    git = Git(repo)
     source: Source
     if staged or ref is not None:
         source = Snapshot.of_index(git) if staged else Snapshot.of_commit(git, str(ref))
     else:
         source = Checkout(repo)
 
-    def survey(store: Store) -> tuple[list[Finding], set[StatedLink]]:
-        return store.findings(), set() if against is None else store.tables.stated_links.rows()
+    def survey(store: Store) -> tuple[list[Finding], Rulebook, set[StatedLink]]:
+        links = set() if against is None else store.tables.stated_links.rows()
+        return store.findings(), Rulebook.of(store), links
 
-    findings, stated_links = _cache_for(repo, source, track).read(survey)
+    findings, rulebook, stated_links = _cache_for(repo, source, track).read(survey)
+    base = None
     if against is not None:
         # Imported late, so that the pre-commit hook and a plain `check` don't pay for it.
-        from engram.jobs.merging import findings_of_merging
+        from engram.jobs.merging import Merge
 
-        findings += findings_of_merging(git, source, stated_links, ref or "HEAD", against)
+        merge = Merge(git, ref or "HEAD", against)
+        findings += merge.findings(source, stated_links)
+        base, rulebook = merge.base_commit, merge.rules(rulebook)
+    if rulebook.rules and (base or staged or existing):
+        from engram.jobs.violations import findings_about_code
+
+        findings += findings_about_code(
+            git, rulebook, staged=staged, ref=ref, base=base, existing=existing
+        )
     return sorted(findings, key=lambda found: (found.level, found.file_path, found.line or 0))
+
+
+def survey_index(repo: Repo) -> tuple[list[Finding], Rulebook]:
+    """Return the findings about the staged memories, and their rules, without using the network."""
+    cache = _cache_for(repo, Snapshot.of_index(Git(repo, offline=True)), untracked)
+    return cache.read(lambda store: (store.findings(), Rulebook.of(store)))
 
 
 def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:

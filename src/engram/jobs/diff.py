@@ -17,6 +17,10 @@ from engram.cache.store import Store
 from engram.cache.sync import Sync
 from engram.cache.sync_tables import Link
 from engram.cache.worktree import Checkout
+from engram.enforcement.changes import Changes
+from engram.enforcement.judge import Judge, Verdict, Violation
+from engram.enforcement.rulebook import Rulebook
+from engram.enforcement.weakening import Weakened, weakened_rules
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
 from engram.jobs.related import MOST_FILES, related_decisions
@@ -50,6 +54,12 @@ class Diff(Record, Answer):
     """For each related memory, the evidence in words."""
     lifted: list[Link]
     """The `supersedes` links that pointed at the revived memories before the branch."""
+    weakened: list[Weakened]
+    """The rules that the branch removes or narrows."""
+    violations: list[Violation]
+    """The forbidden code that the branch adds."""
+    waivers: list[Violation]
+    """The lines that the branch adds with a waiver, which would otherwise be violations."""
 
     def groups(self) -> dict[str, list[Memory]]:
         """Return each list of affected memories by its name, such as "added", in display order."""
@@ -63,7 +73,11 @@ class Diff(Record, Answer):
             summary["files"] = self.files[memory.id]
         for summary, memory in zip(groups["related"], self.related, strict=True):
             summary["reason"] = self.reasons[memory.id]
-        return dict(groups)
+        about_rules = {
+            name: [each.to_json() for each in getattr(self, name)]
+            for name in ("weakened", "violations", "waivers")
+        }
+        return {**groups, **about_rules}
 
 
 def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Finding]]:
@@ -86,8 +100,10 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         Cache.named(repo, "base", old).read(lambda kept: kept.database.copy_into(store.database))
         ids = {found for found in map(id_in_name, names) if found is not None}
         before = _get_all(store, ids | {each.id for each in store.tables.records.rows(name=listed)})
-        links_before = store.tables.links.rows()
+        links_before, rules_before = store.tables.links.rows(), Rulebook.of(store).rules
         result = Sync(new, store).apply(among=names | listed)
+        rulebook = Rulebook.of(store)
+        violations, waivers = _verdict(git, rulebook, start, head)
         code = Files.of(repo, without_memories(paths))
         files = {memory.id: code.covered_by(memory.paths) for memory in covering(store, code)}
         moved, reasons, notice = _from_history(
@@ -110,6 +126,9 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
             related=[],
             reasons=reasons,
             lifted=sorted(link for link in links_before if link.older in result.revived),
+            weakened=weakened_rules(rules_before, rulebook.rules),
+            violations=violations,
+            waivers=waivers,
         )
         listed_already = {memory.id for group in difference.groups().values() for memory in group}
         unlisted = (
@@ -118,6 +137,13 @@ def diff(repo: Repo, base: str | None, head: str | None) -> tuple[Diff, list[Fin
         difference.related = list(filter(None, unlisted))
     difference.notice = notice
     return difference, result.problems
+
+
+def _verdict(git: Git, rulebook: Rulebook, start: str, head: str | None) -> Verdict:
+    """Judge the changes from the commit `start` to `head`, or to the disk, by a branch's rules."""
+    if not rulebook.rules:
+        return Verdict([], [])
+    return Judge(git.repo, rulebook).verdict_on(Changes.since(git, start, head))
 
 
 def _listed_files_to_compare(old: Source, new: Source, changed: list[str]) -> set[bytes]:

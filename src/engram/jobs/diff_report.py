@@ -6,6 +6,7 @@ import re
 from urllib.parse import quote
 
 from engram.base.text import one_line, printable, shorten
+from engram.enforcement.report import describe_line, name_of
 from engram.jobs.diff import Diff
 from engram.memory.names import format_id
 from engram.memory.stored import Memory
@@ -25,7 +26,9 @@ def as_text(diff: Diff) -> str:
         heading = f"{', '.join(kinds):<10}  {memory.shown_id}  {memory.title}  {warnings}"
         lines.append(heading.rstrip())
         lines += (f"{'':<12}{one_line(detail)}" for detail in _details(diff, kinds, memory))
-    return "\n".join(lines) or NOTHING
+    for heading, items in _about_rules(diff):
+        lines += ["", f"{heading}:", *(f"  {one_line(item)}" for item in items)]
+    return "\n".join(lines).lstrip("\n") or NOTHING
 
 
 def as_markdown(diff: Diff, files_url: str = "") -> str:
@@ -44,14 +47,42 @@ def as_markdown(diff: Diff, files_url: str = "") -> str:
         return f"| {', '.join(kinds)} | {memory.shown_id} | {cell} | {'<br>'.join(notes)} |"
 
     rows = [row(memory, kinds) for memory, kinds in _each_once(diff)]
-    parts = ["### Decisions"]
+    parts, about_rules = ["### Decisions"], _about_rules(diff)
+    for heading, items in about_rules:
+        parts += [f"**{heading}**", "\n".join(f"- {_escape_cell(item)}" for item in items)]
     if rows:
         head = ["| Change | Id | Title | Note |", "|---|---|---|---|"]
         parts.append("\n".join(head + rows[:_MAX_ROWS]))
     if len(rows) > _MAX_ROWS:
         parts.append(f"And {len(rows) - _MAX_ROWS} more; `engram diff` lists them all.")
-    parts.append(_graph(diff) if rows else NOTHING)
+    parts.append(_graph(diff) if rows or about_rules else NOTHING)
     return "\n\n".join(filter(None, parts))
+
+
+def _about_rules(diff: Diff) -> list[tuple[str, list[str]]]:
+    """Return a heading and its items for the weakened rules, the violations and the new waivers."""
+    weakened = {
+        is_removed: [
+            f"{name_of(each.rule)}: {'; '.join(each.losses)}"
+            for each in diff.weakened
+            if each.is_removed == is_removed
+        ]
+        for is_removed in (True, False)
+    }
+    sections = {
+        "This branch removes a rule": weakened[True],
+        "This branch narrows a rule": weakened[False],
+        "This branch adds what a rule forbids": [
+            f"{name_of(each.rule)}, at {describe_line(each)}" for each in diff.violations
+        ],
+        "This branch waives a rule": [
+            f"{name_of(each.rule)}, at {each.place}: {each.text}" for each in diff.waivers
+        ],
+    }
+    for items in sections.values():
+        if len(items) > _MAX_ROWS:
+            items[_MAX_ROWS:] = [f"and {len(items) - _MAX_ROWS} more; `--json` lists them all"]
+    return [(heading, items) for heading, items in sections.items() if items]
 
 
 def _each_once(diff: Diff) -> list[tuple[Memory, list[str]]]:

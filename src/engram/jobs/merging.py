@@ -1,4 +1,4 @@
-"""Predicting the findings that a merge would cause, although neither branch has them yet."""
+"""Predicting the rules and the findings that there would be after a merge."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from engram.cache.parsing import parse_file
 from engram.cache.snapshots import Snapshot
 from engram.cache.source import Source
 from engram.cache.sync_tables import StatedLink
+from engram.enforcement.rulebook import Rulebook
 from engram.git.plumbing import Git
 from engram.memory.file import describe_duplicate
 from engram.memory.findings import Finding
@@ -14,24 +15,36 @@ from engram.memory.lineage import Graph, Lineage
 from engram.memory.names import id_in_name, path_of
 
 
-def findings_of_merging(
-    git: Git, ours: Source, our_stated_links: set[StatedLink], head: str, against: str
-) -> list[Finding]:
-    """Return the errors and warnings about memories that merging the branch `against` would cause.
+class Merge:
+    """The merge of our branch with another, which has not been made."""
 
-    They are duplicate ids, `supersedes` cycles, and rival successors to one memory. `ours` holds
-    our memory files, and `head` is the commit that the merge base is found from.
-    """
-    theirs = Snapshot.of_commit(git, against)
-    base = Snapshot.of_commit(git, git.merge_base(head, against))
-    base_links, their_links = _stated_links(git, base), _stated_links(git, theirs)
-    collisions = _collisions(ours, theirs, set(base.memory_signatures()), against)
-    return collisions + _lineage_findings([base_links, their_links, our_stated_links], against)
+    def __init__(self, git: Git, head: str, against: str) -> None:
+        """Read the decisions of the branch `against`, and of its merge base with `head`."""
+        self._against, self._theirs = against, Snapshot.of_commit(git, against)
+        self.base_commit = git.merge_base(head, against)
+        self._base = Snapshot.of_commit(git, self.base_commit)
+        self._base_links, self._base_rules = _links_and_rules(git, self._base)
+        self._their_links, self._their_rules = _links_and_rules(git, self._theirs)
+
+    def findings(self, ours: Source, our_stated_links: set[StatedLink]) -> list[Finding]:
+        """Return the errors and warnings about memories that the merge would cause.
+
+        They are duplicate ids, `supersedes` cycles, and rival successors to one memory. `ours`
+        holds our memory files.
+        """
+        names_at_base = set(self._base.memory_signatures())
+        collisions = _collisions(ours, self._theirs, names_at_base, self._against)
+        sides = [self._base_links, self._their_links, our_stated_links]
+        return collisions + _lineage_findings(sides, self._against)
+
+    def rules(self, ours: Rulebook) -> Rulebook:
+        """Return the rules that would be in force after the merge, given those of our branch."""
+        return ours.merged(self._base_rules, self._their_rules)
 
 
-def _stated_links(git: Git, snapshot: Snapshot) -> set[StatedLink]:
+def _links_and_rules(git: Git, snapshot: Snapshot) -> tuple[set[StatedLink], Rulebook]:
     cache = Cache.named(git.repo, "base", snapshot)
-    return cache.read(lambda store: store.tables.stated_links.rows())
+    return cache.read(lambda store: (store.tables.stated_links.rows(), Rulebook.of(store)))
 
 
 def _lineage_findings(sides: list[set[StatedLink]], against: str) -> list[Finding]:

@@ -13,12 +13,14 @@ from engram.cache.terms import fold, pairs, spaced_words, unspaced_runs
 from engram.git.plumbing import Git
 from engram.jobs.lookup import look_up
 from engram.jobs.tracking import tracking_warnings
+from engram.jobs.violations import Reach, reach_of
 from engram.memory.file import MAX_TITLE, MemoryFile
 from engram.memory.findings import Answer
 from engram.memory.globs import TOO_MANY_ALTERNATIVES, has_too_many_alternatives
 from engram.memory.id_allocator import IdAllocator
 from engram.memory.lineage import COPY
 from engram.memory.names import format_id, shown_ids
+from engram.memory.rules import describe_excess, describe_rule_faults
 from engram.memory.scope import Files
 from engram.memory.secrets import refuse_secrets
 from engram.memory.status import RETIRED, STATUSES, read_status
@@ -56,6 +58,8 @@ class Remembered(Record, Answer):
     """Active memories that resemble this one, and that it may be meant to supersede."""
     unknown: list[int]
     """The ids in `supersedes` that no memory here has."""
+    reach: Reach | None
+    """What the memory's rule covers in the code as it is now, or None if it has no rule."""
     warnings: list[str]
     """Messages about what the writer may have overlooked, each with its remedy."""
 
@@ -73,9 +77,12 @@ def draft(
     repo: Repo,
     title: str,
     body: str,
-    topics: Iterable[str],
-    supersedes: Iterable[int],
-    paths: Iterable[str],
+    *,
+    topics: Iterable[str] = (),
+    supersedes: Iterable[int] = (),
+    paths: Iterable[str] = (),
+    forbid: Iterable[str] = (),
+    forbid_files: Iterable[str] = (),
     status: str,
 ) -> MemoryFile:
     """Build a memory that has no id yet, and raise an error if it is not fit to be saved.
@@ -92,11 +99,16 @@ def draft(
         supersedes=supersedes,
         status=_known_status(status),
         paths=[_from_root(repo, glob) for glob in paths],
+        forbid=forbid,
+        forbid_files=[_from_root(repo, glob) for glob in forbid_files],
         author=to_bytes(author).decode(errors="replace"),
     )
-    refuse_secrets("\n".join([title, *topics, *memory.paths, memory.body]))
-    if has_too_many_alternatives(memory.paths):
+    lists = [*topics, *memory.paths, *memory.forbid, *memory.forbid_files]
+    refuse_secrets("\n".join([title, *lists, memory.body]))
+    if has_too_many_alternatives(memory.paths) or has_too_many_alternatives(memory.forbid_files):
         raise EngramError(f"the memory was not saved: {TOO_MANY_ALTERNATIVES}")
+    if excess := describe_excess(memory.forbid):
+        raise EngramError(f"the memory was not saved: {excess}")
     memory.serialize()  # This raises an error if the memory can't be written as a valid file.
     return memory
 
@@ -118,7 +130,7 @@ def draft_retirement(repo: Repo, store: Store, given: int | str, why: str) -> Me
         raise EngramError("say why it is retired, for whoever searches for it later")
     old = look_up(repo, store, given)
     title = shorten(f"Retired: {old.title}", MAX_TITLE)
-    retiring = draft(repo, title, why, (), with_old_copies(store, [old.id]), (), RETIRED)
+    retiring = draft(repo, title, why, supersedes=with_old_copies(store, [old.id]), status=RETIRED)
     if old.status == RETIRED:
         raise EngramError(f"{old.shown_id} is retired already")
     if old.current and all(each.content != retiring.content for each in store.titled(title)):
@@ -155,8 +167,10 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
         superseded_by=same.superseded_by if same else None,
         similar=similar,
         unknown=unknown,
+        reach=reach_of(repo, cache, saved.id) if memory.has_rule else None,
         warnings=[
             *tracking_warnings(repo),
+            *(message for _, message in describe_rule_faults(memory)),
             *(
                 f"{old.shown_id} has the same title. To correct it, edit {old.file_path}"
                 " and delete this one; to replace it, add its id to this one's `supersedes`"

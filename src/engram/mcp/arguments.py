@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, model_validator
 
-from engram.memory.values import split_commas
+from engram.memory.values import split_commas, split_terms
 
 
 def _as_text(value: object) -> object:
@@ -35,9 +35,16 @@ def _as_list(value: object) -> object:
     return value if isinstance(value, list) else [value]
 
 
+def _as_terms(value: object) -> object:
+    """Convert a value to a list of `forbid` terms, which may hold commas inside brackets."""
+    is_plain_text = isinstance(value, str) and "[" not in value[:2]
+    return split_terms(str(value)) if is_plain_text else _as_list(value)
+
+
 Text = Annotated[str, BeforeValidator(_as_text)]
 Id = Annotated[str, BeforeValidator(_as_id)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+Terms = Annotated[list[Text], BeforeValidator(_as_terms)]
 Ids = Annotated[list[Id], BeforeValidator(_as_list)]
 Ref = Annotated[Text, Field(description="Answer from this branch or commit")]
 
@@ -99,6 +106,12 @@ class Remember(Arguments):
     topics: Texts = Field([], validation_alias=AliasChoices("topics", "tags"))
     supersedes: Ids = Field([], description="Ids of the memories that this replaces")
     paths: Texts = Field([], description="Gitignore-style globs of the code that it governs")
+    forbid: Terms = Field([], description="Literal code that no change may add within `paths`")
+    forbid_files: Texts = Field(
+        [],
+        description="Globs of files that may not be added or changed",
+        validation_alias=AliasChoices("forbid_files", "forbid-files"),
+    )
     status: Text = Field("accepted", description="Or proposed, rejected or retired")
 
 

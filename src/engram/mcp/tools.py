@@ -85,6 +85,8 @@ def _remember(engram: Engram, given: arguments.Remember) -> Reply:
         topics=given.topics,
         supersedes=given.supersedes,
         paths=given.paths,
+        forbid=given.forbid,
+        forbid_files=given.forbid_files,
         status=given.status,
     )
     return _saved_reply(saved)
@@ -112,6 +114,8 @@ def _saved_reply(saved: Remembered) -> Reply:
     """Build the reply for a memory that was just saved: its id, next steps and similar memories."""
     verb = "Saved" if saved.created else "Already saved"
     steps = [*saved.warnings, f"Commit {saved.file_path} with the code that it belongs to."]
+    if saved.reach:
+        steps += saved.reach.describe()
     if saved.superseded_by:
         steps.append(
             f"It is superseded by {format_id(saved.superseded_by)}; to go back, supersede that."
@@ -152,6 +156,9 @@ def _diff(engram: Engram, given: arguments.Diff) -> Reply:
         shown = _how_many_fit(summaries, room_per_group)
         omitted += len(group) - shown
         del group[shown:]
+    for items in (diff.weakened, diff.violations, diff.waivers):
+        omitted += len(items[_MAX_LISTED:])
+        del items[_MAX_LISTED:]
     if not omitted:
         return as_text(diff), diff.to_json()
     more = f"{omitted} more were left out. Run `engram diff` for all."

@@ -2,7 +2,8 @@
 
 Existing hooks keep working, and uninstalling restores them. `status` exits 1 unless it can show
 that git reaches a working engram through each.
-`run` is for hook managers: it does a hook's work, and fails only for bad memories.
+`run` is for hook managers: it does a hook's work, and fails only for a fault in the
+memories or for forbidden code.
 
 examples:
   engram hook install
@@ -25,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=["install", "uninstall", "status", "run"])
     parser.add_argument("work", nargs="?", metavar="check|sync", help="what `run` does")
     # The hook scripts pass these hidden arguments when they have had to look for engram on PATH.
-    parser.add_argument("url", nargs="?", default="", help=SUPPRESS)
+    parser.add_argument("argument", nargs="?", default="", help=SUPPRESS)
     parser.add_argument("--for-git", action="store_true", help=SUPPRESS)
     add_json(parser)
 
@@ -65,7 +66,7 @@ def _run_hook(options: Namespace) -> int:
         if name.startswith("PRE_COMMIT_")
     }
     if options.for_git or options.work != "check" or "REMOTE_NAME" not in pre_commit:
-        return hook_entry.run(options.work, options.url)
+        return hook_entry.run(options.work, options.argument)
     # pre-commit consumes the pre-push hook's stdin, and describes one of the pushed refs in the
     # environment instead. What it says the remote has may come from remote-tracking branches, so
     # 0 is passed in its place.

@@ -6,6 +6,7 @@ A scaffold that is left untouched there is removed.
 examples:
   engram new "Retry webhooks from a queue" --topics billing,queues --paths 'src/billing/**'
   engram new "Keep money as integer cents" --body "Floats lose cents when summed."
+  engram new "Read settings in one place" --paths 'src/**,!src/env.ts' --forbid process.env
 """
 
 import os
@@ -23,7 +24,7 @@ from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.memory.content import MAX_BYTES, decode
 from engram.memory.file import SCAFFOLD
-from engram.memory.values import split_commas
+from engram.memory.values import split_commas, split_terms
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,10 +33,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         ("--topics", "A,B", "topics to file it under"),
         ("--supersedes", "ID,..", "the memories that it replaces"),
         ("--paths", "GLOB,..", "the code that it governs, as gitignore-style globs"),
+        ("--forbid-files", "GLOB,..", "files that may not be added or changed"),
     ):
         parser.add_argument(
             name, type=split_commas, action="extend", default=[], metavar=metavar, help=about
         )
+    parser.add_argument(
+        "--forbid",
+        type=split_terms,
+        action="extend",
+        default=[],
+        metavar="TERM,..",
+        help="literal code that no change may add within its paths",
+    )
     parser.add_argument(
         "--status",
         default="accepted",
@@ -53,6 +63,8 @@ def run(options: Namespace) -> None:
         topics=options.topics,
         supersedes=options.supersedes,
         paths=[_resolve_relative_glob(engram.repo, glob) for glob in options.paths],
+        forbid=options.forbid,
+        forbid_files=[_resolve_relative_glob(engram.repo, glob) for glob in options.forbid_files],
         status=options.status,
         reuse=False,
     )
@@ -65,6 +77,8 @@ def run(options: Namespace) -> None:
         engram.recent(limit=1)  # Any read finds the problems in what was typed.
     report_problems(engram)
     complain(saved.warnings)
+    if saved.reach:
+        complain(saved.reach.describe())
     for hit in saved.similar:
         other = f"{hit.shown_id} ({hit.title})"
         warn(f"it resembles {other}; if it replaces that, add it to `supersedes`")
