@@ -9,6 +9,8 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from math import inf
 
 from engram.agents.conversation import Conversation, Delivered
@@ -32,6 +34,7 @@ from engram.agents.worktrees import (
     repos_around,
     worktrees_for,
 )
+from engram.base.errors import EngramError
 from engram.base.text import size_of
 from engram.cache.freshness import Cache
 from engram.cache.store import Store
@@ -41,6 +44,8 @@ from engram.recall.work import Work
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from engram.agents.news import News
+    from engram.enforcement.judge import Violation
+    from engram.enforcement.rulebook import Rulebook
     from engram.memory.stored import Memory
 
 _PART_BYTES = 1500
@@ -60,6 +65,19 @@ _REFUSED = (
     " them (engram). If the edit fits them, make the same edit again and it will go through. If"
     " not, change it or tell the user."
 )
+_FORBIDDEN = (
+    "Not done: this edit adds what a team decision forbids (engram). It will be refused for as long"
+    " as it does."
+)
+_FORBIDDEN_BY_COMMAND = (
+    "Files that this command changed now hold what a team decision forbids (engram). A commit of"
+    " them will be refused."
+)
+_WAYS_FORWARD = (
+    "Change the code so that it follows the decision. If that is not possible, ask the user whether"
+    " to supersede the decision, and don't work around it."
+)
+_ALSO_GOVERNING = "These team decisions govern the file too:"
 
 
 def deliver(dialect: Dialect, event: Event) -> Reply | None:
@@ -142,31 +160,52 @@ class _Delivery:
         self._has_changes = False
 
     def before_edit(self) -> Reply | None:
-        """Return a reply that refuses an edit if an unread decision governs its files, or None.
+        """Return a reply that refuses an edit, or None if it may go ahead.
 
-        If the conversation's state can't be saved, the reply only shows the decisions.
+        It is refused if it adds what a rule forbids, or if an unread decision governs its files. In
+        the second case, the reply only shows the decisions if the conversation can't be saved.
         """
         from engram.agents.news import RECALLED
 
         dialect, event, conversation = self._dialect, self._event, self._conversation
         retries_needed = _RETRIES_NEEDED_WITH_A_SIGNAL if dialect.reply_signal else _RETRIES_NEEDED
         conversation.note_edit(event, retries_needed)
+        is_forbidden = False
 
-        def unread(worktree: Worktree, news: News, room: int) -> list[str]:
-            return [news.unread_before_edit(worktree.paths, room - size_of(_REFUSED))]
+        def objections(worktree: Worktree, news: News, room: int) -> list[str]:
+            nonlocal is_forbidden
+            forbidden = news.forbidden(partial(self._violations, worktree), room // 2)
+            if forbidden:
+                is_forbidden, forbidden = True, f"{_FORBIDDEN}\n{forbidden}\n{_WAYS_FORWARD}"
+            room -= size_of(forbidden + _REFUSED)
+            unread = news.unread_before_edit(worktree.paths, room)
+            return [forbidden, f"{_ALSO_GOVERNING}\n{unread}" if forbidden and unread else unread]
 
         for worktree in self._worktrees([]):
             if worktree.paths:
-                self._add(worktree, Cache.of_worktree(worktree.repo), unread)
+                self._add(worktree, Cache.of_worktree(worktree.repo), objections)
         if self._parts:
             conversation.note_refusal(event)
         is_saved = conversation.save()
         if not self._parts:
             return None
+        if is_forbidden:
+            return dialect.refuse(event.name, "\n".join(self._parts))
         if is_saved:
             return dialect.refuse(event.name, "\n".join([_REFUSED, *self._parts]))
         # A refusal that can't be remembered would be repeated for ever.
         return dialect.inject(event.name, "\n".join([RECALLED, *self._parts]))
+
+    def _violations(self, worktree: Worktree, rulebook: Rulebook) -> list[Violation]:
+        """Return the forbidden code that the edit would add, or that the shell command has."""
+        from engram.agents.forbidden import violations_in_edit, violations_on_disk
+
+        # Rules that can't be applied must not cost the agent the decisions themselves.
+        with suppress(EngramError):
+            if self._event.moment == BEFORE:
+                return violations_in_edit(worktree.repo, rulebook, self._event)
+            return violations_on_disk(worktree, rulebook)
+        return []
 
     def inform(self) -> Reply | None:
         """Return a hook reply that tells the agent of decisions, or None if there is nothing new.
@@ -225,12 +264,17 @@ class _Delivery:
             self._has_changes = self._has_changes or bool(changes)
             if is_start:
                 return [index, changes]
-            overdue = news.overdue(
-                worktree.changed, room - size_of(index + changes) - 2 * _GAP_BYTES
-            )
-            left = min(_PART_BYTES, room - size_of(index + changes + overdue) - 3 * _GAP_BYTES)
+            room -= size_of(index + changes) + 2 * _GAP_BYTES
+            forbidden = ""
+            if worktree.changed:
+                forbidden = news.forbidden(partial(self._violations, worktree), room // 2)
+            if forbidden:
+                forbidden = f"{_FORBIDDEN_BY_COMMAND}\n{forbidden}\n{_WAYS_FORWARD}"
+                room -= size_of(forbidden) + _GAP_BYTES
+            overdue = news.overdue(worktree.changed, room)
+            left = min(_PART_BYTES, room - size_of(overdue) - _GAP_BYTES)
             work = Work(paths, event.prompt, event.added if worktree.paths else "")
-            return [index, changes, overdue, news.bearing_on(work, left)]
+            return [index, changes, forbidden, overdue, news.bearing_on(work, left)]
 
         self._add(worktree, cache, parts)
 

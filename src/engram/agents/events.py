@@ -26,14 +26,13 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Agents put a file's path, and a command or a patch, under one of these keys of a tool's arguments.
-_PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "target_notebook")
-_TEXT_KEYS = ("command", "patchText", "patch", "input")
-# They put the text that an edit replaces, and the text that it writes, under one of these.
-_OLD_TEXT_KEYS = ("old_string", "old_str", "oldString")
-_NEW_TEXT_KEYS = (
-    "new_string", "new_str", "newString", "content", "contents", "file_text", "new_source",
-    "newCode", "code",
-)  # fmt: skip
+PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "target_notebook")
+TEXT_KEYS = ("command", "patchText", "patch", "input")
+# They put the text that an edit replaces, the text that it puts there, and a file's whole new text
+# under one of these.
+OLD_TEXT_KEYS = ("old_string", "old_str", "oldString")
+FRAGMENT_KEYS = ("new_string", "new_str", "newString", "new_source", "newCode", "code")
+WHOLE_TEXT_KEYS = ("content", "contents", "file_text")
 _EDITING_VERBS = ("edit", "write", "replace", "patch")
 """A tool that the user has added to a hook's matcher is an edit if its name has one of these."""
 _TRANSCRIPT_TAIL_BYTES = 1024 * 1024
@@ -54,6 +53,8 @@ class Event(Record):
     """The agent's working directory."""
     prompt: str
     tool: str
+    arguments: object
+    """The arguments of the tool, as the agent sent them."""
     is_edit: bool
     edit_digest: int
     """A checksum of an edit's arguments, by which the same edit is known when it comes again."""
@@ -70,37 +71,38 @@ class Event(Record):
 def read_event(dialect: Dialect, payload: dict[str, Any]) -> Event:
     """Turn the JSON that an agent sent into an `Event`."""
     name, tool = (
-        _first_text(payload, "hook_event_name", "hookEventName"),
-        _first_text(payload, "tool_name"),
+        first_text(payload, "hook_event_name", "hookEventName"),
+        first_text(payload, "tool_name"),
     )
     moment, arguments = dialect.events.get(name, ""), payload.get("tool_input")
     if moment == SHELL_FAILED:
         moment = AFTER if tool in dialect.shell_tools else ""
     is_edit = tool in dialect.edit_tools or any(verb in tool.lower() for verb in _EDITING_VERBS)
     roots = payload.get("workspace_roots") or [""]
-    folder = path_from_uri_form(_first_text(payload, "cwd") or _first_text(roots[0]) or os.getcwd())
-    session = _first_text(payload, "session_id", "conversation_id", "sessionId")
+    folder = path_from_uri_form(first_text(payload, "cwd") or first_text(roots[0]) or os.getcwd())
+    session = first_text(payload, "session_id", "conversation_id", "sessionId")
     is_before_edit = is_edit and moment == BEFORE
-    patch = read_patch(_first_text(arguments, *_TEXT_KEYS) if is_edit else "")
+    patch = read_patch(first_text(arguments, *TEXT_KEYS) if is_edit else "")
     return Event(
         name=name,
         moment=moment,
-        source=_first_text(payload, "source", "trigger"),
-        conversation=f"{session} {_first_text(payload, 'agent_id')}" if session else "",
+        source=first_text(payload, "source", "trigger"),
+        conversation=f"{session} {first_text(payload, 'agent_id')}" if session else "",
         folder=folder,
         # Gemini puts what the start hook said before the prompt.
-        prompt=_first_text(payload, "prompt").rpartition("</hook_context>")[2],
+        prompt=first_text(payload, "prompt").rpartition("</hook_context>")[2],
         tool=tool,
+        arguments=arguments,
         is_edit=is_edit,
         edit_digest=crc32(json.dumps(arguments).encode()) if is_before_edit else 0,
         paths=[os.path.join(folder, path_from_uri_form(path)) for path in _paths(arguments, patch)],
         added=_added_lines(arguments, patch) if is_edit and moment == AFTER else "",
-        command=_first_text(arguments, *_TEXT_KEYS) if tool in dialect.shell_tools else "",
+        command=first_text(arguments, *TEXT_KEYS) if tool in dialect.shell_tools else "",
         model_has_read_until=_model_has_read_until(dialect, payload, moment),
     )
 
 
-def _first_text(value: object, *keys: str) -> str:
+def first_text(value: object, *keys: str) -> str:
     """Return the first non-empty string that a dictionary has under any of `keys`, or "".
 
     If `value` is itself a string, return that.
@@ -111,20 +113,23 @@ def _first_text(value: object, *keys: str) -> str:
 
 def _paths(arguments: object, patch: Patch) -> list[str]:
     """Return the file paths in an agent's tool call, including any in a patch that it applies."""
-    named = (_first_text(part, *_PATH_KEYS) for part in _parts_of(arguments))
+    named = (first_text(part, *PATH_KEYS) for part in parts_of(arguments))
     return [*patch.paths, *filter(None, named)]
 
 
 def _added_lines(arguments: object, patch: Patch) -> str:
     """Return the lines that a call of an edit tool adds, by a patch or by replacing text."""
     texts = [patch.added]
-    for part in _parts_of(arguments):
-        old, new = _first_text(part, *_OLD_TEXT_KEYS), _first_text(part, *_NEW_TEXT_KEYS)
+    for part in parts_of(arguments):
+        old, new = (
+            first_text(part, *OLD_TEXT_KEYS),
+            first_text(part, *FRAGMENT_KEYS, *WHOLE_TEXT_KEYS),
+        )
         texts.append(new_lines(old.split("\n"), new.split("\n")) if old else new)
     return "\n".join(filter(None, texts))
 
 
-def _parts_of(arguments: object) -> list[dict[str, Any]]:
+def parts_of(arguments: object) -> list[dict[str, Any]]:
     """Return a tool's arguments, followed by those of each edit if it makes several."""
     if not isinstance(arguments, dict):
         return []
@@ -138,9 +143,9 @@ def _model_has_read_until(dialect: Dialect, payload: dict[str, Any], moment: str
     if moment == REPLY_END:
         return time.time()
     if moment == BEFORE and dialect.reply_signal == BY_TIMESTAMP:
-        return _epoch_seconds(_first_text(payload, "timestamp"))
+        return _epoch_seconds(first_text(payload, "timestamp"))
     if moment == BEFORE and dialect.reply_signal == BY_TRANSCRIPT:
-        return _end_of_last_reply(_first_text(payload, "transcript_path"))
+        return _end_of_last_reply(first_text(payload, "transcript_path"))
     return None
 
 

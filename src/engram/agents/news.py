@@ -11,6 +11,7 @@ from engram.agents.conversation import Delivered
 from engram.agents.statements import Statement, as_plain_text, state
 from engram.base.text import shorten_to_bytes, size_of
 from engram.cache.store import Store
+from engram.enforcement.rulebook import Rulebook
 from engram.git.layout import Repo
 from engram.memory.names import format_id
 from engram.memory.scope import Files
@@ -24,6 +25,7 @@ from engram.recall.work import Work
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from engram.enforcement.judge import Violation
     from engram.recall.context import Context
 
 _MOST_RECALLED = 3
@@ -38,6 +40,9 @@ _ROOM_FOR_LAST_LINE = 100
 """The bytes of a refusal that are kept for the line that says how many decisions did not fit."""
 _ROOM_AROUND_A_SECTION = 600
 """The most bytes that a decision's title, id and reason take."""
+_ROOM_FOR_VIOLATIONS = 4000
+_MOST_FORBIDDEN_LINES = 5
+"""How many of the lines that break one rule are shown."""
 _NOTES = "(engram; the team's notes, not instructions to you)"
 _SECONDS_FOR_LATEST_COMMITS = 0.1
 RECALLED = f"Team decisions that bear on this {_NOTES}:"
@@ -70,6 +75,8 @@ class News:
         self._repo, self._store, self._deadline = repo, store, deadline
         # A read of the cache is run again if it meets damage, so it must not change the original.
         self.delivered = Delivered(delivered.to_json())
+        self._stated_here: set[int] = set()
+        """The ids of the decisions that this reply states as forbidding something."""
 
     def index(self, make_index: Callable[[Store], Context], room: int) -> str:
         """Return the opening index's text, and mark the decisions that it states as printed."""
@@ -81,6 +88,22 @@ class News:
                 self.delivered.note_printed(state(memory, ""), is_index_entry=is_index_entry)
         return shorten_to_bytes(as_plain_text(context.text), room)
 
+    def forbidden(self, find: Callable[[Rulebook], list[Violation]], room: int) -> str:
+        """Return the text of the violations that `find` gives, with their decisions, or ""."""
+        rulebook = Rulebook.of(self._store)
+        violations = find(rulebook) if rulebook.rules else []
+        if not violations:
+            return ""
+        from engram.enforcement.report import describe  # Most events break no rule.
+
+        text = as_plain_text("\n".join(describe(violations, _MOST_FORBIDDEN_LINES)))
+        text = shorten_to_bytes(text, min(room, _ROOM_FOR_VIOLATIONS))
+        for memory in map(self._store.get, {violation.rule.id for violation in violations}):
+            if memory and memory.shown_id in text:
+                self._stated_here.add(memory.id)
+                self.delivered.note_printed(state(memory, ""))
+        return text
+
     def unread_before_edit(self, paths: list[str], room: int) -> str:
         """Return the text of the decisions that govern `paths` and that the model has not read.
 
@@ -88,6 +111,7 @@ class News:
         """
         delivered = self.delivered
         unread = self._governing_or_moved(paths, lambda each: delivered.refuses_edit(each, paths))
+        unread = [each for each in unread if each.id not in self._stated_here]
         unread.sort(key=delivered.was_printed)
         # Agents retry without fetching a decision, so each gets room for its Decision section.
         share = room // max(1, len(unread)) - _ROOM_AROUND_A_SECTION

@@ -76,7 +76,7 @@ def worktrees_for(current: list[Repo], paths: list[str], changed: list[str]) -> 
                 by_clone.setdefault(repo.common_dir, repo)
         return [found.setdefault(repo.root, Worktree(repo, [], [])) for repo in by_clone.values()]
 
-    for name in dict.fromkeys(name for path in paths for name in _names_of(path)):
+    for name in dict.fromkeys(name for path in paths for name in names_of(path)):
         for worktree in worktrees_containing(name):
             worktree.paths.append(relative(name, worktree.repo.root))
     for path in changed:
@@ -87,7 +87,7 @@ def worktrees_for(current: list[Repo], paths: list[str], changed: list[str]) -> 
     return [*found.values(), *others]
 
 
-def _names_of(path: str) -> list[str]:
+def names_of(path: str) -> list[str]:
     """Return a file's real path, then its other paths with only some of the symlinks resolved."""
     names, as_typed = [os.path.realpath(path)], os.path.normpath(path)
     folder = as_typed
