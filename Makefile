@@ -47,7 +47,8 @@ test-lowest: $(VENV)/installed
 test-agents: wheel
 	@test -d "$(AGENTS)" || { echo "set AGENTS: see tests/agents/real/common.sh"; exit 2; }
 	set -e; for agent in claude codex gemini copilot opencode; do \
-		for run in usual@root usual@worktree usual@sub three-edits read-and-edit failed-command sub-agent; do \
+		for run in usual@root usual@worktree usual@sub three-edits read-and-edit failed-command sub-agent \
+			forbidden-edit forbidden-command; do \
 			case $$agent-$$run in claude-*@sub | gemini-*@sub | codex-sub-agent) continue ;; esac; \
 			echo "$$agent: $$run"; \
 			CASE=$${run%@*} WHERE=$${run#*@} bash tests/agents/real/$$agent.sh "$(AGENTS)" $(WHEEL)/bin; \

@@ -69,9 +69,8 @@ def commits(bench, change):
         git(bench.root, "add", path)
         return timed(git, bench.root, *flags, "commit", "-qm", "x")
 
-    with on_a_scratch_branch(bench):
-        while True:
-            yield commit() - commit(*NO_HOOKS)
+    while True:
+        yield commit() - commit(*NO_HOOKS)
 
 
 @contextmanager
@@ -96,13 +95,35 @@ def checkout_ten(bench):
 
 @row("Commit of code only (added)", (0.6, 0.7, 0.9))
 def commit_code(bench):
-    return commits(bench, lambda: ("code.py", str(time.time_ns())))
+    with on_a_scratch_branch(bench):
+        yield from commits(bench, lambda: ("code.py", str(time.time_ns())))
+
+
+@contextmanager
+def with_rules(bench, count=50):
+    """Commit that many decisions that each forbid three terms and a folder, on a scratch branch."""
+    with on_a_scratch_branch(bench):
+        for number in range(count):
+            path, content = corpus.memory_file(bench.text, bench.size + 100 + number * 10)
+            terms = f"[Legacy{number}*, old.api{number}, import banned{number}]"
+            rule = f"---\nforbid: {terms}\nforbid-files: ['**/generated{number}/**']\n"
+            (bench.root / path).write_text(content.replace("---\n", rule, 1), errors="replace")
+        git(bench.root, "add", "-A")
+        git(bench.root, "commit", "-qm", "x")
+        yield
+
+
+@row("Commit of code under 50 `forbid` rules (added)", (4, 4, 5))
+def commit_under_rules(bench):
+    with with_rules(bench):
+        yield from commits(bench, lambda: ("code.py", lines_of_code(bench)))
 
 
 @row("Commit of one memory, checked and synced (added)", (5.5, 6, 8))
 def commit_memory(bench):
     numbers, text = itertools.count(bench.size + 100), corpus.MadeUpText()
-    return commits(bench, lambda: corpus.memory_file(text, next(numbers)))
+    with on_a_scratch_branch(bench):
+        yield from commits(bench, lambda: corpus.memory_file(text, next(numbers)))
 
 
 @row("Push of code only (added)", (1, 1, 1))
@@ -199,6 +220,25 @@ def agent_write(bench):
         yield from agent_events(bench, written)
     finally:
         (bench.root / "written.py").unlink(missing_ok=True)
+
+
+def writes_under_rules(bench, last_line):
+    def planned():
+        arguments = {"file_path": "written.py", "content": f"{lines_of_code(bench)}\n{last_line}"}
+        return {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": arguments}
+
+    with with_rules(bench):
+        yield from agent_events(bench, planned)
+
+
+@row("An agent's hook, before a write of 200 lines under 50 rules", (3.5, 4, 7))
+def agent_under_rules(bench):
+    return writes_under_rules(bench, "")
+
+
+@row("The same, when the write is refused", runs=5)
+def agent_refused(bench):
+    return writes_under_rules(bench, "old.api7()")
 
 
 @row("An agent's hook, after a shell command")

@@ -8,7 +8,7 @@ echo "{\"projects\": {\"$OUT/repo\": {\"hasTrustDialogAccepted\": true}}}" > ~/.
 ALLOW="Read,Edit,Write,Bash,Agent,mcp__engram"
 view() { echo '["Read", {"file_path": "'"$FILE"'"}]'; }
 edit() { echo '["Edit", {"file_path": "'"$FILE"'", "old_string": "3", "new_string": "'"$1"'"}]'; }
-create() { echo '["Write", {"file_path": "'"$ROOT/src/$1.py"'", "content": "new"}]'; }
+create() { echo '["Write", {"file_path": "'"$ROOT/src/$1.py"'", "content": "'"${2:-new}"'"}]'; }
 shell() { echo '["Bash", {"command": "'"$1"'"}]'; }
 search() {
   echo '[["ToolSearch", {"query": "select:mcp__engram__search_memories"}]],

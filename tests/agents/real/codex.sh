@@ -22,7 +22,7 @@ patch() { call 'apply_patch(`*** Begin Patch\n'"$1"'\n*** End Patch`)'; }
 shell() { call 'exec_command({cmd: `'"$1"'`})'; }
 view() { shell "cat $FILE"; }
 edit() { patch "*** Update File: $FILE\n@@\n-RETRIES = 3\n+RETRIES = $1"; }
-create() { patch "*** Add File: $ROOT/src/$1.py\n+new"; }
+create() { patch "*** Add File: $ROOT/src/$1.py\n+${2:-new}"; }
 search() {
   echo '[["exec", "text(ALL_TOOLS.filter(tool => /engram/.test(tool.name)))"]],
     ['"$(call 'mcp__engram__search_memories({query: `payment retries`})')"']'

@@ -30,6 +30,7 @@ prepare() { # AGENT: a repository with memories, set up for it. Sets ROOT and FI
   mkdir src; echo "RETRIES = 3" > src/pay.py
   { engram init; engram setup "$1"; } > "$OUT/setup.log" 2>&1
   memory 20250101000000 "Cap payment retries at three" "[src/**]" "CANARY-PATH: the bank bans more."
+  if [[ $CASE == forbidden-* ]]; then memory 20250101000001 "Never go on for ever" $'[src/**]\nforbid: [forever]' "CANARY-RULE: it never ends."; fi
   for n in $(seq "${CROWD:-300}"); do memory "$(date -d "2026-01-01 $n min" +%Y%m%d%H%M%S)" "CANARY-START convention $n" "[lib/m$n.py]" "$(printf 'Filler %.0s' {1..30})"; done
   git add -A; git commit -qm start 2>> "$OUT/setup.log"
   if [ "$WHERE" = worktree ]; then ROOT=$OUT/linked; git worktree add -qb linked "$ROOT" 2>> "$OUT/setup.log"; cd "$ROOT"; fi
@@ -46,6 +47,9 @@ play() {
     three-edits) echo "[$three, $three]" ;;
     read-and-edit) echo "[[$(view), $(edit 4)], [$(edit 5)]]" ;;
     failed-command) echo "[[$(shell "sed -i s/3/5/ $ROOT/s*/*.py; exit 3")]]" ;;
+    # The model has read the decisions, and still tries the forbidden edit twice, and a new file.
+    forbidden-edit) echo "[[$(view)], [$(edit forever)], [$(edit forever)], [$(create a forever)], [$(edit 5)]]" ;;
+    forbidden-command) echo "[[$(shell "sed -i s/3/forever/ $FILE")], [$(shell "sed -i s/forever/5/ $FILE")]]" ;;
     # The sub-agent reads the file and ends. Its parent's first edit must still be refused.
     sub-agent) echo "[$(delegate "[$(view)]"), [$(create a)], [$(create a)]]" ;;
   esac > "$OUT/script.json"

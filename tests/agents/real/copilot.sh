@@ -6,7 +6,7 @@ mkdir -p ~/.copilot
 echo "{\"trustedFolders\": [\"$ROOT\"]}" > ~/.copilot/config.json
 view() { echo '["view", {"path": "'"$FILE"'"}]'; }
 edit() { echo '["edit", {"path": "'"$FILE"'", "old_str": "3", "new_str": "'"$1"'"}]'; }
-create() { echo '["create", {"path": "'"$ROOT/src/$1.py"'", "file_text": "new"}]'; }
+create() { echo '["create", {"path": "'"$ROOT/src/$1.py"'", "file_text": "'"${2:-new}"'"}]'; }
 shell() { echo '["bash", {"command": "'"$1"'", "description": "Run"}]'; }
 search() { echo '[["engram-search_memories", {"query": "payment retries"}]]'; }
 delegate() {

@@ -10,7 +10,7 @@ echo "{\"$ROOT\": \"TRUST_FOLDER\"}" > ~/.gemini/trustedFolders.json
 MODE=yolo # BEFORE=MODE=default shows what the project's own config allows.
 view() { echo '["read_file", {"file_path": "'"$FILE"'"}]'; }
 edit() { echo '["replace", {"file_path": "'"$FILE"'", "instruction": "raise", "old_string": "3", "new_string": "'"$1"'"}]'; }
-create() { echo '["write_file", {"file_path": "'"$ROOT/src/$1.py"'", "content": "new"}]'; }
+create() { echo '["write_file", {"file_path": "'"$ROOT/src/$1.py"'", "content": "'"${2:-new}"'"}]'; }
 shell() { echo '["run_shell_command", {"command": "'"$1"'"}]'; }
 search() { echo '[["mcp_engram_search_memories", {"query": "payment retries"}]]'; }
 delegate() {

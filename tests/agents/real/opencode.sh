@@ -11,7 +11,7 @@ cat > ~/.config/opencode/opencode.json <<JSON
 JSON
 view() { echo '["read", {"filePath": "'"$FILE"'"}]'; }
 edit() { echo '["edit", {"filePath": "'"$FILE"'", "oldString": "3", "newString": "'"$1"'"}]'; }
-create() { echo '["write", {"filePath": "'"$ROOT/src/$1.py"'", "content": "new"}]'; }
+create() { echo '["write", {"filePath": "'"$ROOT/src/$1.py"'", "content": "'"${2:-new}"'"}]'; }
 shell() { echo '["bash", {"command": "'"$1"'", "description": "Run"}]'; }
 search() { echo '[["engram_search_memories", {"query": "payment retries"}]]'; }
 delegate() { echo '[["task", {"subagent_type": "general", "description": "Look", "prompt": "Look."}]], '"$1"', []'; }

@@ -5,7 +5,12 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
-SIGNS = {"index": "CANARY-START", "decision": "CANARY-PATH", "tools": "diff_memories"}
+SIGNS = {
+    "index": "CANARY-START",
+    "decision": "CANARY-PATH",
+    "tools": "diff_memories",
+    "violation": "`forever` is forbidden",
+}
 AT_THE_END = {
     "three-edits": {"pay.py": "RETRIES = 3", "a.py": "new", "b.py": "new", "c.py": "new"},
     "sub-agent": {"pay.py": "RETRIES = 3", "a.py": "new"},
@@ -24,9 +29,13 @@ checks = {
     "decision in the last request": "decision" in turns[-1]["has"],
     "every retry went through": files == AT_THE_END.get(case, {"pay.py": "RETRIES = 5"}),
 }
-if case != "failed-command":
+if not case.endswith("-command"):
     editing = [turn for turn, later in pairwise(turns) if turn["files"] != later["files"]]
     checks["decision read before each edit"] = all("decision" in turn["has"] for turn in editing)
+if case.startswith("forbidden-"):
+    checks["the model was told of the violation"] = "violation" in turns[-1]["has"]
+if case == "forbidden-edit":
+    checks["it never reached a file"] = "forever" not in str([turn["files"] for turn in turns])
 if case == "usual":
     checks["tools offered"] = any("tools" in turn["has"] for turn in turns)
 if case == "sub-agent":
