@@ -13,7 +13,7 @@ sys.path.append(sys.argv[1])
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_by_name, find_lexer_class_for_filename
-from pygments.token import Comment, String
+from pygments.token import Comment, String, is_token_subtype
 
 _LANGUAGES = {
     ".astro": "html", ".cts": "typescript", ".ipynb": "python", ".jsonc": "json",
@@ -48,7 +48,8 @@ def comment_spans(lexer: Lexer, text: str) -> list[tuple[int, int]]:
     """Return the offsets at which each comment and docstring in a text starts and ends."""
     spans, start = [], 0
     for kind, token in lexer.get_tokens(text):
-        if (kind in Comment and kind not in _DIRECTIVES) or kind is String.Doc:
+        is_comment = is_token_subtype(kind, Comment) and kind not in _DIRECTIVES
+        if is_comment or kind is String.Doc:
             spans.append((start, start + len(token)))
         start += len(token)
     return spans
