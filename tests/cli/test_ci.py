@@ -118,4 +118,5 @@ def test_the_gitlab_script(pipeline, project):
     }
     done = checkout.run("sh", "-ec", "\n".join(script), env=env, status=status)
     assert "$" not in install
-    assert ("duplicate id" in done.stdout) == bool(status)
+    assert ("duplicate id" in done.stderr) == bool(status)
+    assert len(json.loads((checkout.root / "engram.json").read_text())) == status

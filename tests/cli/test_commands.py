@@ -38,6 +38,7 @@ def test_new_then_show_and_search(project):
         "successors": [], "contested_with": [], "paths": ["src/**"], "file_path": path,
         "status": "accepted", "gist": "Line", "current": [], "inherited": [], "source": None,
         "label": None, "date": shown["date"], "applied_at": shown["applied_at"],
+        "forbid": [], "forbid_files": [],
     }  # fmt: skip
     [hit] = project.json("search", "retry")
     assert hit.keys() >= {"id", "title", "topics", "snippet", "score", "file_path", "superseded_by"}

@@ -60,4 +60,5 @@ def test_the_examples_in_help_run(project):
 def test_the_demo(project):
     shown = project.run("sh", SOURCE / "docs/demo.sh")
     assert "commit refused" in shown.stderr
+    assert "src/pay.py:2: `print(` is forbidden" in shown.stderr
     assert "1 updated" in shown.stdout

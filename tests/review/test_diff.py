@@ -33,6 +33,9 @@ def branched(project):
 
 
 EXPECTED = {
+    "weakened": [],
+    "violations": [],
+    "waivers": [],
     "added": [F],
     "changed": [B],
     "removed": [D],

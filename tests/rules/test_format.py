@@ -144,3 +144,11 @@ def test_a_record_its_sidecar_and_a_package_have_rules(project):
     assert blamed(project) == [
         "docs/notes.md", "web/a.css", "web/x.py:1", "web/x.py:3", "web/x.py:4", "x.py:1", "x.py:3",
     ]  # fmt: skip
+
+
+def test_a_rule_on_top_of_a_log_is_warned_of(project):
+    project.put(f"{FOLDER}/sources.txt", "DECISIONS.md\n")
+    project.put(
+        "DECISIONS.md", "---\nforbid: a\n---\n## ADR-1: One\n\nText.\n\n## ADR-2: Two\n\nText.\n"
+    )
+    assert project.codes() == ["bad-rule"]

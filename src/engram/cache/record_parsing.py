@@ -23,11 +23,15 @@ from engram.memory.rules import describe_rule_faults
 from engram.memory.salvage import salvage_links
 from engram.memory.secrets import mask_file, mask_secrets
 from engram.memory.status import ACCEPTED, STATUSES
+from engram.records.facts import split_frontmatter
 from engram.records.files import folder_above, rule_place
-from engram.records.forms import is_a_record
+from engram.records.forms import RULE_KEYS, is_a_record
 from engram.records.record import DecisionRecord, parse_records
 from engram.records.sources import ROOT, Place
 
+_RULE_ON_A_LOG = (
+    "this rule has no effect, since it does not say which of the log's entries it is from"
+)
 _CONFLICT_MARKER = re.compile(r"(?m)^(?:<{7} .*|={7}|\|{7} .*|>{7} .*)$")
 
 
@@ -44,6 +48,8 @@ def parse_record_file(file: RecordFile) -> ParsedRecords:
         if not _add_memory_file(parsed, text, file.original_path, root):
             for record in parse_records(text, path, _sidecar_text(file), is_log=place.is_log):
                 _add_record(parsed, record, file.original_path, root)
+        if any(facts.entry for facts in parsed.facts) and _has_a_rule_on_top(text):
+            parsed.findings.append(("bad-rule", 0, _RULE_ON_A_LOG))
         if not parsed.memories and path == place.path:
             raise ParseError("no entries were found in this log; give each decision a heading")
     except ParseError as error:
@@ -58,6 +64,12 @@ def parse_record_file(file: RecordFile) -> ParsedRecords:
             message = f"the status {memory.status!r} is not known, and is shown marked; {advice}"
             parsed.findings.append(("unknown-status", 0, message))
     return parsed
+
+
+def _has_a_rule_on_top(text: str) -> bool:
+    """Tell whether a document's frontmatter forbids anything."""
+    keys, _ = split_frontmatter(text)
+    return not keys.keys().isdisjoint(RULE_KEYS)
 
 
 def _sidecar_text(file: RecordFile) -> str:
