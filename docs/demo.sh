@@ -31,6 +31,13 @@ run 'git add -A && git commit -qm "Cap retries"'
 edit='"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"path": "src/pay.py"}'
 run "echo '{\"session_id\": \"demo\", $edit}' | engram event claude"
 
+step 'A decision forbids some code, and the commit that adds it is refused'
+run 'engram new "Use a logger" --paths "src/**" --forbid "print(" --body "Prints never reach the logs."'
+run 'git add -A && git commit -qm "Use a logger"'
+run 'echo "print(RETRIES)" >> src/pay.py'
+run '! git commit -qam "Show the retries"'
+run 'git checkout -q src'
+
 step 'A branch changes its mind, and memories follow the checkout'
 run 'git checkout -qb queue'
 run "engram new 'Retry webhooks from a queue' --supersedes $id --body 'Inline calls lost events.'"
