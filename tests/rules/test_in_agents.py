@@ -95,6 +95,12 @@ def test_an_edit_is_judged_in_its_place_in_the_file(ruled, edit):
     assert edit("Write", file_path=APP, content=f"{NEW[:-1]} // engram allow {A}: agreed") == ""
 
 
+def test_a_hunk_goes_below_its_anchor(ruled, edit):
+    ruled.put("src/a.py", 'def a():\n    """\n    return x\n    """\ndef b():\n    return x\n')
+    hunk = ["@@ def b():", "-    return x", "+    return LegacyX"]
+    assert "src/a.py:6" in edit("apply_patch", command=patch("*** Update File: src/a.py", *hunk))
+
+
 def test_old_code_may_be_moved_in_two_edits_and_a_forbidden_change_undone(ruled, edit):
     assert is_refusal(edit("Write", file_path="src/new.ts", content=OLD))
     ruled.put("src/old.ts", "start();\n")

@@ -34,6 +34,8 @@ class Edit(Row):
     """The text that is replaced, or "" if the call does not say where the new text goes."""
     new: str
     """The text that is written or, for a move, the new path."""
+    below: str | None
+    """For a hunk of a patch, the line below which it goes, or "". It then replaces whole lines."""
 
 
 def edits_in(event: Event) -> list[Edit]:
@@ -46,15 +48,15 @@ def edits_in(event: Event) -> list[Edit]:
         old, new = first_text(part, *OLD_TEXT_KEYS), first_text(part, *FRAGMENT_KEYS)
         replaces_all = any(map(part.get, _REPLACE_ALL_KEYS)) or "expected_replacements" in part
         if "delete" in event.tool.lower():
-            edits.append(Edit(DELETE, path, "", ""))
+            edits.append(Edit(DELETE, path, "", "", None))
         elif any(key in part for key in WHOLE_TEXT_KEYS) and not old:
-            edits.append(Edit(WRITE, path, "", first_text(part, *WHOLE_TEXT_KEYS)))
+            edits.append(Edit(WRITE, path, "", first_text(part, *WHOLE_TEXT_KEYS), None))
         elif part.get("cell_type") == "markdown":
             edits.append(Edit(REPLACE, path, "", "\n"))  # It changes the file, and adds no code.
         elif old or new:
-            edits.append(Edit(REPLACE_ALL if replaces_all else REPLACE, path, old, new))
+            edits.append(Edit(REPLACE_ALL if replaces_all else REPLACE, path, old, new, None))
     # A tool whose arguments are not known here still changes its file.
-    return edits or [Edit(REPLACE, path, "", "\n")]
+    return edits or [Edit(REPLACE, path, "", "\n", None)]
 
 
 def _edits_in_patch(patch: str) -> list[Edit]:
@@ -65,16 +67,17 @@ def _edits_in_patch(patch: str) -> list[Edit]:
     for verb, typed_path, text in zip(pieces, pieces, pieces, strict=True):
         path = typed_path.strip()
         if verb == "Delete":
-            edits.append(Edit(DELETE, path, "", ""))
+            edits.append(Edit(DELETE, path, "", "", None))
         elif verb == "Add":
-            edits.append(Edit(WRITE, path, "", _side_of(text, "+")))
+            edits.append(Edit(WRITE, path, "", _side_of(text, "+"), None))
         else:
-            for hunk in re.split(r"(?m)^@@.*\n?", text):
+            hunks = iter(["", *re.split(r"(?m)^@@(.*)\n?", text)])
+            for anchor, hunk in zip(hunks, hunks, strict=True):
                 old, new = _side_of(hunk, "-"), _side_of(hunk, "+")
                 if old != new:
-                    edits.append(Edit(REPLACE, path, old, new))
+                    edits.append(Edit(REPLACE, path, old, new, anchor.strip()))
             if move := re.search(r"(?m)^\*\*\* Move to: (.*)", text):
-                edits.append(Edit(MOVE, path, "", move[1].strip()))
+                edits.append(Edit(MOVE, path, "", move[1].strip(), None))
     return edits
 
 
@@ -92,10 +95,13 @@ def apply_replacement(text: str, edit: Edit) -> str | None:
     old, new = unix_line_ends(edit.old), unix_line_ends(edit.new)
     if not old.strip():
         return None
-    if old in text:
+    start = max(0, text.find(edit.below or ""))
+    if edit.below is None and old in text:
         return text.replace(old, new, -1 if edit.action == REPLACE_ALL else 1)
+    if (position := f"\n{text}\n".find(f"\n{old}\n", start)) >= 0:
+        return text[:position] + new + text[position + len(old) :]
     words = old.split()
     if len(words) > _MOST_WORDS_MATCHED_LOOSELY:
         return None
-    found = re.search(r"\s+".join(map(re.escape, words)), text)
+    found = re.compile(r"\s+".join(map(re.escape, words))).search(text, start)
     return text[: found.start()] + new.strip() + text[found.end() :] if found else None
