@@ -19,10 +19,9 @@ if TYPE_CHECKING:
     from engram.enforcement.rulebook import Rulebook
 
 _WAYS_FORWARD = (
-    "commit refused. Change the code, or, if the team agrees that the decision no longer holds,"
-    " supersede it in this commit (`engram new --supersedes ID`). Agents: ask the user first"
+    "commit refused. Change the code. Or, if the team agrees that the decision no longer holds,"
+    " supersede it (`engram new --supersedes ID`) and stage that too. Agents: ask the user first"
 )
-_WAIVER = "for an agreed exception, put `engram allow ID: reason` in a comment on the line"
 
 
 def main(scripts_version: str, work: str, argument: str = "") -> None:
@@ -143,13 +142,13 @@ def _refuse_if_forbidden(repo: Repo, rulebook: "Rulebook") -> int:
     violations = staged_violations(repo, rulebook)
     if not violations:
         return 0
-    from engram.enforcement.report import describe
+    from engram.enforcement.report import HOW_TO_WAIVE, describe
 
     warn("this commit adds what a team decision forbids:")
     print(printable("\n".join(describe(violations))), file=sys.stderr)
     warn(_WAYS_FORWARD)
     if any(violation.term for violation in violations):
-        warn(_WAIVER)
+        warn(HOW_TO_WAIVE)
     return REFUSE
 
 

@@ -152,3 +152,5 @@ def test_a_rule_on_top_of_a_log_is_warned_of(project):
         "DECISIONS.md", "---\nforbid: a\n---\n## ADR-1: One\n\nText.\n\n## ADR-2: Two\n\nText.\n"
     )
     assert project.codes() == ["bad-rule"]
+    project.put("DECISIONS.md", "---\nforbids: a\n---\n## ADR-1: One\n\nText.\n")
+    assert project.codes() == ["unknown-key"]

@@ -120,3 +120,8 @@ def test_diff_lists_new_waivers_and_violations(branch):
     assert [each["term"] for each in diff["violations"]] == ["import axios"]
     assert "runs | early" in branch.engram("diff").stdout
     assert "runs &#124; early" in branch.engram("diff", "--markdown").stdout
+
+
+def test_moving_all_files_out_of_a_rule_is_warned_of(branch):
+    branch.move(("src", "source"))
+    assert branch.codes(against="main") == ["bad-rule"]

@@ -60,6 +60,12 @@ def test_comments_are_skipped_in_each_language_and_strings_are_not(project):
     files = {
         "a.ts": "// banned\n/*\n banned\n*/\nx('http://banned'); /* banned */\n",
         "a.py": '"""Not\nbanned."""\nx = 1  # banned\ny = "# banned"\nz = 2  # type: ignore\n',
+        "b.py": 'run(\n    """\n    banned\n    """\n)\ndef f():\n    """banned"""\n',
+        "a.tsx": "<p>Don't, image/* https://x/{banned}</p>;\nx(); // banned\n<B\n  a={1} // banned\n/>; {/* banned */}\n<p>Isn't</p>; /** */\n",
+        "a.yml": "run: |\n  # banned\n  banned\n",
+        "a.scss": "a {\n  color: red; // banned\n}\n",
+        ".env.example": "U=http://banned -- banned\n",
+        "long.py": "x = 1\n\n" * 9000 + 'def f():\n    """\n    banned\n    """\n    banned()\n',
         "a.c": "/* banned */\n#include <banned>\n",
         "a.sql": "-- banned\nSELECT banned;\n",
         "a.html": "<!-- banned -->\n<script>// banned\nbanned()</script>\n",
@@ -74,8 +80,8 @@ def test_comments_are_skipped_in_each_language_and_strings_are_not(project):
     for path, text in files.items():
         project.put(path, text)
     assert blamed(project) == [
-        "Dockerfile:2", "a.c:2", "a.html:3", "a.ipynb:2", "a.pl:2", "a.py:4", "a.py:5", "a.sql:2",
-        "a.ts:5", "a.unheard-of:3",
+        ".env.example:1", "Dockerfile:2", "a.c:2", "a.html:3", "a.ipynb:2", "a.pl:2", "a.py:4",
+        "a.py:5", "a.sql:2", "a.ts:5", "a.tsx:1", "a.unheard-of:3", "a.yml:3", "b.py:3", "long.py:18005",
     ]  # fmt: skip
 
 
@@ -101,12 +107,37 @@ def test_a_waiver_needs_a_comment_the_id_and_a_reason(ruled, ending, is_waived):
     assert blamed(ruled) == ([] if is_waived else ["src/a.ts:1"])
 
 
-@pytest.mark.parametrize("before", [f"// {NEW}", f"{NEW[:-1]} // engram allow {A}: for now\n"])
+@pytest.mark.parametrize(
+    "before", [f"// {NEW}", f"/*\n{NEW}*/\n", f"{NEW[:-1]} // engram allow {A}: for now\n"]
+)
 def test_taking_away_a_comment_mark_or_a_waiver_adds_the_term(ruled, before):
     ruled.put("src/a.ts", before)
     ruled.commit()
     ruled.put("src/a.ts", NEW)
     assert blamed(ruled) == ["src/a.ts:1"]
+
+
+def test_a_waiver_may_stand_alone_on_the_line_above(ruled):
+    waiver = f"// engram allow {A}: agreed\n"
+    ruled.put("src/a.ts", f"  {waiver}{NEW}other(); {waiver}{NEW}")
+    assert blamed(ruled) == ["src/a.ts:4"]
+
+
+def test_a_removed_use_excuses_no_unrelated_one(ruled):
+    ruled.put("src/a.ts", "connect(\n  process.env.KEY,\n);\n")
+    ruled.commit()
+    ruled.put("src/a.ts", "connect(process.env.KEY);\n")
+    assert blamed(ruled) == []
+    ruled.put("src/a.ts", "send(url, process.env.KEY);\n")
+    assert blamed(ruled) == ["src/a.ts:1"]
+
+
+def test_too_many_terms_cost_only_the_newest_rules(ruled):
+    for number in range(50):
+        ruled.write(B + number, forbid=[f"term{number}_{n}" for n in range(100)])
+    ruled.put("src/a.ts", NEW)
+    assert blamed(ruled) == ["src/a.ts:1"]
+    assert ruled.codes() == ["too-many-terms"]
 
 
 def test_existing_lists_old_lines_and_fails_only_if_strict(ruled):

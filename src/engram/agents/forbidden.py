@@ -8,7 +8,7 @@ from engram.agents.edits import DELETE, MOVE, WRITE, Edit, apply_replacement, ed
 from engram.agents.events import Event
 from engram.agents.worktrees import Worktree, names_of
 from engram.base.system import is_within, path_from_uri_form, relative
-from engram.enforcement.changes import Changes, commits_with_accepted_code, read_on_disk
+from engram.enforcement.changes import Changes, other_bases, read_on_disk
 from engram.enforcement.judge import Judge, Violation
 from engram.enforcement.rulebook import Rulebook
 from engram.enforcement.source_files import source_text
@@ -29,8 +29,8 @@ def violations_in_edit(repo: Repo, rulebook: Rulebook, event: Event) -> list[Vio
     changes = Changes(git, {path: (plan.before[path], new) for path, new in plan.after.items()})
     violations = judge.verdict_on(changes).violations
     if violations and repo.is_trusted():
-        commits = commits_with_accepted_code(git)
-        violations = judge.confirm(
+        commits = filter(None, [git.find_commit("HEAD"), *other_bases(git)])
+        violations = judge.new_against_all(
             violations, (Changes.on_disk(git, commit, plan.after) for commit in commits)
         )
     for violation in violations:
@@ -47,8 +47,8 @@ def violations_on_disk(worktree: Worktree, rulebook: Rulebook) -> list[Violation
         return []
     verdict = judge.verdict_on(Changes.on_disk(git, git.find_commit("HEAD")))
     violations = [each for each in verdict.violations if each.path in changed]
-    others = (Changes.on_disk(git, commit) for commit in commits_with_accepted_code(git))
-    return judge.confirm(violations, others)
+    others = (Changes.on_disk(git, commit) for commit in other_bases(git))
+    return judge.new_against_all(violations, others)
 
 
 class _Plan:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterator
 
 from engram.base.errors import ParseError
 from engram.base.system import to_text
@@ -48,8 +49,8 @@ def parse_record_file(file: RecordFile) -> ParsedRecords:
         if not _add_memory_file(parsed, text, file.original_path, root):
             for record in parse_records(text, path, _sidecar_text(file), is_log=place.is_log):
                 _add_record(parsed, record, file.original_path, root)
-        if any(facts.entry for facts in parsed.facts) and _has_a_rule_on_top(text):
-            parsed.findings.append(("bad-rule", 0, _RULE_ON_A_LOG))
+        if "forbid" in text:
+            parsed.findings.extend(_idle_rules(text, is_log=any(f.entry for f in parsed.facts)))
         if not parsed.memories and path == place.path:
             raise ParseError("no entries were found in this log; give each decision a heading")
     except ParseError as error:
@@ -66,10 +67,14 @@ def parse_record_file(file: RecordFile) -> ParsedRecords:
     return parsed
 
 
-def _has_a_rule_on_top(text: str) -> bool:
-    """Tell whether a document's frontmatter forbids anything."""
+def _idle_rules(text: str, *, is_log: bool) -> Iterator[FileFinding]:
+    """Yield a warning for each key in a record's frontmatter that looks like a rule and is none."""
     keys, _ = split_frontmatter(text)
-    return not keys.keys().isdisjoint(RULE_KEYS)
+    for key in (key for key in keys if key.startswith("forbid")):
+        if key.replace("_", "-") not in RULE_KEYS:
+            yield "unknown-key", 0, f"`{key}` is ignored; did you mean `forbid` or `forbid-files`?"
+        elif is_log:
+            yield "bad-rule", 0, _RULE_ON_A_LOG
 
 
 def _sidecar_text(file: RecordFile) -> str:

@@ -123,11 +123,12 @@ def read_on_disk(repo: Repo, path: str) -> bytes | None:
     return None
 
 
-def commits_with_accepted_code(git: Git) -> Iterator[str]:
-    """Yield the commits whose code is not blamed on the next commit.
+def other_bases(git: Git) -> Iterator[str]:
+    """Yield the commits besides HEAD whose code is not blamed on the next commit.
 
-    They are its parents, the commit that a rebase is replaying, and the commit at which the branch
+    They are those being merged, the one that a rebase is replaying, and the one at which the branch
     began. The last lets a branch take back a forbidden change that it has made to a file.
     """
     commits = [*git.parents_of_next_commit(), git.commit_being_rebased(), git.branch_point()]
-    yield from dict.fromkeys(filter(None, commits))
+    head = git.find_commit("HEAD")
+    yield from dict.fromkeys(commit for commit in commits if commit and commit != head)

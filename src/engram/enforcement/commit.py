@@ -13,7 +13,7 @@ import os
 from contextlib import suppress
 
 from engram.base.system import to_bytes
-from engram.enforcement.changes import Changes, commits_with_accepted_code
+from engram.enforcement.changes import Changes, other_bases
 from engram.enforcement.judge import Judge, Violation
 from engram.enforcement.rulebook import Rulebook
 from engram.git.layout import Repo
@@ -25,8 +25,8 @@ def staged_violations(repo: Repo, rulebook: Rulebook) -> list[Violation]:
     """Return the violations that a commit of git's index would add."""
     git, judge = Git(repo, offline=True), Judge(repo, rulebook)
     violations = judge.verdict_on(Changes.staged(git)).violations
-    others = (Changes.staged(git, commit) for commit in commits_with_accepted_code(git))
-    return judge.confirm(violations, others)
+    others = (Changes.staged(git, commit) for commit in other_bases(git))
+    return judge.new_against_all(violations, others)
 
 
 def load_rules(repo: Repo, key: str) -> Rulebook | None:

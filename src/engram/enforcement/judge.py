@@ -6,13 +6,13 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
-from engram.base.errors import EngramError
 from engram.base.record import Record, Row
 from engram.base.text import shorten
 from engram.enforcement.changes import Changes
 from engram.enforcement.rulebook import Rulebook
-from engram.enforcement.source_files import SourceText, is_binary, is_prose, source_text
+from engram.enforcement.source_files import is_binary, is_prose, source_text
 from engram.enforcement.terms import Term
 from engram.enforcement.uses import Line, Use, uses_in, without_edited, without_unchanged
 from engram.git.layout import MEMORIES, Repo
@@ -26,9 +26,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from engram.enforcement.comments import Comments
 
-_MOST_TERMS_IN_ALL = 5000
+_BLOCK_COMMENT_MARKS = (b"/*", b"<!--", b'"""', b"'''")
 _LONGEST_EXCERPT = 160
-_WAIVER = r"engram +allow +([\w -]{1,20}?) *:(?=\W{0,9}\w)"
+_WAIVER = r"engram +allow +([\w -]{1,20}?) *:(?=[^\w\n]{0,9}\w)"
 
 
 class Violation(Record):
@@ -68,11 +68,14 @@ class Judge:
     """Judges changes by one set of rules. It lexes no version of a file twice."""
 
     def __init__(self, repo: Repo, rulebook: Rulebook) -> None:
-        if sum(len(rule.terms) for rule in rulebook.rules) > _MOST_TERMS_IN_ALL:
-            raise EngramError("the decisions are over the limit of 5,000 `forbid` terms in all")
         self._repo, self._record_paths = repo, rulebook.record_paths
         self._rules = {rule.id: rule for rule in rulebook.rules}
-        self._comments: dict[SourceText, Comments] = {}
+
+    @cached_property
+    def _comments(self) -> Comments:
+        from engram.enforcement.comments import Comments  # Most changes match no term.
+
+        return Comments()
 
     def applies_to(self, paths: list[str]) -> bool:
         """Tell whether any rule forbids one of the files, or forbids a term in one."""
@@ -82,6 +85,7 @@ class Judge:
         """Return the forbidden files that a change writes, and the forbidden terms that it adds."""
         forbidding, terms = self._rules_by_path(changes.paths)
         violations, old_uses, new_uses = [], list[Use](), list[Use]()
+        uncommented = set()
         for path, old, new in changes.read(sorted({*forbidding, *terms})):
             if new is not None and _differs(old, new):
                 violations += [
@@ -92,14 +96,25 @@ class Judge:
             if path in terms and not is_binary(old or b"") and not is_binary(new or b""):
                 old_uses += uses_in(source_text(path, old or b""), terms[path])
                 new_uses += uses_in(source_text(path, new or b""), terms[path])
+                if old and new and any(old.count(m) > new.count(m) for m in _BLOCK_COMMENT_MARKS):
+                    uncommented.add(path)
+        # A line that stays as it is still adds a term, if the comment around it is taken away.
+        self._find_comments_at([use for use in old_uses if use.line.file.path in uncommented])
+        old_uses = [
+            use
+            for use in old_uses
+            if use.line.file.path not in uncommented or not self._is_in_a_comment(use)
+        ]
         unwaived, waived = self._added_uses(old_uses, new_uses)
         return Verdict(violations + self._by_line(unwaived), self._by_line(waived))
 
-    def confirm(self, violations: list[Violation], others: Iterable[Changes]) -> list[Violation]:
-        """Return those of some violations that are also new when the code is compared otherwise.
+    def new_against_all(
+        self, violations: list[Violation], others: Iterable[Changes]
+    ) -> list[Violation]:
+        """Keep those of some violations that are also new relative to each of some other bases.
 
-        Each of `others` ends at the same code, but starts somewhere else, such as at the other
-        parent of a merge. They are not looked at unless there is a violation.
+        Each of `others` is the change from one base, such as a merge's other parent, to the same
+        code. They are not looked at unless there is a violation.
         """
         remaining = iter(others)
         while violations and (changes := next(remaining, None)):
@@ -141,41 +156,53 @@ class Judge:
         removed, added = without_unchanged(old, new)
         if not added:
             return [], []
-        from engram.enforcement.comments import find_comments  # Most changes match no term.
-
         names = {use.name for use in added}
         removed = [use for use in removed if use.name in names]
-        files = {use.line.file for use in (*removed, *added)}
-        self._comments |= find_comments(files - self._comments.keys())
+        self._find_comments_at([*removed, *added])
         old_unwaived, old_waived = self._split_by_waiver(removed)
         new_unwaived, new_waived = self._split_by_waiver(added)
         return without_edited(old_unwaived, new_unwaived), without_edited(old_waived, new_waived)
+
+    def _find_comments_at(self, uses: list[Use]) -> None:
+        if uses:
+            self._comments.prepare((use.line.file, use.offset) for use in uses)
+
+    def _is_in_a_comment(self, use: Use) -> bool:
+        """Tell whether a use is in a comment, unless its term opens that, as `# noqa` does."""
+        start = self._comments.start_of_comment_at(use.line.file, use.offset)
+        has_the_comments_mark = start == use.offset and re.match(r"\W", use.term)
+        return start is not None and not has_the_comments_mark
 
     def _split_by_waiver(self, uses: list[Use]) -> tuple[list[Use], list[Use]]:
         """Return the uses that have no waiver, and those that have. Drop those in comments."""
         unwaived, waived = [], []
         waivers: dict[tuple[str, int], set[str]] = {}
         for use in uses:
-            line, rule = use.line, self._rules[use.rule_id]
-            comment = self._comments[line.file].start_of_comment_at(use.offset)
-            # A term such as `# type: ignore` has the comment's own mark, so it is about comments.
-            if comment is not None and not (comment == use.offset and re.match(r"\W", use.term)):
+            if self._is_in_a_comment(use):
                 continue
+            line, rule = use.line, self._rules[use.rule_id]
             if (place := (line.file.path, line.number)) not in waivers:
                 waivers[place] = self._ids_waived_on(line)
-            if waivers[place].isdisjoint([format_id(rule.id), rule.shown_id]):
+            number = rule.shown_id.rpartition("-")[2]
+            if waivers[place].isdisjoint([format_id(rule.id), rule.shown_id, number]):
                 unwaived.append(use)
             else:
                 waived.append(use)
         return unwaived, waived
 
     def _ids_waived_on(self, line: Line) -> set[str]:
-        """Return the ids and labels that the comments on a line name in `engram allow ID: why`."""
-        comments = self._comments[line.file]
+        """Return the ids that `engram allow ID: why` names in a comment on a line, or above it."""
+        file, start = line.file, line.start
+        above = file.text[file.text.rfind("\n", 0, max(0, start - 1)) + 1 : start]
+        # A comment that follows code on the line above is about that code.
+        indent = len(above) - len(above.lstrip(" \t{"))
+        if self._comments.start_of_comment_at(file, start - len(above) + indent) is not None:
+            start -= len(above)
+        end = line.start + len(line.as_written)
         return {
             typed_label(waiver[1]) or waiver[1]
-            for waiver in re.finditer(_WAIVER, line.as_written)
-            if comments.start_of_comment_at(line.start + waiver.start()) is not None
+            for waiver in re.compile(_WAIVER).finditer(file.text, start, end)
+            if self._comments.start_of_comment_at(file, waiver.start()) is not None
         }
 
     def _by_line(self, uses: list[Use]) -> list[Violation]:

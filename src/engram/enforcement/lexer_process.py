@@ -6,6 +6,7 @@ For each it prints one line: the start and end of every comment, or null for an 
 
 import json
 import os
+import re
 import sys
 from functools import cache
 
@@ -13,16 +14,20 @@ sys.path.append(sys.argv[1])
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_by_name, find_lexer_class_for_filename
-from pygments.token import Comment, String, is_token_subtype
+from pygments.token import Comment, Punctuation, String, is_token_subtype
 
 _LANGUAGES = {
-    ".astro": "html", ".cts": "typescript", ".ipynb": "python", ".jsonc": "json",
-    ".mts": "typescript", ".pl": "perl", ".r": "splus", ".sql": "sql", ".svelte": "html",
-    ".tfvars": "terraform", ".inc": None, ".mod": None, ".txt": None,
+    **dict.fromkeys((".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts"), "typescript"),
+    **dict.fromkeys((".scss", ".less"), "typescript"),  # Their own lexers miss `//` in a rule.
+    ".astro": "html", ".ipynb": "python", ".jsonc": "json", ".pl": "perl", ".r": "splus",
+    ".sql": "sql", ".svelte": "html", ".tfvars": "terraform", ".example": None, ".inc": None,
+    ".mod": None, ".txt": None,
 }  # fmt: skip
-"""The endings for which Pygments has no lexer, or picks a rare language. None means no lexer."""
+"""The endings for which Pygments has no lexer, or picks a worse one. None means no lexer."""
 _DIRECTIVES = (Comment.Preproc, Comment.PreprocFile, Comment.Hashbang)
 """Pygments files `#include`, `#[derive]` and `#!/bin/sh` under comments, but they are code."""
+_MISLEADING_IN_JSX = re.compile(r"(?<=\w)'(?=\w)|(?<=\w)/(?=\*)|(?<=\w:)//|(?<=<)/|(?<!\*)/(?=>)")
+"""Matches the marks in JSX's text and tags that would pass for a string, a comment or a regex."""
 
 
 def main() -> None:
@@ -46,10 +51,15 @@ def lexer_for(name: str) -> Lexer | None:
 
 def comment_spans(lexer: Lexer, text: str) -> list[tuple[int, int]]:
     """Return the offsets at which each comment and docstring in a text starts and ends."""
-    spans, start = [], 0
+    if lexer.name == "TypeScript":
+        text = _MISLEADING_IN_JSX.sub(lambda found: " " * len(found[0]), text)
+    spans, start, open_brackets = [], 0, 0
     for kind, token in lexer.get_tokens(text):
+        # In Python, Pygments takes any long string that opens a line for a docstring.
+        if kind is Punctuation and lexer.name == "Python":
+            open_brackets += sum(map(token.count, "([{")) - sum(map(token.count, ")]}"))
         is_comment = is_token_subtype(kind, Comment) and kind not in _DIRECTIVES
-        if is_comment or kind is String.Doc:
+        if is_comment or (kind is String.Doc and open_brackets <= 0):
             spans.append((start, start + len(token)))
         start += len(token)
     return spans

@@ -11,6 +11,7 @@ from engram.memory.gist import gist, reason
 from engram.memory.rules import Rule
 from engram.memory.sections import plain_text, without_frontmatter
 
+HOW_TO_WAIVE = "for an agreed exception, put `engram allow ID: reason` in a comment on the line"
 _LONGEST_WHOLE_BODY = 400
 _MOST_DECISIONS, _MOST_LINES = 5, 10
 
@@ -27,6 +28,10 @@ def describe(violations: list[Violation], most_lines: int = _MOST_LINES) -> list
         if explanation := _explain(rule.body):
             lines.append(f"  {explanation}")
         lines += (f"  {one_line(describe_line(each))}" for each in group[:most_lines])
+        if any("engram allow" in each.text for each in group):
+            lines.append(
+                f"  A waiver must be a comment that reads `engram allow {rule.shown_id}: reason`."
+            )
         if len(group) > most_lines:
             lines.append(f"  and {len(group) - most_lines} more")
     if len(by_rule) > _MOST_DECISIONS:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from engram.base.record import Row
+from engram.memory.findings import Finding
 from engram.memory.rules import Rule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from engram.cache.store import Store
+
+_MOST_TERMS_IN_ALL = 5000
 
 
 class Rulebook(Row):
@@ -19,7 +22,8 @@ class Rulebook(Row):
 
     @classmethod
     def of(cls, store: Store) -> Rulebook:
-        rules = [Rule.of(memory, memory.shown_id) for memory in store.with_a_rule()]
+        """Return a store's rules, the oldest first, as far as the limit on terms."""
+        rules, _ = _within_the_limit(store)
         return cls(rules, store.record_paths() if rules else [])
 
     def merged(self, base: Rulebook, theirs: Rulebook) -> Rulebook:
@@ -36,3 +40,26 @@ class Rulebook(Row):
             elif ours[rule_id] != at_base.get(rule_id):
                 merged[rule_id] = ours[rule_id]
         return Rulebook(list(merged.values()), self.record_paths + theirs.record_paths)
+
+
+def findings_over_the_limit(store: Store) -> list[Finding]:
+    """Return an error for each decision whose rule is past the limit on a store's terms."""
+    message = (
+        "this rule has no effect, since the decisions are over the limit of 5,000 `forbid` terms"
+        " in all; remove some"
+    )
+    _, left_out = _within_the_limit(store)
+    return [Finding.about(rule.file_path, "too-many-terms", 0, message) for rule in left_out]
+
+
+def _within_the_limit(store: Store) -> tuple[list[Rule], list[Rule]]:
+    """Return the rules that fit under the limit on terms, and the newer ones that don't."""
+    kept, left_out, room = [], [], _MOST_TERMS_IN_ALL
+    for memory in sorted(store.with_a_rule(), key=lambda memory: memory.made_at):
+        rule = Rule.of(memory, memory.shown_id)
+        if len(rule.terms) <= room:
+            kept.append(rule)
+            room -= len(rule.terms)
+        else:
+            left_out.append(rule)
+    return kept, left_out

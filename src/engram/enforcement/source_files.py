@@ -23,6 +23,11 @@ class SourceText(Row):
     path: str
     text: str
 
+    @property
+    def fingerprint(self) -> tuple[str, int]:
+        """Return a key for this version that is quick to compare, however long the text is."""
+        return self.path, hash(self.text)
+
 
 def is_prose(path: str) -> bool:
     """Tell by its name whether a file is written for people, so that terms in it don't count."""

@@ -68,10 +68,15 @@ def without_unchanged(old: list[Use], new: list[Use]) -> tuple[list[Use], list[U
     Lines are first paired where their neighbours agree too, so that of two equal lines the one that
     is really new is returned.
     """
-    old, new = _unpaired(old, new, lambda line: (line.file.path, line.text, line.neighbours))
-    old, new = _unpaired(old, new, lambda line: (line.file.path, line.text, line.neighbours[0]))
-    old, new = _unpaired(old, new, lambda line: (line.file.path, line.text))
-    return _unpaired(old, new, lambda line: line.text)
+    # Texts are compared by their hashes, since a long line may have thousands of uses.
+    old, new = _unpaired(
+        old, new, lambda line: (line.file.path, hash((line.text, line.neighbours)))
+    )
+    old, new = _unpaired(
+        old, new, lambda line: (line.file.path, hash((line.text, line.neighbours[0])))
+    )
+    old, new = _unpaired(old, new, lambda line: (line.file.path, hash(line.text)))
+    return _unpaired(old, new, lambda line: hash(line.text))
 
 
 def _unpaired(
@@ -112,11 +117,21 @@ def without_edited(removed: list[Use], added: list[Use]) -> list[Use]:
 
 
 def _is_similar(one: Use, other: Use) -> bool:
-    """Tell whether half of the words around a use, in the shorter of two lines, are in both."""
-    first, second = (
-        _words(use.line.text[:_LONGEST_COMPARED]) - _words(use.name) for use in (one, other)
-    )
-    return 2 * len(first & second) >= min(len(first), len(second))
+    """Tell whether half of the words around a use, in the shorter of two lines, are in both.
+
+    A use may be alone on its line, as after wrapping. Then one word next to that line is enough.
+    """
+    shorter, longer = sorted((one, other), key=lambda use: len(_words_around(use, use.line.text)))
+    few, many = (_words_around(use, use.line.text) for use in (shorter, longer))
+    if few:
+        return 2 * len(few & many) >= len(few)
+    nearby = (_words_around(shorter, text) for text in shorter.line.neighbours)
+    return not many or any(words & many for words in nearby)
+
+
+def _words_around(use: Use, text: str) -> frozenset[str]:
+    """Return the words of a line, without those of the use itself."""
+    return _words(text[:_LONGEST_COMPARED]) - _words(use.name)
 
 
 @lru_cache(maxsize=256)

@@ -25,28 +25,34 @@ class Weakened(Record):
 
 
 def weakened_rules(before: list[Rule], after: list[Rule]) -> list[Weakened]:
-    """Return the rules in `before` that the rules in `after` don't fully keep up.
+    """Return the rules in `before` that the rules in `after` no longer fully enforce.
 
-    Any decision may keep a rule up, so a successor that repeats it weakens nothing.
+    Any decision may enforce a term, so a successor that repeats it weakens nothing.
     """
     kept = {rule.id: rule for rule in after}
+    terms = [(other, Term(term)) for other in after for term in other.terms]
     weakened = []
     for rule in before:
         now = kept.get(rule.id)
         if now and (now.terms, now.scope, now.files) == (rule.terms, rule.scope, rule.files):
             continue
-        lifted, narrowed = _compare(rule, after)
+        lifted, narrowed = _compare(rule, after, terms)
         if lifted or narrowed:
             is_removed = len(lifted) == len(rule.terms) + len(_included(rule.files))
             weakened.append(Weakened(rule=rule, is_removed=is_removed, losses=lifted + narrowed))
     return weakened
 
 
-def _compare(rule: Rule, after: list[Rule]) -> tuple[list[str], list[str]]:
-    """Describe the terms and globs of a rule that no later rule has, and those that cover less."""
+def _compare(
+    rule: Rule, after: list[Rule], terms: list[tuple[Rule, Term]]
+) -> tuple[list[str], list[str]]:
+    """Describe the terms and globs of a rule that no later rule has, and those that cover less.
+
+    `terms` holds each term of the rules in `after`, with its rule.
+    """
     lifted, narrowed = [], []
     for term in rule.terms:
-        scopes = [other.scope for other in after if _forbids(other, term)]
+        scopes = _scopes_forbidding(term, terms)
         if not scopes:
             lifted.append(f"`{term}` is no longer forbidden")
         elif not any(_covers(scope, rule.scope) for scope in scopes):
@@ -64,14 +70,17 @@ def _compare(rule: Rule, after: list[Rule]) -> tuple[list[str], list[str]]:
     return lifted, narrowed
 
 
-def _forbids(rule: Rule, term: str) -> bool:
-    """Tell whether a rule has a term, or a wider one that matches wherever that term does."""
+def _scopes_forbidding(text: str, terms: list[tuple[Rule, Term]]) -> list[list[str]]:
+    """Return the scope of each rule that has a term, or a wider one that matches all it does."""
     # Each wildcard is tried as nothing and as a letter that only another wildcard could match.
-    examples = [term.replace("*", filler) for filler in ("", "ǂ")]
-    return term in rule.terms or any(
-        all(next(Term(other).matches_in(example), None) for example in examples)
-        for other in rule.terms
-    )
+    examples = [text.replace("*", filler) for filler in ("", "ǂ")]
+    scopes = {
+        rule.id: rule.scope
+        for rule, term in terms
+        if term.anchor in text
+        and (term.text == text or all(any(term.matches_in(each)) for each in examples))
+    }
+    return list(scopes.values())
 
 
 def _covers(wider: list[str], globs: list[str]) -> bool:

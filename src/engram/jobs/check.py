@@ -12,7 +12,7 @@ from engram.cache.source import Listing, Source, SourceFile
 from engram.cache.store import Store
 from engram.cache.sync_tables import StatedLink
 from engram.cache.worktree import Checkout
-from engram.enforcement.rulebook import Rulebook
+from engram.enforcement.rulebook import Rulebook, findings_over_the_limit
 from engram.git.layout import MEMORIES
 from engram.git.plumbing import Git
 from engram.memory.findings import Finding
@@ -48,7 +48,7 @@ def check(
 
     def survey(store: Store) -> tuple[list[Finding], Rulebook, set[StatedLink]]:
         links = set() if against is None else store.tables.stated_links.rows()
-        return store.findings(), Rulebook.of(store), links
+        return _all_findings(store), Rulebook.of(store), links
 
     findings, rulebook, stated_links = _cache_for(repo, source, track).read(survey)
     base = None
@@ -71,7 +71,11 @@ def check(
 def survey_index(repo: Repo) -> tuple[list[Finding], Rulebook]:
     """Return the findings about the staged memories, and their rules, without using the network."""
     cache = _cache_for(repo, Snapshot.of_index(Git(repo, offline=True)), untracked)
-    return cache.read(lambda store: (store.findings(), Rulebook.of(store)))
+    return cache.read(lambda store: (_all_findings(store), Rulebook.of(store)))
+
+
+def _all_findings(store: Store) -> list[Finding]:
+    return store.findings() + findings_over_the_limit(store)
 
 
 def findings_in(repo: Repo, snapshot: Snapshot) -> list[Finding]:

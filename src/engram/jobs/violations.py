@@ -76,13 +76,14 @@ def findings_about_code(
     The code is that in git's index if `staged`, in the commit `ref`, or else on disk. It is
     compared with the commit `base`. Without one, only staged code can count as added.
     """
-    added = []
+    added, findings = [], []
     if base:
         changes = Changes.staged(git, base) if staged else Changes.since(git, base, ref)
         added = Judge(git.repo, rulebook).verdict_on(changes).violations
+        findings += _rules_left_behind(git, rulebook, changes) if ref is None else []
     elif staged:
         added = staged_violations(git.repo, rulebook)
-    findings = [as_finding(violation, "forbidden") for violation in added]
+    findings += [as_finding(violation, "forbidden") for violation in added]
     if existing:
         reported = {violation.identity for violation in added}
         findings += (
@@ -91,6 +92,19 @@ def findings_about_code(
             if violation.identity not in reported
         )
     return findings
+
+
+def _rules_left_behind(git: Git, rulebook: Rulebook, changes: Changes) -> list[Finding]:
+    """Return a warning for each rule from whose paths a branch has moved or deleted every file."""
+    changed = Files.of(git.repo, changes.paths)
+    touched = [rule for rule in rulebook.rules if rule.terms and changed.covered_by(rule.scope)]
+    present = Files.of(git.repo, git.files() if touched else [])
+    message = "this branch leaves no file that the rule applies to; run `engram stale --fix`"
+    return [
+        Finding.about(rule.file_path, "bad-rule", 0, message)
+        for rule in touched
+        if not present.covered_by(rule.scope)
+    ]
 
 
 def existing_violations(

@@ -14,7 +14,7 @@ else:
 
 LEFT_OUT = ("duplicate-id", "invalid")
 """The codes of the errors that keep a file out of the store."""
-ERRORS = (*LEFT_OUT, "cycle", "secret", "absent-record", "forbidden")
+ERRORS = (*LEFT_OUT, "cycle", "secret", "absent-record", "forbidden", "too-many-terms")
 """The codes of the findings that are errors. Every other finding is a warning."""
 UNREAD = ("misnamed", "unread", "bad-record", "bad-source", "old-copies")
 """The codes of the warnings that a file was not read, so that no answer includes it."""

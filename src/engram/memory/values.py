@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MAX_NESTING = 10
 _SYNTAX = frozenset("[]{}'\"#(")
 _LONGEST_ARGUMENTS = 200
-_LISTS_OF_CODE = ("paths", "forbid", "forbid-files")
+LISTS_OF_CODE = ("paths", "forbid", "forbid-files")
 """The keys whose items are globs or code, and so may begin with a bracket."""
 _YAML_KEYWORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 """The words that YAML reads as a boolean or a null unless they are quoted."""
@@ -62,7 +62,7 @@ def read_list(field: Field) -> list[str]:
             items = _split_items(items[0][1:-1], field)
     values = []
     for item in items:
-        if item[0] in "[{" and field.key not in _LISTS_OF_CODE:
+        if item[0] in "[{" and field.key not in LISTS_OF_CODE:
             raise field.error(f"`{field.key}` must be a flat list; write `{field.key}: [a, b]`")
         value = _read_yaml_text(item) if item[0] in "'\"" else None
         values.append(" ".join(map(str.strip, item.split("\n"))) if value is None else value)

@@ -27,8 +27,7 @@ _ABOUT_ITSELF = re.compile(
     rf"(?=This \w+ (?:sup|is|was|has))(?i:{ITSELF}) (?:(?:is|was|has been) )?super[sc]ede"
 )
 _POINTERS = ("supersedes", "superseded by")
-_LISTS_OF_CODE = ("paths", *RULE_KEYS)
-_LISTS = ("tags", *_POINTERS, *_LISTS_OF_CODE)
+_LISTS = ("tags", *_POINTERS, *values.LISTS_OF_CODE)
 _MAY_MATTER_ANYWHERE = re.compile(r"super[sc]ede|replace[sd]|tags|^\W*status\W*$", re.I | re.M)
 _TOP = "top"
 """The name of the section around the title, in which a record gives its metadata."""
@@ -89,7 +88,7 @@ def read_facts(keys: dict[str, object], blocks: list[Block], *, has_title: bool 
         if label := _label_of_key(str(key).lower()):
             items = value if isinstance(value, list) else [value]
             texts = (str(item) for item in items if isinstance(item, str) or item)
-            facts[label] += texts if label in _LISTS_OF_CODE else map(inline.text, texts)
+            facts[label] += texts if label in values.LISTS_OF_CODE else map(inline.text, texts)
     reader = _BodyReader(facts, has_title=has_title)
     for block in blocks:
         reader.read(block)

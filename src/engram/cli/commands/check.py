@@ -13,10 +13,7 @@ from engram.cli.options import add_json, add_ref
 from engram.cli.output import complain, open_engram, print_json, say
 from engram.memory.findings import Finding
 
-_WAYS_FORWARD = (
-    "change the forbidden code, or supersede the decision on this branch if it no longer holds."
-    " For an agreed exception, put `engram allow ID: reason` in a comment on the line"
-)
+_WAYS_FORWARD = "change the forbidden code, or supersede the decision on this branch"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -61,7 +58,9 @@ def run(options: Namespace) -> int:
                 say(one_line(str(finding)), "red" if finding.level == "error" else "yellow")
         complain([f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"])
     if not options.json and any(finding.code == "forbidden" for finding in findings):
-        complain([_WAYS_FORWARD])
+        from engram.enforcement.report import HOW_TO_WAIVE  # Most checks find no such code.
+
+        complain([_WAYS_FORWARD, HOW_TO_WAIVE])
     complain(filter(None, [findings.notice]))
     return 1 if errors or (options.strict and findings) else 0
 
