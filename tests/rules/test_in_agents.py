@@ -89,6 +89,7 @@ def test_an_edit_is_judged_in_its_place_in_the_file(ruled, edit):
     reply = edit("Edit", file_path=APP, old_string="X", new_string="env", replace_all=True)
     assert "src/app.ts:4" in reply
     assert "src/app.ts:5" in reply
+    assert edit("NotebookEdit", notebook_path=APP, cell_type="markdown", new_source=NEW) == ""
     assert edit("Write", file_path="src/old.ts", content=f"{OLD}more();\n") == ""
     assert edit("Edit", file_path="src/old.ts", old_string="80", new_string="8080") == ""
     assert edit("Edit", file_path="src/old.ts", new_string=f"{OLD}more();") == ""

@@ -52,7 +52,9 @@ def edits_in(event: Event) -> list[Edit]:
         elif any(key in part for key in WHOLE_TEXT_KEYS) and not old:
             edits.append(Edit(WRITE, path, "", first_text(part, *WHOLE_TEXT_KEYS), None))
         elif part.get("cell_type") == "markdown":
-            edits.append(Edit(REPLACE, path, "", "\n"))  # It changes the file, and adds no code.
+            edits.append(
+                Edit(REPLACE, path, "", "\n", None)
+            )  # It changes the file, and adds no code.
         elif old or new:
             edits.append(Edit(REPLACE_ALL if replaces_all else REPLACE, path, old, new, None))
     # A tool whose arguments are not known here still changes its file.
