@@ -237,19 +237,23 @@ def test_no_commit_is_blamed_for_what_is_only_staged(paying):
     assert [each["commits"] for each in paying.json("stale")] == [[]]
 
 
-def test_fix_sends_an_imported_glob_back_to_its_record(project):
-    record = "---\npaths: [src/**]\ntags: [Accepted, api]\n---\n# 7. Cache\n\nFor an hour.\n"
-    project.put("docs/adr/0007-cache.md", record)
+@pytest.mark.parametrize(
+    "record",
+    [
+        "---\npaths: [src/**]\ntags: [Accepted, api]\n---\n# 7. Cache\n\nFor an hour.\n",
+        "# 7. Cache\r\n\r\nTags: api\r\n\r\nFor an hour.\r\n<!-- engram paths: [src/**] -->\r\n",
+    ],
+)
+def test_fix_mends_a_record(project, record):
+    file = project.put("docs/adr/0007-cache.md", record)
     project.put("src/a.py", lines("a"))
     project.engram("import")
     project.commit()
     project.git("mv", "src", "lib")
     project.commit()
     [stale] = project.json("stale", "--fix")
-    assert not stale["fixed"]
-    assert "lib/** in docs/adr/0007-cache.md" in stale["reason"]
-    project.put("docs/adr/0007-cache.md", record.replace("src", "lib"))
-    project.engram("import")
+    assert stale["fixed"]
+    assert file.read_bytes() == record.replace("src", "lib").encode()
     for given in ("ADR-7", "0007", 7):
         assert (project.api.get(given).paths, project.api.get(given).topics) == (
             ["lib/**"],

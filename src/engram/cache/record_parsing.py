@@ -31,7 +31,7 @@ from engram.records.record import DecisionRecord, parse_records
 from engram.records.sources import ROOT, Place
 
 _RULE_ON_A_LOG = (
-    "this rule has no effect, since it does not say which of the log's entries it is from"
+    "this rule has no effect, since it is in no entry of the log; set it with `engram edit`"
 )
 _CONFLICT_MARKER = re.compile(r"(?m)^(?:<{7} .*|={7}|\|{7} .*|>{7} .*)$")
 

@@ -1,6 +1,18 @@
 """Options that several commands take."""
 
-from argparse import ArgumentParser, _MutuallyExclusiveGroup
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace, _MutuallyExclusiveGroup
+
+from engram.base.errors import EngramError
+from engram.base.system import is_within, slashed
+from engram.git.layout import Repo
+from engram.memory.values import split_commas, split_terms
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def add_json(parser: ArgumentParser | _MutuallyExclusiveGroup) -> None:
@@ -25,3 +37,38 @@ def add_id(parser: ArgumentParser) -> None:
     parser.add_argument(
         "id", metavar="ID", help="its 14 digits, its file, or a record's number (ADR-12)"
     )
+
+
+def add_keys(parser: ArgumentParser) -> None:
+    """Add the options by which `new` and `edit` set a decision's keys."""
+    for name, split, metavar, about in (
+        ("--paths", split_commas, "GLOB,..", "the code that it governs, as gitignore-style globs"),
+        ("--forbid", split_terms, "TERM,..", "literal code that no change may add in those paths"),
+        ("--forbid-files", split_commas, "GLOB,..", "files that may not be added or changed"),
+        ("--topics", split_commas, "A,B", "topics to file it under"),
+    ):
+        parser.add_argument(name, type=split, action="extend", metavar=metavar, help=about)
+    parser.add_argument("--status", metavar="S", help="accepted, proposed, rejected or retired")
+
+
+def keys_from(options: Namespace, repo: Repo) -> dict[str, Any]:
+    """Return the values of those options from `add_keys` that were given, as keyword arguments."""
+    names = ("paths", "forbid", "forbid_files", "topics", "status")
+    keys = {name: value for name in names if (value := getattr(options, name)) is not None}
+    for name in keys.keys() & {"paths", "forbid_files"}:
+        keys[name] = [_resolve_relative_glob(repo, glob) for glob in keys[name]]
+    return keys
+
+
+def _resolve_relative_glob(repo: Repo, glob: str) -> str:
+    """Make a glob that starts with `./` or `../` absolute, resolving it as the shell would.
+
+    Any other glob starts at the root of the worktree, and is returned unchanged.
+    """
+    negation, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    if slashed(path).partition("/")[0] not in (".", ".."):
+        return glob
+    if not is_within(full := os.path.abspath(path), repo.root):
+        raise EngramError(f"{glob} is outside the worktree; name code that is in it")
+    trailing_slash = "/" if path.endswith("/") else ""
+    return negation + slashed(full) + trailing_slash

@@ -17,8 +17,8 @@ from engram.git.layout import MEMORIES, Repo
 from engram.git.objects import TreeEntry
 from engram.git.plumbing import Git
 from engram.git.sharing import write_file
+from engram.memory.editing import Lines
 from engram.memory.file import MemoryFile
-from engram.memory.frontmatter import replace_item
 from engram.memory.id_allocator import IdAllocator
 from engram.memory.names import ID_DIGITS, format_id, id_after, id_in_name, path_of
 
@@ -263,7 +263,8 @@ def _replace_id(content: bytes, name: bytes, key: str, new_id: int, old_id: int)
     memory = SourceFile(name, UNTRUSTED, content).memory()
     if memory is None or key not in memory.fields:
         return content
-    return replace_item(content, memory.fields[key], format_id(old_id), format_id(new_id))
+    replacement = {format_id(old_id): format_id(new_id)}
+    return Lines(content.decode()).with_items_replaced(memory.fields[key], replacement).encode()
 
 
 def _restage(

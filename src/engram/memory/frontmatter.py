@@ -1,4 +1,4 @@
-"""Splitting a memory file into its frontmatter fields and its body, and editing a field."""
+"""Splitting a memory file into its frontmatter fields and its body."""
 
 from __future__ import annotations
 
@@ -114,18 +114,3 @@ def _is_misindented_key(key: str, above: Field) -> bool:
     Otherwise the line continues the value of the field `above`.
     """
     return key in KEYS and above.lines[0].strip()[:1] not in "|>" and not _is_open(above)
-
-
-def replace_item(content: bytes, field: Field, old: str, new: str) -> bytes:
-    """Return a file's content with the list item `old` replaced by `new` in one frontmatter field.
-
-    Only whole items are replaced, and comments are left as they are.
-    """
-    import re  # A hook's sync loads this module, and must not pay for importing `re`.
-
-    item = re.compile(rb"(?<![^\s\[,:\"'])" + re.escape(old.encode()) + rb"(?![^\s\],\"'])")
-    lines = content.splitlines(keepends=True)
-    for index in range(field.line - 1, field.line - 1 + len(field.lines)):
-        value, *comment = re.split(rb"(\s#)", lines[index], maxsplit=1)
-        lines[index] = b"".join([item.sub(lambda _: new.encode(), value), *comment])
-    return b"".join(lines)

@@ -85,7 +85,7 @@ def read_facts(keys: dict[str, object], blocks: list[Block], *, has_title: bool 
     facts: Facts = defaultdict(list)
     inline = InlineReader()
     for key, value in keys.items():
-        if label := _label_of_key(str(key).lower()):
+        if label := label_of_key(str(key).lower()):
             items = value if isinstance(value, list) else [value]
             texts = (str(item) for item in items if isinstance(item, str) or item)
             facts[label] += texts if label in values.LISTS_OF_CODE else map(inline.text, texts)
@@ -95,7 +95,7 @@ def read_facts(keys: dict[str, object], blocks: list[Block], *, has_title: bool 
     return facts
 
 
-def _label_of_key(key: str) -> str | None:
+def label_of_key(key: str) -> str | None:
     """Return the standard label for a frontmatter key, such as "paths" for `globs`, or None.
 
     A key by which an agent's rule says that it always applies is its own label.
@@ -111,7 +111,7 @@ def _value_of(field: frontmatter.Field) -> object:
     """Return a frontmatter field's value: a list for a key such as `tags`, and otherwise text."""
     if history := re.findall(r"(?m)^\s*- status:(.*)", "\n".join(field.lines)):
         return history
-    label = _label_of_key(field.key)
+    label = label_of_key(field.key)
     if label in RULE_KEYS:  # A rule that was misread would fail to hold, so an error is not hidden.
         field.key = label
         return values.read_list(field)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 
 from engram.records.files import ASCIIDOC, RESTRUCTURED_TEXT
+from engram.records.key_comments import is_key_comment
 
 _FIELD = re.compile(r":([^:`]{1,30}):(?:\s+|$)")
 _RST_RULE = re.compile(r"""([=\-~^"'`#*+_.:])\1{2,}\s*""")
@@ -60,6 +61,8 @@ def _from_rst(text: str) -> str:
             is_in_note = True
         elif is_in_note:
             converted.append(f"> {line.strip()}")
+        elif is_key_comment(line):
+            converted.append(f"<!--{line.removeprefix('..')} -->")
         elif line.startswith(".. "):  # What is indented under a directive then reads as code.
             converted.append("")
         elif field := _FIELD.match(line):
@@ -82,6 +85,8 @@ def _from_asciidoc(text: str) -> str:
         elif is_fence:
             converted.append(_ASCIIDOC_FENCES[line[:4]][0])
             fence = line
+        elif is_key_comment(line):
+            converted.append(f"<!--{line.removeprefix('//')} -->")
         elif line.startswith("|==="):
             converted.append("")
             is_in_table = not is_in_table

@@ -11,13 +11,14 @@ from engram.base.record import Record
 from engram.base.text import shorten
 from engram.memory.citing import label_in_name, record_name, with_series
 from engram.memory.file import MAX_TITLE
-from engram.memory.status import PROPOSED, REJECTED, STATUSES
-from engram.memory.values import split_commas
+from engram.memory.status import PROPOSED, REJECTED, STATUSES, status_from
+from engram.memory.values import read_list, read_text, split_commas
 from engram.records.dates import NO_DATE, WrittenDate, date_in
 from engram.records.facts import Facts, read_facts, sidecar_keys, split_frontmatter
 from engram.records.files import RULE_PLACES, is_numbered, rule_place
 from engram.records.formats import as_markdown
 from engram.records.forms import ALWAYS, is_named_as_a_log
+from engram.records.key_comments import key_comments_in
 from engram.records.logs import Entry, entries_of
 from engram.records.markup import HEADING, LINK, ROW, Block, blocks_of
 from engram.records.pointers import Pointer, pointers_in
@@ -43,6 +44,8 @@ class DecisionRecord(Record):
     """The record's whole text, as markdown."""
     entry: str
     """The words that tell this entry from the others in its log, or "" if it is a whole file."""
+    lines: range | None
+    """The indexes of the entry's lines in its file, or None if it is a whole file."""
     label: str | None
     """The name by which people cite the record, such as "ADR-12"."""
     date: WrittenDate
@@ -85,7 +88,9 @@ def parse_records(
     if is_log or is_named_as_a_log(path):
         entries = entries_of(blocks)
         if is_log or _is_mostly_entries(blocks, entries):
-            return _records_of_log(entries, body, path, _globs(read_facts(keys, []), path))
+            first_line = markdown.count("\n") - body.count("\n")
+            globs = _globs(read_facts(keys, []), path)
+            return _records_of_log(entries, body, first_line, path, globs)
     facts = read_facts(keys, blocks)
     # Site generators keep a short menu label in `title`, so a top heading goes before it.
     headings = [*facts["heading"], *facts["title"], *facts["description"], *facts["subheading"]]
@@ -93,6 +98,7 @@ def parse_records(
     labels = [label_in_name(record_name(path)), *map(label_in_heading, headings)]
     named_date = date_in(record_name(path))
     record = _record_from(facts, path, title, markdown, labels, named_date)
+    _apply_key_comments(record)
     folders = path.split("/")[:-1]
     if folders and is_numbered(folders[-1]):  # That folder is the record's own.
         folders.pop()
@@ -100,6 +106,20 @@ def parse_records(
     if record.status in (PROPOSED, REJECTED):
         record.pointers = [pointer for pointer in record.pointers if pointer.is_to_successor]
     return [record]
+
+
+def _apply_key_comments(record: DecisionRecord) -> None:
+    """Take a record's key comments out of its body, and let each replace the value that it has."""
+    fields = list(key_comments_in(record.body))
+    for field in fields:
+        if field.key == "status":
+            record.status = status_from(read_text(field))
+        else:
+            name = "tags" if field.key == "topics" else field.key.replace("-", "_")
+            setattr(record, name, read_list(field))
+    if numbers := {field.line for field in fields}:
+        lines = enumerate(record.body.split("\n"), 1)
+        record.body = "\n".join(line for number, line in lines if number not in numbers)
 
 
 def _is_mostly_entries(blocks: list[Block], entries: list[Entry]) -> bool:
@@ -120,9 +140,12 @@ def _has_a_decision_section(blocks: list[Block]) -> bool:
 
 
 def _records_of_log(
-    entries: list[Entry], text: str, path: str, globs: list[str]
+    entries: list[Entry], text: str, first_line: int, path: str, globs: list[str]
 ) -> list[DecisionRecord]:
-    """Return a record for each entry of the log whose `text` has these entries and `globs`."""
+    """Return a record for each entry of the log whose `text` has these entries and `globs`.
+
+    The text begins at the index `first_line` of its file.
+    """
     lines, records, seen = text.split("\n"), [], Counter[str]()
     for entry in entries:
         facts = read_facts({}, entry.blocks[1:], has_title=True)
@@ -140,6 +163,9 @@ def _records_of_log(
             date or date_in(entry.group),
         )
         record.paths = globs
+        end = len(lines) if entry.end is None else entry.end
+        record.lines = range(first_line + entry.blocks[0].line, first_line + end)
+        _apply_key_comments(record)
         # The id is made from these words, so they leave out what is often edited later.
         number = label if label and label[0] != "-" else ""
         words = " ".join(
@@ -192,6 +218,7 @@ def _record_from(
         title=shorten(title, MAX_TITLE),
         body=body,
         entry="",
+        lines=None,
         label=None if rule_place(path) else _label(labels, path, is_rfc=bool(facts["rfc"])),
         date=_first_date(facts["date"]) or named_date or _unlabelled_date(facts, sentences),
         tags=[tag for line in facts["tags"][:_MOST_VALUES] for tag in _tags_in(line)],

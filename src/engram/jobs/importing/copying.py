@@ -22,6 +22,7 @@ from engram.jobs.importing.report import ImportReport
 from engram.memory import frontmatter, values
 from engram.memory.content import decode, read_text, trim_blank_lines
 from engram.memory.copies import OUTSIDE
+from engram.memory.editing import Lines
 from engram.memory.file import MemoryFile
 from engram.memory.id_allocator import IdAllocator
 from engram.memory.lineage import JOINT
@@ -171,6 +172,8 @@ def _draft(repo: Repo, original: _Original, memory_id: int) -> MemoryFile:
         record.body,
         topics=record.topics,
         paths=record.paths,
+        forbid=record.forbid,
+        forbid_files=record.forbid_files,
         status=record.status,
     )
     if not is_within(original.file, repo.memories_dir):
@@ -207,7 +210,7 @@ def _adopted(note: str, draft: MemoryFile) -> bytes:
     content = text.encode()
     if field := _id_field(text):
         old_id = values.read_text(field) or "\0"
-        content = frontmatter.replace_item(content, field, old_id, format_id(draft.id))
+        content = Lines(text).with_items_replaced(field, {old_id: format_id(draft.id)}).encode()
     with suppress(ParseError):
         if MemoryFile.parse(content, draft.filename).paths == draft.paths:
             return content

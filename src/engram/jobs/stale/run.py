@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-import os
-
 from engram.base.errors import EngramError
-from engram.base.files import refuse_symlinks, replace_file
 from engram.base.record import Record, Row
 from engram.cache.freshness import Cache
-from engram.cache.source import SourceFile
 from engram.cache.store import Store
-from engram.cache.worktree import WorkingTree
-from engram.git.layout import MEMORIES, Repo
+from engram.git.layout import Repo
 from engram.git.plumbing import Git
 from engram.jobs.stale.churn import Churn
 from engram.jobs.stale.code import Code
 from engram.jobs.stale.timeline import Culprit
 from engram.memory.findings import Results
-from engram.memory.frontmatter import replace_item
 from engram.memory.status import REJECTED
 from engram.memory.stored import Memory
-from engram.memory.values import write_text
 from engram.recall.moves import Followed
 
 _FEWEST_NEW_LINES = 20
@@ -69,7 +62,8 @@ def stale(repo: Repo, memories: Cache, *, fix: bool) -> Results[Stale]:
     outcomes: dict[int, list[_Outcome]] = {}
     for memory_id, globs in lost.items():
         for glob, followed in globs.items():
-            if (outcome := _outcome(code, path_owners[memory_id], glob, followed, fix=fix)).reason:
+            outcome = _outcome(code, path_owners[memory_id], glob, followed, memories, fix=fix)
+            if outcome.reason:
                 outcomes.setdefault(memory_id, []).append(outcome)
     rewrites = {
         memory_id: reason
@@ -114,7 +108,13 @@ def _report(
 
 
 def _outcome(
-    code: Code, path_owners: list[Memory], glob: str, followed: Followed, *, fix: bool
+    code: Code,
+    path_owners: list[Memory],
+    glob: str,
+    followed: Followed,
+    memories: Cache,
+    *,
+    fix: bool,
 ) -> _Outcome:
     """Describe a glob that matches no file, and rewrite it if `fix`.
 
@@ -125,7 +125,11 @@ def _outcome(
     if fix and new and moves and code.tracked.matching(new) >= set(moves.values()):
         new = f"!{new}" if glob.startswith("!") else new
         try:
-            edited = [owner for owner in path_owners if rewrite(code.git.repo, owner, glob, new)]
+            edited = [
+                owner
+                for owner in path_owners
+                if _rewrite(code.git.repo, memories, owner.id, glob, new)
+            ]
         except EngramError as error:
             return _Outcome(f"{glob} has moved; {error}", is_fixed=False)
         if edited:
@@ -167,24 +171,14 @@ def _path_owners(store: Store, memory: Memory) -> list[Memory]:
     return path_owners
 
 
-def rewrite(repo: Repo, memory: Memory, old: str, new: str) -> bool:
-    """Replace the glob `old` with `new` in a memory's file, and tell whether that succeeded.
+def _rewrite(repo: Repo, memories: Cache, memory_id: int, old: str, new: str) -> bool:
+    """Replace the glob `old` with `new` in a decision's file, and tell whether it now has `new`."""
+    from engram.jobs.edit import set_keys  # It loads the markdown parser, which only a fix needs.
 
-    The file is written only if it parses as the same memory apart from that glob. A record is
-    refused, since engram never writes to one.
-    """
-    if memory.is_record:
-        raise EngramError(f"make it {new} in {memory.file_path}")
-    tree = WorkingTree(refuse_symlinks(repo.root, MEMORIES))
-    name, signature, content = file = next(tree.read([memory.filename.encode()]))
-    if not (wanted := file.memory()) or not isinstance(content, bytes):
+    # It may have been rewritten already, for another glob or for another memory that inherits it.
+    memory = memories.read(lambda store: store.get(memory_id))
+    if not memory or "paths" in memory.inherited:
         return False
-    if old not in wanted.paths:  # It may have been rewritten for another memory that inherits it.
-        return new in wanted.paths
-    wanted.paths = [new if glob == old else glob for glob in wanted.paths]
-    for spelling in (new, write_text(new)):
-        edited = replace_item(content, wanted.fields["paths"], old, spelling)
-        if SourceFile(name, signature, edited).memory() == wanted:
-            replace_file(os.path.join(repo.root, memory.file_path), edited)
-            return True
-    return False
+    if old in memory.paths:
+        set_keys(repo, memory, {"paths": [new if glob == old else glob for glob in memory.paths]})
+    return old in memory.paths or new in memory.paths
