@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     from engram.enforcement.judge import Violation as Violation
     from engram.enforcement.weakening import Weakened as Weakened
     from engram.jobs.diff import Diff as Diff
+    from engram.jobs.edit import Edited as Edited
     from engram.jobs.log import LogEntry as LogEntry
     from engram.jobs.remember import Remembered as Remembered
     from engram.jobs.stale.run import Stale as Stale
     from engram.jobs.status import Counts as Counts
     from engram.jobs.status import Status as Status
+    from engram.jobs.suggest.run import Suggestions as Suggestions
     from engram.jobs.violations import Reach as Reach
     from engram.memory.file import MemoryFile as MemoryFile
     from engram.memory.findings import Finding as Finding

@@ -195,6 +195,40 @@ class Engram:
         )
         return self._with_problems(save(self.repo, self._cache, memory, reuse=reuse))
 
+    def edit(
+        self,
+        id: int | str,
+        *,
+        paths: Iterable[str] | None = None,
+        forbid: Iterable[str] | None = None,
+        forbid_files: Iterable[str] | None = None,
+        topics: Iterable[str] | None = None,
+        status: str | None = None,
+    ) -> engram.Edited:
+        """Change some keys of a memory or a record, and nothing else in its file.
+
+        None leaves a key as it is, and an empty list removes it.
+        """
+        from engram.jobs.edit import edit
+
+        lists = {"paths": paths, "forbid": forbid, "forbid-files": forbid_files, "topics": topics}
+        typed: dict[str, list[str] | str] = {
+            key: list(_as_iterable(items)) for key, items in lists.items() if items is not None
+        }
+        if status is not None:
+            typed["status"] = status
+        return self._with_problems(edit(self.repo, self._cache, id, typed))
+
+    def suggest(self, *, limit: int = 20) -> engram.Suggestions:
+        """Return leads for filling the store, the best first, and write nothing.
+
+        They are up to `limit` sets of paths for decisions that have none, and up to `limit` places
+        in the documents and the history that may state a decision which is not yet recorded.
+        """
+        from engram.jobs.suggest.run import suggest
+
+        return self._with_problems(suggest(self.repo, self._cache, limit, self._track))
+
     def retire(self, id: int | str, why: str) -> engram.Remembered:
         """End a decision by writing a new memory that supersedes it and says why.
 

@@ -216,6 +216,11 @@ class Store:
             self.database.rows_among("SELECT id, title FROM memories WHERE id IN (...)", ids)
         )
 
+    def bodies_with(self, text: str) -> list[str]:
+        """Return the body of each memory that holds `text`, exactly as it is written."""
+        rows = self.database.rows("SELECT body FROM memories WHERE instr(body, ?)", text)
+        return [body for (body,) in rows]
+
     def titled(self, title: str) -> list[Memory]:
         """Return the memories whose title is exactly `title`."""
         return list(self._select("WHERE title = ?", title))

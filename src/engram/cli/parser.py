@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # The commands, under the headings that `engram --help` lists them by.
 _GROUPS = {
     "set up": ("init", "import", "setup", "hook", "watch", "embed", "completion"),
-    "record": ("new", "retire", "renumber"),
+    "record": ("new", "edit", "suggest", "retire", "renumber"),
     "find": ("recall", "search", "recent", "show", "log"),
     "review": ("check", "diff", "stale"),
     "serve an agent": ("context", "event", "mcp"),

@@ -331,6 +331,25 @@ class Git:
         options = (f"--max-count={most}", "--ignore-missing")
         return self.runner.text("rev-list", *options, "HEAD", "--").split()
 
+    def messages(self, most: int) -> dict[str, str]:
+        """Return the message of each of HEAD's latest ancestors that is no merge, by its id."""
+        options = (f"--max-count={most}", "--no-merges", "--ignore-missing", "--encoding=UTF-8")
+        output = self.runner.run("rev-list", *options, "--format=%B%x00", "HEAD", "--")
+        entries = output.decode(errors="replace").split("\0")[:-1]
+        # Each entry is the line "commit <id>", and then the message.
+        parts = (entry.lstrip("\n").removeprefix("commit ").partition("\n") for entry in entries)
+        return {commit_id: message.strip() for commit_id, _, message in parts}
+
+    def patches(self, ids: list[str], paths: list[str]) -> dict[str, str]:
+        """Return the unified diff of some files in each of the commits that changed any, by id."""
+        options = ("--stdin", "--format=%x00%H", "-p", "-U0", "--no-ext-diff", "--no-textconv")
+        output = self.runner.run(
+            "diff-tree", *options, "--", *literally(paths), stdin=as_lines(ids)
+        )
+        parts = (entry.partition("\n") for entry in output.decode(errors="replace").split("\0"))
+        wanted = set(ids)
+        return {commit_id: patch for commit_id, _, patch in parts if commit_id in wanted}
+
     def read_commits(self, ids: list[str], *, only_exact_renames: bool) -> list[Commit]:
         """Return the commits with the given ids, in order, each with its changed and renamed files.
 
@@ -338,9 +357,14 @@ class Git:
         are returned.
         """
         renames = "-M100%" if only_exact_renames else "-M"
-        options = ("--no-walk=unsorted", renames, f"-l{_MOST_FILES_COMPARED_FOR_RENAMES}", *ids)
+        options = (
+            "--no-walk=unsorted",
+            renames,
+            f"-l{_MOST_FILES_COMPARED_FOR_RENAMES}",
+            "--stdin",
+        )
         try:
-            return commits_in(self.runner.run("log", *log_arguments(options)))
+            return commits_in(self.runner.run("log", *log_arguments(options), stdin=as_lines(ids)))
         except GitTimeoutError as timeout:
             # The last commit may have been cut short, so it is dropped. If it is the only one, it
             # was printed whole before git got stuck.
