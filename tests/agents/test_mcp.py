@@ -50,9 +50,9 @@ async def test_every_tool(project, mode, is_current):
     async with agent_in(project.root, mode) as agent:
         assert (agent.client.protocol_version >= "2026-07-28") == is_current
         listed = await agent.client.list_tools()
-        assert len(listed.tools) == 10
+        assert len(listed.tools) == 12
         assert all(tool.annotations for tool in listed.tools)
-        assert len(listed.model_dump_json(exclude_none=True, by_alias=True)) < 7500
+        assert len(listed.model_dump_json(exclude_none=True, by_alias=True)) < 9500
         found = await agent.call("search_memories", query="redis", topic="cache", limit=5)
         assert found["results"] == project.json("search", "redis")
         assert (found["root"], found["branch"]) == (str(project.root), "main")
@@ -60,6 +60,10 @@ async def test_every_tool(project, mode, is_current):
         assert await agent.ids("memories_for_paths", paths=[str(project.root / "code.py")]) == [A]
         assert await agent.ids("recall", paths=["code.py"], task="Add a cache") == [A]
         assert await agent.ids("recall", patch=f"--- a/x.py\n+++ b/x.py\n+# See {A}.") == [A]
+        edited = await agent.call("edit_memory", id=A, forbid="print(, f(a, b)", topics=[])
+        assert list(edited["changed"]) == ["forbid", "topics"]
+        assert (project.api.get(A).forbid, edited["reach"]["lines"]) == (["print(", "f(a, b)"], 1)
+        assert (await agent.call("suggest")).items() >= project.json("suggest").items()
         saved = await agent.call("remember", title="Use Valkey", body="Licence.", supersedes=[A])
         assert (project.root / saved["file_path"]).exists()
         assert "Commit" in agent.text

@@ -14,8 +14,9 @@ from engram.git.plumbing import Git
 from engram.jobs.lookup import look_up
 from engram.jobs.tracking import tracking_warnings
 from engram.jobs.violations import Reach, reach_of
-from engram.memory.file import MAX_TITLE, MemoryFile
+from engram.memory.file import MAX_TITLE, SCAFFOLD, MemoryFile
 from engram.memory.findings import Answer
+from engram.memory.gist import gist
 from engram.memory.globs import TOO_MANY_ALTERNATIVES, has_too_many_alternatives
 from engram.memory.id_allocator import IdAllocator
 from engram.memory.lineage import COPY
@@ -23,10 +24,11 @@ from engram.memory.names import format_id, shown_ids
 from engram.memory.rules import describe_excess, describe_rule_faults
 from engram.memory.scope import Files
 from engram.memory.secrets import refuse_secrets
-from engram.memory.status import RETIRED, STATUSES, read_status
-from engram.search.hits import Hit, Selection, search
+from engram.memory.status import REJECTED, RETIRED, STATUSES, read_status
+from engram.recall.answer import answer
+from engram.search.hits import Hit, Recollection, Selection, search
 from engram.search.query import Query
-from engram.search.words import STOP_WORDS
+from engram.search.words import STOP_WORDS, stems
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,11 +37,17 @@ if TYPE_CHECKING:
     from engram.git.layout import Repo
     from engram.memory.stored import Memory
 
+ON_SUPERSEDING = (
+    "it resembles or bears on these decisions. If it contradicts or replaces one, add that id"
+    " to its `supersedes`"
+)
+
 # An overlap is the share of their words that two texts have in common.
 _MODERATE_OVERLAP, _HIGH_OVERLAP = 0.5, 0.7
 _STEM_LENGTH = 5
 _SEARCHED_CHARACTERS = 100
-_MOST_SIMILAR = 5
+_MOST_SIMILAR = _MOST_RELATED = 5
+_MOST_FILES_RECALLED = 200
 _MOST_TITLE_WARNINGS = 3
 _COMPARED_CHARACTERS = 2000
 _FILLER = STOP_WORDS | {"decision", "rejected"}
@@ -56,12 +64,18 @@ class Remembered(Record, Answer):
     """The id of the memory that supersedes the existing identical one, if there is one."""
     similar: list[Hit]
     """Active memories that resemble this one, and that it may be meant to supersede."""
+    related: list[Recollection]
+    """The decisions in force that bear on this one's text or paths, and that it may contradict."""
     unknown: list[int]
     """The ids in `supersedes` that no memory here has."""
     reach: Reach | None
     """What the memory's rule covers in the code as it is now, or None if it has no rule."""
     warnings: list[str]
     """Messages about what the writer may have overlooked, each with its remedy."""
+
+    def others(self) -> list[Hit]:
+        """Return the similar and the related decisions, each once."""
+        return list({hit.id: hit for hit in (*self.similar, *self.related)}.values())
 
 
 def with_old_copies(store: Store, ids: list[int]) -> list[int]:
@@ -150,6 +164,7 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
         replaced = list(filter(None, map(store.get, memory.supersedes)))
         return store.titled(memory.title), _similar(store, memory), replaced
 
+    related = [] if memory.status == RETIRED else _related(repo, cache, memory)
     with IdAllocator(repo.memories_dir) as allocator:
         # The cache is read under the lock, so that a retry sees what the first call wrote.
         same_titled, similar, replaced = cache.read(survey)
@@ -166,11 +181,11 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
         created=not same,
         superseded_by=same.superseded_by if same else None,
         similar=similar,
+        related=[hit for hit in related if hit.id != saved.id],
         unknown=unknown,
         reach=reach_of(repo, cache, saved.id) if memory.has_rule else None,
         warnings=[
             *tracking_warnings(repo),
-            *(message for _, message in describe_rule_faults(memory)),
             *(
                 f"{old.shown_id} has the same title. To correct it, edit {old.file_path}"
                 " and delete this one; to replace it, add its id to this one's `supersedes`"
@@ -187,10 +202,7 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
                 for old in replaced
                 if old.is_record and old.status != RETIRED and memory.replaces
             ),
-            *(
-                f"{glob} matches no file; check it, since `paths` start at the repository's root"
-                for glob in _unmatched(repo, memory.paths)
-            ),
+            *warnings_about_keys(repo, memory),
         ],
     )
 
@@ -209,10 +221,49 @@ def _from_root(repo: Repo, glob: str) -> str:
     return negation + (inside if is_anchored else f"/{inside}")
 
 
-def _unmatched(repo: Repo, globs: list[str]) -> list[str]:
-    """Return the globs that match no file in the repository, leaving out `!` globs."""
-    files = Files.of(repo, Git(repo).files() if globs else [])
-    return [glob for glob in globs if not glob.startswith("!") and not files.matching(glob)]
+def warnings_about_keys(repo: Repo, memory: MemoryFile) -> list[str]:
+    """Return a warning for each of a draft's globs that matches no file, and each doubtful term."""
+    files = Files.of(repo, Git(repo).files() if memory.paths else [])
+    unmatched = [glob for glob in memory.paths if glob[0] != "!" and not files.matching(glob)]
+    advice = "check it, since `paths` start at the repository's root"
+    return [
+        *(f"{glob} matches no file; {advice}" for glob in unmatched),
+        *(message for _, message in describe_rule_faults(memory)),
+    ]
+
+
+def _related(repo: Repo, cache: Cache, new: MemoryFile) -> list[Recollection]:
+    """Return what recall finds for a draft's text, and then for its files, but what it replaces."""
+    text = " ".join([new.title, "" if new.body == SCAFFOLD else new.body, *new.forbid])
+    files = Files.of(repo, Git(repo).files() if new.paths else []).covered_by(new.paths)
+    most = _MOST_RELATED + len(new.supersedes)
+    found = answer(repo, cache, [], text, "", most)
+    found += cache.read(lambda store: _with_words_in_common(store, new))
+    if files:
+        sample = sorted(files)[:: len(files) // _MOST_FILES_RECALLED + 1]
+        found += answer(repo, cache, sample, text, "", most)
+    distinct: dict[int, Recollection] = {}
+    for hit in found:
+        if hit.id not in new.supersedes:
+            distinct.setdefault(hit.id, hit)
+    return list(distinct.values())[:_MOST_RELATED]
+
+
+def _with_words_in_common(store: Store, new: MemoryFile) -> list[Recollection]:
+    """Return the best search hits whose titles and gists have much in common with a draft.
+
+    Recall goes by how rare a word is, and so finds little in a store of a few decisions.
+    """
+    found, title, text = [], stems(new.title), stems(f"{new.title} {gist(new.body)}")
+    for hit in search(store, Query(f"{new.title} {gist(new.body)}"), Selection(None, 3, False)):
+        pairs_of_words = ((title, stems(hit.title)), (text, stems(f"{hit.title} {hit.gist}")))
+        has_much_in_common = any(
+            ours & theirs and 2 * len(ours & theirs) >= min(len(ours), len(theirs))
+            for ours, theirs in pairs_of_words
+        )
+        if has_much_in_common and hit.status not in (REJECTED, RETIRED):
+            found.append(Recollection(**vars(hit), reason="it has many of the same words"))
+    return found
 
 
 def _similar(store: Store, new: MemoryFile) -> list[Hit]:

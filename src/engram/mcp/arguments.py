@@ -47,6 +47,11 @@ Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 Terms = Annotated[list[Text], BeforeValidator(_as_terms)]
 Ids = Annotated[list[Id], BeforeValidator(_as_list)]
 Ref = Annotated[Text, Field(description="Answer from this branch or commit")]
+_FORBIDDEN_FILES: Any = Field(
+    [],
+    description="Globs of files that may not be added or changed",
+    validation_alias=AliasChoices("forbid_files", "forbid-files"),
+)
 
 
 # The arguments that every tool takes. No model in this module has a docstring, because pydantic
@@ -107,12 +112,21 @@ class Remember(Arguments):
     supersedes: Ids = Field([], description="Ids of the memories that this replaces")
     paths: Texts = Field([], description="Gitignore-style globs of the code that it governs")
     forbid: Terms = Field([], description="Literal code that no change may add within `paths`")
-    forbid_files: Texts = Field(
-        [],
-        description="Globs of files that may not be added or changed",
-        validation_alias=AliasChoices("forbid_files", "forbid-files"),
-    )
+    forbid_files: Texts = _FORBIDDEN_FILES
     status: Text = Field("accepted", description="Or proposed, rejected or retired")
+
+
+class Edit(Arguments):
+    id: Id
+    paths: Texts = Field([], description="Gitignore-style globs of the code that it governs")
+    forbid: Terms = Field([], description="Literal code that no change may add within `paths`")
+    forbid_files: Texts = _FORBIDDEN_FILES
+    topics: Texts = []
+    status: Text = Field("", description="accepted, proposed, rejected or retired")
+
+
+class Suggest(Arguments):
+    limit: int = 20
 
 
 class Retire(Arguments):

@@ -10,7 +10,7 @@ from typing import Any
 from engram.api import Engram
 from engram.base.text import shorten
 from engram.jobs.diff_report import as_text
-from engram.jobs.remember import Remembered
+from engram.jobs.remember import ON_SUPERSEDING, Remembered
 from engram.jobs.status import embedder_state
 from engram.mcp import arguments
 from engram.memory.names import format_id
@@ -92,6 +92,18 @@ def _remember(engram: Engram, given: arguments.Remember) -> Reply:
     return _saved_reply(saved)
 
 
+def _edit(engram: Engram, given: arguments.Edit) -> Reply:
+    keys = given.model_dump(include=given.model_fields_set - {"id", "directory"})
+    edited = engram.edit(given.id, **keys)
+    lines = [f"{edited.title} ({edited.file_path})", *edited.describe(), *edited.warnings]
+    return "\n".join(lines + (edited.reach.describe() if edited.reach else [])), edited.to_json()
+
+
+def _suggest(engram: Engram, given: arguments.Suggest) -> Reply:
+    suggestions = engram.suggest(limit=min(given.limit, _MAX_RESULTS))
+    return str(suggestions), suggestions.to_json()
+
+
 def _retire(engram: Engram, given: arguments.Retire) -> Reply:
     return _saved_reply(engram.retire(given.id, given.why))
 
@@ -111,7 +123,7 @@ def _log(engram: Engram, given: arguments.Log) -> Reply:
 
 
 def _saved_reply(saved: Remembered) -> Reply:
-    """Build the reply for a memory that was just saved: its id, next steps and similar memories."""
+    """Build the reply for a memory that was just saved: its id, next steps and related memories."""
     verb = "Saved" if saved.created else "Already saved"
     steps = [*saved.warnings, f"Commit {saved.file_path} with the code that it belongs to."]
     if saved.reach:
@@ -120,10 +132,10 @@ def _saved_reply(saved: Remembered) -> Reply:
         steps.append(
             f"It is superseded by {format_id(saved.superseded_by)}; to go back, supersede that."
         )
-    if saved.similar:
-        steps.append("It resembles others; if it replaces one, list that in its `supersedes`.")
-    similar = [str(_with_trimmed_topics(hit)) for hit in saved.similar]
-    text = "\n".join([f"{verb} as {format_id(saved.id)}.", *steps, *similar])
+    others = [str(_with_trimmed_topics(hit)) for hit in saved.others()]
+    if others:
+        steps.append(f"Check: {ON_SUPERSEDING}.")
+    text = "\n".join([f"{verb} as {format_id(saved.id)}.", *steps, *others])
     return text, {**saved.to_json(), "next_step": "\n".join(steps)}
 
 
@@ -226,6 +238,19 @@ TOOLS = {
         arguments.Remember,
         _remember,
         writes=True,
+    ),
+    "edit_memory": Tool(
+        "Set a decision's paths, rule, topics or status. Each list that you give replaces the old"
+        " one, and [] removes it. To change what was decided, supersede it with remember.",
+        arguments.Edit,
+        _edit,
+        writes=True,
+    ),
+    "suggest": Tool(
+        "Leads for filling the store: paths for decisions that have none, and documents and"
+        " commits that may hold unrecorded decisions. Writes nothing.",
+        arguments.Suggest,
+        _suggest,
     ),
     "retire": Tool(
         "End a decision that no longer holds, and say why.", arguments.Retire, _retire, writes=True

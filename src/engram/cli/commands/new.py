@@ -10,48 +10,35 @@ examples:
 """
 
 import os
-import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from engram.base.errors import EngramError, ParseError
 from engram.base.files import remove_file
-from engram.base.system import is_within, program, relative, slashed
-from engram.base.text import warn
+from engram.base.system import relative
+from engram.cli.editor import open_in_editor
+from engram.cli.options import add_keys, keys_from
 from engram.cli.output import complain, is_terminal, open_engram, report_problems, say
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
+from engram.jobs.remember import ON_SUPERSEDING
 from engram.memory.content import MAX_BYTES, decode
 from engram.memory.file import SCAFFOLD
-from engram.memory.values import split_commas, split_terms
+from engram.memory.values import split_commas
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("title", metavar="TITLE", help="the decision, in one line")
-    for name, metavar, about in (
-        ("--topics", "A,B", "topics to file it under"),
-        ("--supersedes", "ID,..", "the memories that it replaces"),
-        ("--paths", "GLOB,..", "the code that it governs, as gitignore-style globs"),
-        ("--forbid-files", "GLOB,..", "files that may not be added or changed"),
-    ):
-        parser.add_argument(
-            name, type=split_commas, action="extend", default=[], metavar=metavar, help=about
-        )
     parser.add_argument(
-        "--forbid",
-        type=split_terms,
+        "--supersedes",
+        type=split_commas,
         action="extend",
         default=[],
-        metavar="TERM,..",
-        help="literal code that no change may add within its paths",
+        metavar="ID,..",
+        help="the decisions that it replaces",
     )
-    parser.add_argument(
-        "--status",
-        default="accepted",
-        metavar="S",
-        help="accepted (the default), proposed, rejected or retired",
-    )
+    add_keys(parser)
     parser.add_argument("--body", metavar="TEXT", help="its markdown, or - to read stdin")
 
 
@@ -60,13 +47,9 @@ def run(options: Namespace) -> None:
     saved = engram.remember(
         options.title,
         _read_body(options.body),
-        topics=options.topics,
         supersedes=options.supersedes,
-        paths=[_resolve_relative_glob(engram.repo, glob) for glob in options.paths],
-        forbid=options.forbid,
-        forbid_files=[_resolve_relative_glob(engram.repo, glob) for glob in options.forbid_files],
-        status=options.status,
         reuse=False,
+        **keys_from(options, engram.repo),
     )
     path = os.path.join(engram.repo.root, saved.file_path)
     uses_editor = options.body is None and is_terminal() and os.isatty(0)
@@ -79,23 +62,8 @@ def run(options: Namespace) -> None:
     complain(saved.warnings)
     if saved.reach:
         complain(saved.reach.describe())
-    for hit in saved.similar:
-        other = f"{hit.shown_id} ({hit.title})"
-        warn(f"it resembles {other}; if it replaces that, add it to `supersedes`")
-
-
-def _resolve_relative_glob(repo: Repo, glob: str) -> str:
-    """Make a glob that starts with `./` or `../` absolute, resolving it as the shell would.
-
-    Any other glob starts at the root of the worktree, and is returned unchanged.
-    """
-    negation, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
-    if slashed(path).partition("/")[0] not in (".", ".."):
-        return glob
-    if not is_within(full := os.path.abspath(path), repo.root):
-        raise EngramError(f"{glob} is outside the worktree; name code that is in it")
-    trailing_slash = "/" if path.endswith("/") else ""
-    return negation + slashed(full) + trailing_slash
+    if others := saved.others():
+        complain([ON_SUPERSEDING, *(f"{hit.shown_id}  {hit.title}" for hit in others)])
 
 
 def _read_body(given: str | None) -> str:
@@ -113,11 +81,10 @@ def _edit(repo: Repo, path: str) -> None:
 
     If the file is left unchanged or is deleted, make sure that it is gone and raise an error.
     """
-    # As in git, the editor is a line of sh. The path goes in as an argument, never as code.
-    editor, scaffold = Git(repo).program("EDITOR"), Path(path).read_bytes()
-    if not editor:
+    if not Git(repo).program("EDITOR"):
         return
-    failed = subprocess.run([program("sh"), "-c", f'{editor} "$@"', editor, path]).returncode
+    scaffold = Path(path).read_bytes()
+    failed = not open_in_editor(repo, path)
     if not os.path.exists(path) or Path(path).read_bytes() == scaffold:
         remove_file(path)
         cause = "the editor failed" if failed else "the scaffold was left as it was"
