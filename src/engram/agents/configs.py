@@ -16,7 +16,7 @@ _TIMEOUT_SECONDS = 30
 
 READ_ONLY_TOOLS = (
     "recall", "search_memories", "recent_memories", "get_memory", "memory_log", "memory_status",
-    "memories_for_paths", "diff_memories",
+    "memories_for_paths", "diff_memories", "suggest",
 )  # fmt: skip
 """The MCP tools that change nothing, and that an agent may therefore call without asking."""
 
@@ -29,11 +29,11 @@ class ConfigEntry:
     keys: tuple[str, ...]
     """The nested keys that lead to the value in the file."""
     value: object
-    kind: Literal["server", "hook", "items", "setting", "plugin"]
+    kind: Literal["server", "hook", "items", "setting", "plugin", "skill"]
     """How the value is merged into the file.
 
     A server is an MCP server's table. A hook and items are added to a list. A setting is written
-    only if the user has not set it. A plugin is a file of its own.
+    only if the user has not set it. A plugin and a skill are files of their own.
     """
     is_for_start: bool = True
     """Whether `setup --start-only` also writes this entry."""
@@ -135,6 +135,11 @@ def _approved(file: str, keys: tuple[str, ...], prefix: str) -> ConfigEntry:
     return ConfigEntry(file, keys, [prefix + tool for tool in READ_ONLY_TOOLS], "items")
 
 
+def _skill(folder: str = ".agents") -> ConfigEntry:
+    """Return the entry for engram's skill. All agents but Claude Code look for it in `.agents`."""
+    return ConfigEntry(f"{folder}/skills/engram/SKILL.md", (), "SKILL.md", "skill")
+
+
 _VERSION_1 = (("version", 1),)
 _IN_WORKSPACE = ("-C", "${workspaceFolder}")
 _GITHUB_HOOKS = _hooks("copilot", ".github/hooks/engram.json", _flat, file_defaults=_VERSION_1)
@@ -145,6 +150,7 @@ AGENTS = {
             _server(".mcp.json", "mcpServers", type="stdio", alwaysLoad=True),
             *_hooks("claude", ".claude/settings.json", _grouped),
             _approved(".claude/settings.json", ("permissions", "allow"), "mcp__engram__"),
+            _skill(".claude"),
         ),
         "Start Claude Code in the repository's root, trust the folder, and approve the server.",
     ),
@@ -155,6 +161,7 @@ AGENTS = {
                 ".codex/config.toml", ("mcp_optional_startup_grace_ms",), 10_000, "setting"
             ),
             *_hooks("codex", ".codex/hooks.json", _grouped),
+            _skill(),
         ),
         "In Codex, trust the project and approve the hooks in /hooks; until then it skips them.",
     ),
@@ -162,13 +169,14 @@ AGENTS = {
         (
             _server(".gemini/settings.json", "mcpServers"),
             *_hooks("gemini", ".gemini/settings.json", _grouped, timeout=_TIMEOUT_SECONDS * 1000),
+            _skill(),
         ),
         "Start Gemini CLI in the repository's root, and trust the folder.",
         # A project's list of allowed tools replaces each teammate's own.
         withdrawn=(_approved(".gemini/settings.json", ("tools", "allowed"), "mcp_engram_"),),
     ),
     "copilot": Agent(
-        (_server(".github/mcp.json", "mcpServers", type="stdio"), *_GITHUB_HOOKS),
+        (_server(".github/mcp.json", "mcpServers", type="stdio"), *_GITHUB_HOOKS, _skill()),
         "In Copilot CLI, trust the folder.",
     ),
     "opencode": Agent(
@@ -180,6 +188,7 @@ AGENTS = {
                 "server",
             ),
             ConfigEntry(".opencode/plugins/engram.js", (), "opencode.js", "plugin"),
+            _skill(),
         ),
         "Restart opencode, so that it loads the plugin.",
     ),
@@ -187,11 +196,16 @@ AGENTS = {
         (
             _server(".cursor/mcp.json", "mcpServers", *_IN_WORKSPACE, type="stdio"),
             *_hooks("cursor", ".cursor/hooks.json", _flat, file_defaults=_VERSION_1),
+            _skill(),
         ),
         "In Cursor, trust the workspace, and turn the engram server on under Settings, MCP.",
     ),
     "vscode": Agent(
-        (_server(".vscode/mcp.json", "servers", *_IN_WORKSPACE, type="stdio"), *_GITHUB_HOOKS),
+        (
+            _server(".vscode/mcp.json", "servers", *_IN_WORKSPACE, type="stdio"),
+            *_GITHUB_HOOKS,
+            _skill(),
+        ),
         "In VS Code, trust the workspace, and start the engram server when asked.",
     ),
 }

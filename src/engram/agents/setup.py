@@ -7,11 +7,13 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 from engram.agents.config_files import Config, UnsafeEditError, edit
 from engram.agents.configs import AGENTS, COMMAND, HOOK_ALIAS, ConfigEntry
 from engram.agents.plugin import with_plugin, without_plugin
+from engram.agents.skill import real_place, with_skill, without_skill
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks, replace_file
 from engram.git.layout import Repo
@@ -35,8 +37,9 @@ def remove(repo: Repo, agent: str) -> list[str]:
     Entries that another configured agent also needs are kept.
     """
     others = (AGENTS[name] for name in configured_agents(repo) if name != agent)
-    shared = [entry for other in others for entry in other.entries]
-    unwanted = [entry for entry in AGENTS[agent].entries if entry not in shared]
+    shared = _with_real_places(repo, [entry for other in others for entry in other.entries])
+    own = _with_real_places(repo, list(AGENTS[agent].entries))
+    unwanted = [entry for entry in own if entry not in shared]
     try:
         return _write(repo, _edits(repo, [], [*unwanted, *AGENTS[agent].withdrawn], False))
     except UnsafeEditError as error:
@@ -67,11 +70,22 @@ def _edits(
     one unsafe edit leaves all files alone.
     """
     edits = {}
+    wanted, unwanted = (_with_real_places(repo, entries) for entries in (wanted, unwanted))
     for file in dict.fromkeys(entry.file for entry in (*wanted, *unwanted)):
         before = _read(repo, file)
         if (after := _edited(file, before, wanted, unwanted, start_only)) != before:
             edits[file] = after
     return edits
+
+
+def _with_real_places(repo: Repo, entries: list[ConfigEntry]) -> list[ConfigEntry]:
+    """Return the entries with a skill's path followed through links, or else left out."""
+    placed = []
+    for entry in entries:
+        file = real_place(repo, entry.file) if entry.kind == "skill" else entry.file
+        if file:
+            placed.append(replace(entry, file=file))
+    return placed
 
 
 def _write(repo: Repo, edits: dict[str, str]) -> list[str]:
@@ -124,6 +138,8 @@ def _edited(
     """Return one config file's text with the `wanted` entries added and the `unwanted` removed."""
     wanted = [entry for entry in wanted if entry.file == file]
     unwanted = [entry for entry in unwanted if entry.file == file]
+    if file.endswith(".md"):
+        return with_skill(text) if wanted else without_skill(text)
     if file.endswith(".js"):
         return with_plugin(file, text, start_only) if wanted else without_plugin(file, text)
 
@@ -279,6 +295,6 @@ def _by_hand(
 ) -> EngramError:
     """Return an error that shows the user which config entries to add or remove by hand."""
     steps = [f"{why}, so nothing was changed. {verb} this yourself:"]
-    for file in dict.fromkeys(entry.file for entry in entries):
+    for file in dict.fromkeys(entry.file for entry in entries if entry.kind != "skill"):
         steps.append(f"In {file}:\n{_edited(file, '', entries, [], start_only)}")
     return EngramError("\n\n".join(steps))

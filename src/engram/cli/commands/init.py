@@ -23,6 +23,8 @@ from engram.jobs.tracking import tracking_warnings
 _NEXT_STEPS = """Next:
   engram new "A decision you made"    write a memory, then commit it
   engram setup claude                 connect an agent (`--help` lists the others)"""
+_SEEDING = """Then ask your agent to "seed engram's decisions". It will have a skill for that,
+and work from the leads that `engram suggest` finds in your documents and history."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,7 +41,8 @@ def run(options: Namespace) -> None:
     say(f"Memories live in {MEMORIES}/")
     if not options.no_hooks:
         hook.install(engram.repo)
-    say(engram.sync())
+    synced = engram.sync()
+    say(synced)
     records, rules = unlisted_places(engram.repo)
     if records:
         found = one_line(", ".join(records))
@@ -48,5 +51,7 @@ def run(options: Namespace) -> None:
         places = shlex.join(relative(os.path.join(engram.repo.root, path)) for path in rules)
         say(f"Found agents' rules. Have them read with:\n  engram import {one_line(places)}")
     say(_NEXT_STEPS)
+    if not synced.active:
+        say(_SEEDING)
     report_problems(engram)
     complain(tracking_warnings(engram.repo))
