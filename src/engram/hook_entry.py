@@ -137,13 +137,14 @@ def _refuse_if_forbidden(repo: Repo, rulebook: "Rulebook") -> int:
     """Print what the staged code adds that a rule forbids, and return `REFUSE` for that, or 0."""
     if not rulebook.rules:
         return 0
-    from engram.enforcement.commit import staged_violations
+    from engram.enforcement.commit import note_stopped_commit, staged_violations
 
     violations = staged_violations(repo, rulebook)
     if not violations:
         return 0
     from engram.enforcement.report import HOW_TO_WAIVE, describe
 
+    note_stopped_commit(repo)
     warn("this commit adds what a team decision forbids:")
     print(printable("\n".join(describe(violations))), file=sys.stderr)
     warn(_WAYS_FORWARD)

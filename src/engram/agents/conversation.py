@@ -22,7 +22,7 @@ from contextlib import suppress
 from zlib import adler32, crc32
 
 from engram.base.files import wait_for
-from engram.base.record import Row
+from engram.base.record import Record, Row
 from engram.base.system import try_lock
 from engram.git.layout import Repo, list_folder
 from engram.git.sharing import make_file, make_folder
@@ -114,6 +114,19 @@ class Refusal(Row):
     paths: list[str]
 
 
+class Tally(Record):
+    """What one conversation was given in all, for `engram status`. A compaction leaves it alone."""
+
+    decisions: list[int]
+    """The ids of the decisions that were printed for its work, and not only in the index."""
+    edits_held: int
+    edits_stopped: int
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Tally:
+        return cls(**{"decisions": [], "edits_held": 0, "edits_stopped": 0, **stored})
+
+
 class Conversation:
     """The saved state of one conversation with an agent.
 
@@ -140,6 +153,7 @@ class Conversation:
     def _load(self, stored: dict[str, Any]) -> None:
         self.clones = {path: Delivered(told) for path, told in stored.get("clones", {}).items()}
         """Maps each clone's git directory to what the conversation was told of its decisions."""
+        self.tally = Tally.from_json(stored.get("tally", {}))
         self.has_index: bool = stored.get("has_index", False)
         """Whether the conversation has been given the opening index."""
         self.files_checked_at: float = stored.get("files_checked_at", 0)
@@ -158,7 +172,11 @@ class Conversation:
 
     def save(self) -> bool:
         """Write the conversation to its file. Return False on failure, as on a full disk."""
+        shown = (item for delivered in self.clones.values() for item in delivered.shown.items())
+        given = (memory_id for memory_id, each in shown if not each.is_index_entry)
+        self.tally.decisions = sorted({*self.tally.decisions, *given})
         stored = {
+            "tally": self.tally.to_json(),
             "clones": {path: delivered.to_json() for path, delivered in self.clones.items()},
             "has_index": self.has_index,
             "files_checked_at": self.files_checked_at,
@@ -198,7 +216,12 @@ class Conversation:
         self.has_reply_signal = True
         self.note_read(until)
 
-    def note_refusal(self, event: Event) -> None:
+    def note_refusal(self, event: Event, *, is_forbidden: bool) -> None:
+        """Remember that an edit was refused: for a rule, or else until a decision is read."""
+        if is_forbidden:
+            self.tally.edits_stopped += 1
+        else:
+            self.tally.edits_held += 1
         self._refusals.append(Refusal(time.time(), event.edit_digest, event.paths))
 
     def note_edit(self, event: Event, retries_needed: int) -> None:
@@ -222,13 +245,29 @@ class Conversation:
             self.note_read(max(refusal.time for refusal in refusals))
 
 
+def saved_conversations(repo: Repo) -> list[Tally]:
+    """Return the tally of each conversation that the clone keeps, and that can be read."""
+    tallies, folder = [], _folder_of(repo)
+    for name in list_folder(folder):
+        with (
+            suppress(OSError, ValueError, TypeError, AttributeError),
+            open(os.path.join(folder, name), "rb") as file,
+        ):
+            tallies.append(Tally.from_json(json.load(file).get("tally", {})))
+    return tallies
+
+
+def _folder_of(repo: Repo) -> str:
+    return os.path.join(repo.state_dir, "conversations")
+
+
 def _open_locked(home: Repo, name: str) -> FileIO | None:
     """Open and lock the file that holds an agent conversation's saved state, and return it.
 
     The lock is needed since an agent may call tools in parallel. Return None if the file can't be
     opened and locked, as in a read-only git directory.
     """
-    raw, folder = name.encode(errors="replace"), os.path.join(home.state_dir, "conversations")
+    raw, folder = name.encode(errors="replace"), _folder_of(home)
     path = os.path.join(folder, f"{crc32(raw):08x}{adler32(raw):08x}")
     if not name or not home.is_trusted():
         return None

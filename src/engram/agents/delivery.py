@@ -185,7 +185,7 @@ class _Delivery:
             if worktree.paths:
                 self._add(worktree, Cache.of_worktree(worktree.repo), objections)
         if self._parts:
-            conversation.note_refusal(event)
+            conversation.note_refusal(event, is_forbidden=is_forbidden)
         is_saved = conversation.save()
         if not self._parts:
             return None

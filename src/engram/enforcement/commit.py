@@ -18,6 +18,7 @@ from engram.enforcement.judge import Judge, Violation
 from engram.enforcement.rulebook import Rulebook
 from engram.git.layout import Repo
 from engram.git.plumbing import Git
+from engram.git.sharing import write_file
 from engram.memory.rules import Rule
 
 
@@ -40,8 +41,6 @@ def load_rules(repo: Repo, key: str) -> Rulebook | None:
 
 def save_rules(repo: Repo, key: str, rulebook: Rulebook) -> None:
     """Save the rules for later commits. A failure to write the file is ignored."""
-    from engram.git.sharing import write_file  # Most commits find the rules saved already.
-
     text = f"rules {key}\n{json.dumps(rulebook)}" if rulebook.rules else f"none {key}"
     with suppress(OSError):
         write_file(_saved_file(repo), to_bytes(f"{text}\n"))
@@ -49,3 +48,19 @@ def save_rules(repo: Repo, key: str, rulebook: Rulebook) -> None:
 
 def _saved_file(repo: Repo) -> str:
     return os.path.join(repo.git_dir, "engram-rules")
+
+
+def note_stopped_commit(repo: Repo) -> None:
+    """Add one to the clone's count of the commits that a rule has stopped. Ignore any failure."""
+    with suppress(OSError):
+        write_file(_count_file(repo), b"%d\n" % (count_stopped_commits(repo) + 1))
+
+
+def count_stopped_commits(repo: Repo) -> int:
+    with suppress(OSError, ValueError), open(_count_file(repo), "rb") as file:
+        return int(file.read())
+    return 0
+
+
+def _count_file(repo: Repo) -> str:
+    return os.path.join(repo.state_dir, "stopped-commits")

@@ -13,6 +13,7 @@ from engram.cache.store import Store
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
 from engram.githooks.status import hook_states
+from engram.jobs.activity import Activity, activity
 from engram.memory.findings import Answer, Finding
 from engram.memory.names import id_in_path
 from engram.search.embeddings import COMMITTED_EMBEDDER, has_embedder, settings
@@ -51,6 +52,7 @@ class Status(Record, Answer):
     embedder: str
     db_path: str
     last_sync_at: str | None
+    activity: Activity
 
 
 def status(repo: Repo, cache: Cache) -> Status:
@@ -59,14 +61,15 @@ def status(repo: Repo, cache: Cache) -> Status:
     It also holds the state of the git hooks, the file watcher, semantic search and the cache.
     """
 
-    def survey(store: Store) -> tuple[Counts, Counter[str], list[Finding]]:
+    def survey(store: Store) -> tuple[Counts, Counter[str], list[Finding], Activity]:
         return (
             Counts.of(store),
             Counter(chain.from_iterable(store.active_topics())),
             store.findings(),
+            activity(repo, store),
         )
 
-    counts, topics, problems = cache.read(survey)
+    counts, topics, problems, done = cache.read(survey)
     git = Git(repo)
     embedder_enabled, embedder = embedder_state(repo)
     return Status(
@@ -83,6 +86,7 @@ def status(repo: Repo, cache: Cache) -> Status:
         embedder=embedder,
         db_path=repo.db_path,
         last_sync_at=counts.last_sync_at,
+        activity=done,
     )
 
 

@@ -1,4 +1,4 @@
-"""Show counts, topics, problems, uncommitted memories, hooks, watcher and embedder.
+"""Show the state of the decisions, hooks and watcher, and what engram has delivered and stopped.
 
 examples:
   engram status --json
@@ -7,9 +7,10 @@ examples:
 from argparse import ArgumentParser, Namespace
 from itertools import islice
 
-from engram.base.text import one_line
+from engram.base.text import counted, one_line
 from engram.cli.options import add_json
 from engram.cli.output import complain, open_engram, print_json, say
+from engram.jobs.activity import Activity
 from engram.jobs.tracking import tracking_warnings
 from engram.memory.findings import summarize
 from engram.watch.lease import describe_watcher
@@ -34,6 +35,7 @@ def run(options: Namespace) -> None:
     say(f"hooks:     {_describe_hooks(status.hooks)}")
     say(f"watcher:   {describe_watcher(status.watcher)}")
     say(f"embedder:  {status.embedder}")
+    say("\n".join(_describe_activity(status.activity)))
     if status.uncommitted:
         say(f"\n{len(status.uncommitted)} uncommitted, which follow you across branches:", "yellow")
         for path in status.uncommitted[:_MOST_LISTED]:
@@ -42,6 +44,24 @@ def run(options: Namespace) -> None:
         say("\nproblems:", "red")
         for line in summarize(status.problems):
             say(f"  {one_line(line)}")
+
+
+def _describe_activity(done: Activity) -> list[str]:
+    """Return the lines that say what was delivered to agents, and what was stopped."""
+    stopped = f"{counted(done.edits_stopped, 'edit')} and {counted(done.commits_stopped, 'commit')}"
+    lines = [f"stopped:   {stopped} that broke a rule"]
+    if not done.conversations:
+        return [*lines, "agents:    no conversation yet"]
+    conversations = counted(done.conversations, "conversation")
+    lines += [
+        f"agents:    {done.conversations_with_a_decision} of {conversations} got a decision",
+        f"           {counted(done.edits_held, 'edit')} waited until a decision was read",
+    ]
+    if done.most_delivered:
+        lines += ["", "delivered most, in conversations:"]
+    for each in done.most_delivered:
+        lines.append(f"{each.conversations:>5}  {each.title} ({each.shown_id})")
+    return lines
 
 
 def _describe_topics(counts: dict[str, int]) -> str:
