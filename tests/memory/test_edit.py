@@ -5,7 +5,7 @@ from support.project import FOLDER, A, B, needs_posix, snapshot
 
 from engram import EngramError
 
-NYGARD = "# 1. Use queues\n\nDate: 2020-01-02\n\n## Status\n\nAccepted on Monday\n\n## Decision\n\nWe use queues.\n"
+NYGARD = "# 1. Use queues\n\nDate: 2020-01-02\n\n## Status\n\nAccepted\n\n## Decision\n\nWe use queues.\n"
 LOG = "# Decisions\n\n## ADR-1: One\n\nStatus: accepted\n\nFirst.\n\n## ADR-2: Two\n\nStatus: accepted\n\nSecond.\n"
 
 
@@ -24,7 +24,11 @@ def listed(project, path, text):
             {"paths": ["a", "*c"]},
             "paths:\n  - a  # one\n  - '*c'\nx: y\n",
         ),
-        ("paths:\n  - a  # one\n  - b  # two\n", {"paths": ["c"]}, "paths: [c]  # one\n# two\n"),
+        (
+            "paths:\n  - a  # one\n  - b  # two\n",
+            {"paths": ["b", "c", "d"]},
+            "paths:\n  # a: one\n  - b  # two\n  - c\n  - d\n",
+        ),
         ("forbid: ['# noqa']  # why\nx: y\n", {"forbid": []}, "# why\nx: y\n"),
         ("topics: #a #b\n", {"topics": ["C"]}, "topics: [c]\n"),
         (
@@ -63,12 +67,12 @@ def test_only_the_key_changes_in_a_memory(project, before, keys, after, line_end
         (
             "adr/0001-a.rst",
             "Use queues\n==========\n\nWe use queues.\n",
-            '\n.. engram paths: [src/**]\n.. engram forbid: ["a-->b"]\n',
+            '\n.. engram paths: [src/**]\n.. engram forbid: ["a--\\x3eb"]\n',
         ),
         (
             "adr/0001-a.adoc",
             "= Use queues\n\nWe use queues.\n",
-            '\n// engram paths: [src/**]\n// engram forbid: ["a-->b"]\n',
+            '\n// engram paths: [src/**]\n// engram forbid: ["a--\\x3eb"]\n',
         ),
         (
             "adr/0001-a.md",
@@ -194,3 +198,39 @@ def test_with_no_option_the_editor_opens(project):
     assert "no frontmatter" in done.stderr
     project.write(A)
     assert "did not run" in project.engram("edit", A, env={"GIT_EDITOR": "vi"}, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\nstatus: accepted on 2021-03-04 by the platform team\n---\n# A\n",
+        "---\nstatus:\n  - status: proposed\n  - status: accepted\n---\n# A\n",
+        "# A\n\n## Status\n\nSuperseded by [B](0002-b.md)\n",
+        "# A\n\n## Status\n\n- 2020-01-01 Proposed\n- 2020-02-01 Accepted\n",
+        "# A\n\nStatus: Accepted by Jane\n",
+    ],
+)
+def test_a_status_that_says_more_is_left_to_a_person(project, text):
+    file = listed(project, "adr/0001-a.md", text)
+    with pytest.raises(EngramError, match="by hand"):
+        project.api.edit("ADR-1", status="rejected")
+    assert file.read_text() == text
+
+
+def test_both_statements_of_a_status_change_and_examples_are_left_alone(project):
+    examples = "```\nstatus: accepted\n```\n\n    <!-- engram forbid: [x] -->\n\n<!-- engram paths: [a] --> Note\n"
+    text = f"---\nstatus: accepted\n---\n# A\n\n{examples}\n## Status\n\nAccepted\n"
+    file = listed(project, "adr/0001-a.md", text)
+    assert (project.api.get("ADR-1").forbid, project.api.get("ADR-1").paths) == ([], [])
+    project.api.edit("ADR-1", status="rejected")
+    assert file.read_text() == text.replace("accepted", "rejected", 1).replace(
+        "Accepted", "Rejected"
+    )
+
+
+def test_accepting_a_proposal_says_what_follows(project):
+    project.write(A, "Old", paths=["*.py"])
+    project.write(B, supersedes=[A], status="proposed", forbid=["print"])
+    edited = project.api.edit(B, status="accepted", paths=[])
+    assert edited.reach.lines == 1
+    assert [warning.count("Old") for warning in edited.warnings] == [1, 1]

@@ -7,7 +7,7 @@ written only once it gives the same decision apart from those keys.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from engram.base.errors import EngramError, ParseError
 from engram.base.files import refuse_symlinks, replace_file
@@ -28,8 +28,8 @@ from engram.memory.findings import Answer
 from engram.memory.frontmatter import Field
 from engram.memory.status import ACCEPTED
 from engram.memory.stored import Memory
-from engram.memory.values import write_text
-from engram.records.editing import frontmatter_field, ways_to_set
+from engram.memory.values import read_text, write_text
+from engram.records.editing import SAYS_MORE, frontmatter_field, is_bare_status, ways_to_set
 from engram.records.record import parse_records
 
 KEYS = ("paths", "forbid", "forbid-files", "topics", "status")
@@ -78,15 +78,26 @@ def edit(repo: Repo, cache: Cache, given: int | str, typed: dict[str, Value]) ->
         key: {"old": old[key], "new": wanted[key]} for key in wanted if old[key] != wanted[key]
     }
     memory = cache.read(lambda store: look_up(repo, store, memory.id))
-    has_another_reach = memory.has_rule and not changed.keys() <= {"topics", "status"}
+    rule_changed = memory.has_rule and not changed.keys() <= {"topics"}
     return Edited(
         id=memory.id,
         title=memory.title,
         file_path=memory.file_path,
         changed=changed,
-        reach=reach_of(repo, cache, memory.id) if has_another_reach else None,
-        warnings=warnings_about_keys(repo, cleaned),
+        reach=reach_of(repo, cache, memory.id) if rule_changed else None,
+        warnings=[*warnings_about_keys(repo, cleaned), *_consequences(memory, wanted, changed)],
     )
+
+
+def _consequences(
+    memory: Memory, wanted: dict[str, Value], changed: Collection[str]
+) -> Iterator[str]:
+    """Yield what follows from an edit because of the decisions that the edited one supersedes."""
+    replaced = memory.details().get("supersedes")
+    for key in wanted.keys() & memory.inherited:
+        yield f"it has no `{key}` of its own, and so has those of {replaced}"
+    if "status" in changed and memory.replaces:
+        yield f"it now supersedes {replaced}"
 
 
 def set_keys(repo: Repo, memory: Memory, wanted: dict[str, Value]) -> dict[str, Value]:
@@ -119,13 +130,14 @@ def _with_key(file: _File, text: str, before: MemoryFile, key: str, value: Value
             and all(_value_of(after, other) == _value_of(before, other) for other in others)
         ):
             return edited
-    reason = "its folder or the file of metadata beside it may decide that"
-    if key in ("paths", "forbid-files"):
-        reason = f"a package's globs must lie inside that package, or {reason}"
-    cause = f" ({reason})" if before.is_record else ""
+    cause = ""
+    if before.is_record and key == "status":
+        cause = " (it is in an unusual form, or comes from the folder or a file beside the record)"
+    elif before.is_record and key in ("paths", "forbid-files"):
+        cause = " (if the record is a package's, its globs must lie inside that package)"
     raise EngramError(
         f"`{key}` can't be set to {written(value)} in {before.file_path}{cause}; nothing was"
-        " changed, so edit it by hand"
+        " changed, so edit the file by hand"
     )
 
 
@@ -165,11 +177,16 @@ class _File:
     def ways_to_set(self, text: str, before: MemoryFile, key: str, value: Value) -> Iterator[str]:
         """Yield versions of `text` that may have `key` set to `value`, the least changed first."""
         lines, field = Lines(text), before.fields.get(key)
-        is_memory_file = bool(before.fields)  # Another repository's memory is listed as a record.
+        # Another repository's memory is listed as a record, but has fields as any memory does.
+        is_memory_file = "title" in before.fields
         if not is_memory_file and not before.source_part:
             field = frontmatter_field(text, key)
-        if field:
-            yield from _with_items_replaced(lines, field, _value_of(before, key), value)
+        old = _value_of(before, key)
+        if field and isinstance(old, list) and isinstance(value, list):
+            yield from _with_items_replaced(lines, field, old, value)
+            yield from filter(None, [lines.with_bullets(field, old, value)])
+        elif field and is_memory_file and not is_bare_status(read_text(field)):
+            raise EngramError(SAYS_MORE)
         if not is_memory_file:
             yield from ways_to_set(text, before.file_path, self._entry_in(text), key, value)
         elif field:
@@ -187,9 +204,11 @@ class _File:
         )
 
 
-def _with_items_replaced(lines: Lines, field: Field, old: Value, new: Value) -> Iterator[str]:
+def _with_items_replaced(
+    lines: Lines, field: Field, old: list[str], new: list[str]
+) -> Iterator[str]:
     """Yield the text with only some items of a list replaced, if that is all that changes."""
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+    if len(old) == len(new):
         pairs = [(one, other) for one, other in zip(old, new, strict=True) if one != other]
         # An item in quotes takes any glob, but a bare one that begins with `*` is not YAML.
         typed = "\n".join(field.lines)

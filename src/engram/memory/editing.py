@@ -51,6 +51,28 @@ class Lines:
             new = [f"{key}: {typed_value}{''.join(comments[:1])}", *new[1:]]
         return self.replaced(start, start + len(lines), new)
 
+    def with_bullets(self, field: Field, old: list[str], new: list[str]) -> str | None:
+        """Return the text with a block list's items changed, or None if the field is no such list.
+
+        An item that stays keeps its line, so that its comment stays with it.
+        """
+        bullets = [
+            at for at, line in enumerate(field.lines) if at and line.lstrip().startswith("- ")
+        ]
+        if not new or not old or len(bullets) != len(old):
+            return None
+        indent = field.lines[bullets[0]].partition("-")[0]
+        items, edited = dict(zip(bullets, old, strict=True)), []
+        for at in range(1, bullets[-1] + 1):
+            if at not in items or items[at] in new:
+                edited.append(field.lines[at])
+            elif comment := _comment_in(field.lines[at]):
+                edited.append(f"{indent}# {items[at]}:{comment.strip()[1:]}")
+        edited += (
+            f"{indent}- {values.write_text(item, ' -_./*+')}" for item in new if item not in old
+        )
+        return self.replaced(field.line, field.line + bullets[-1], edited)
+
     def with_items_replaced(self, field: Field, replacements: dict[str, str]) -> str:
         """Return the text with whole items of a list replaced, each where it stands."""
         start, stop = field.line - 1, field.line - 1 + len(field.lines)

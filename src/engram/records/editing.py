@@ -6,18 +6,22 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from engram.base.errors import ParseError
+from engram.base.errors import EngramError, ParseError
 from engram.memory import frontmatter
-from engram.memory.content import decode
+from engram.memory.content import decode, prose_lines
 from engram.memory.editing import Lines, Value, written
 from engram.memory.status import RETIRED, read_status
 from engram.records.facts import label_of_key
 from engram.records.forms import standard_label
 from engram.records.key_comments import is_key_comment, key_comment, key_comments_in
 
-_STATUS_LINES = 4
+SAYS_MORE = (
+    "the status there comes with a date, a name, a link or a history, which a new status could"
+    " make untrue; nothing was changed, so edit the file by hand"
+)
+_STATUS_LINES = 5
 """Within how many lines of its label a record's status stands."""
-_MOST_STATUS_WORDS = 3
+_LONGEST_LINE = 500
 
 
 def frontmatter_field(text: str, key: str) -> frontmatter.Field | None:
@@ -43,7 +47,7 @@ def ways_to_set(text: str, path: str, entry: range | None, key: str, value: Valu
     span = range(len(lines.lines)) if entry is None else entry
     comments = [
         field.line - 1
-        for field in key_comments_in(decode(text))
+        for field in key_comments_in(decode(text), path)
         if field.key == key and field.line - 1 in span
     ]
     comment = key_comment(path, key, written(value))
@@ -53,14 +57,13 @@ def ways_to_set(text: str, path: str, entry: range | None, key: str, value: Valu
         yield lines.replaced(comments[-1], comments[-1] + 1, [comment])
         return
     field = frontmatter_field(text, key) if entry is None else None
+    if isinstance(value, str) and (statements := _status_statements(text, lines, span)):
+        # A hidden status must not contradict the one that people read.
+        yield _with_status(lines, statements, value)
+        return
     if field:
         yield lines.with_value(field, _in_the_style_of(field, value))
         yield lines.with_value(field, written(value) if value else "")
-    if isinstance(value, str):
-        yield from _with_status(lines, span, value)
-        if field or _status_lines(lines, span):
-            return  # A hidden status must not contradict the one that people read.
-    elif field:
         return
     if entry is None and _fields(text) is not None:
         yield lines.with_new_key("tags" if key == "topics" else key, value)
@@ -69,7 +72,7 @@ def ways_to_set(text: str, path: str, entry: range | None, key: str, value: Valu
     else:
         # The end is the one place that no tool reads a title, a date or a status from.
         last = max(at for at in span if at < len(lines.lines) and lines.lines[at].strip())
-        gap = [] if is_key_comment(lines.lines[last]) else [""]
+        gap = [] if is_key_comment(lines.lines[last], path) else [""]
         yield lines.replaced(last + 1, last + 1, [*gap, comment])
 
 
@@ -89,28 +92,59 @@ def _in_the_style_of(field: frontmatter.Field, value: Value) -> str:
     return written(value) if value else ""
 
 
-def _status_lines(lines: Lines, span: range) -> list[int]:
-    """Return the indexes of the lines in which a record may state its status."""
-    found: list[int] = []
-    for index in span[: len(lines.lines) - span.start]:
-        cells = re.split(r"[:|：]", lines.lines[index].strip(" \t\r\n:|"))
-        if "status" in map(standard_label, cells):
-            found += range(index, min(index + _STATUS_LINES + 1, span.stop, len(lines.lines)))
-    return found
+def _status_statements(text: str, lines: Lines, span: range) -> list[int]:
+    """Return the indexes of the lines that state a record's status: in frontmatter, and below it.
 
-
-def _with_status(lines: Lines, span: range, status: str) -> Iterator[str]:
-    """Yield the text with each word that may be the record's status replaced by `status`."""
-    new = "deprecated" if status == RETIRED else status  # That is the usual word in records.
-    for index in _status_lines(lines, span):
-        line = lines.lines[index].rstrip("\r\n")
-        words = list(re.finditer(r"[^\W\d_]+", line[:200]))
-        for position, first in enumerate(words):
-            phrases = words[position : position + _MOST_STATUS_WORDS]
-            last = next((w for w in phrases if read_status(line[first.start() : w.end()])), None)
-            if last:
-                spelled = new.upper() if first[0].isupper() else new
-                spelled = new.capitalize() if first[0].istitle() else spelled
-                edited = line[: first.start()] + spelled + line[last.end() :]
-                yield lines.replaced(index, index + 1, [edited])
+    Raise an error for one that says more, since another word in it could make the rest untrue.
+    """
+    prose = [number - 1 for number, _ in prose_lines(decode(text)) if number - 1 in span]
+    cells = {at: _cells_of(lines.lines[at]) for at in prose if at < len(lines.lines)}
+    labels = [at for at in cells if "status" in map(standard_label, cells[at])]
+    has_one_in_frontmatter = frontmatter_field(text, "status") is not None and span.start == 0
+    statements = []
+    for label in labels[: 2 if has_one_in_frontmatter else 1]:
+        section = [label]
+        for at in range(label + 1, label + _STATUS_LINES):
+            if at not in cells or lines.lines[at].startswith(("#", "---")):
                 break
+            section.append(at)
+        stating = [at for at in section if any(map(_mentions_a_status, cells[at]))]
+        if label in stating:  # The lines after "Status: accepted" are about other things.
+            stating = [label]
+        if len(stating) > 1 or any(_bare_status(cells[at]) is None for at in stating):
+            raise EngramError(SAYS_MORE)
+        statements += stating
+    return statements
+
+
+def _cells_of(line: str) -> list[str]:
+    """Split a line such as `* **Status:** accepted`, or a table's row, and strip the markup."""
+    return [cell.strip(" \t\r\n#*_`'\"-.=") for cell in re.split(r"[:|：]", line[:_LONGEST_LINE])]
+
+
+def _mentions_a_status(cell: str) -> bool:
+    return read_status(cell) is not None
+
+
+def _bare_status(cells: list[str]) -> str | None:
+    """Return the first of a line's cells that is a status, or None if that one says more too."""
+    cell = next(filter(_mentions_a_status, cells))
+    return cell if is_bare_status(cell) else None
+
+
+def is_bare_status(text: str) -> bool:
+    """Tell whether a text is only a status, such as "in review", with no date, name or link."""
+    words = text.split()
+    return all(map(str.isalpha, words)) and not read_status(" ".join(words[:-1]))
+
+
+def _with_status(lines: Lines, statements: list[int], status: str) -> str:
+    """Return the text with the status in each of some lines replaced, in the same case."""
+    new = "deprecated" if status == RETIRED else status  # That is the usual word in records.
+    edited = list(lines.lines)
+    for index in statements:
+        old = _bare_status(_cells_of(edited[index])) or ""
+        spelled = new.capitalize() if old[0].isupper() else new
+        spelled = new.upper() if old.isupper() else spelled
+        edited[index] = edited[index].replace(old, spelled, 1)
+    return "".join(edited)

@@ -61,7 +61,7 @@ def _from_rst(text: str) -> str:
             is_in_note = True
         elif is_in_note:
             converted.append(f"> {line.strip()}")
-        elif is_key_comment(line):
+        elif is_key_comment(line, ".rst"):
             converted.append(f"<!--{line.removeprefix('..')} -->")
         elif line.startswith(".. "):  # What is indented under a directive then reads as code.
             converted.append("")
@@ -85,7 +85,7 @@ def _from_asciidoc(text: str) -> str:
         elif is_fence:
             converted.append(_ASCIIDOC_FENCES[line[:4]][0])
             fence = line
-        elif is_key_comment(line):
+        elif is_key_comment(line, ".adoc"):
             converted.append(f"<!--{line.removeprefix('//')} -->")
         elif line.startswith("|==="):
             converted.append("")
