@@ -19,11 +19,11 @@ from engram.jobs.suggest.leads import (
     REVERT,
     Lead,
     cites_a_record,
-    count,
     excerpt_of,
+    is_routine,
     telling_part,
 )
-from engram.jobs.suggest.survey import Survey
+from engram.jobs.suggest.survey import Survey, shallowest_first
 from engram.recall.evidence import read_from_disk
 from engram.recall.work import read_patch
 
@@ -31,7 +31,7 @@ _MOST_CANDIDATES, _MOST_POSSIBLE_SWAPS = 300, 1200
 _LONGEST_MESSAGE = 3000
 _MOST_GLOBS, _MOST_SWAPPED = 3, 3
 _ID_DIGITS = 12
-_PENALTY_FOR_AGE = 1.5
+_PENALTY_FOR_AGE = 1.0
 """What the oldest commit loses of its score, since its decision is less likely to hold today."""
 
 _MANIFEST = re.compile(
@@ -48,11 +48,14 @@ _DEPENDENCY = re.compile(
 _OTHER_VERSIONED_KEYS = {
     "version", "python", "requires-python", "node", "go", "edition", "rust-version", "toolchain",
 }  # fmt: skip
+_ABANDONED = re.compile(r"unmaintained|no longer|deprecated|abandoned|smaller|faster|licen[sc]e")
 _SWAPPING = re.compile(r"\b(?:replac|switch|migrat|swap|instead|in favou?r|port|move \w+ to|use )")
-_ROUTINE = re.compile(r"\b(?:fix(?:e[sd])?|typo|tests?|bump|lint|docs?|flaky|wip|release|ci)\b")
+_POLICY = re.compile(r"\b(?:don't|do not|never|always|stop|switch|adopt|drop|require|only)\b")
+_TEMPORARY = re.compile(r"temporar|for now|workaround|accident|reland|by mistake")
+_CHARACTERS_FOR_A_POINT = 1500
 _BOILERPLATE = re.compile(
     r"(?im)^(?:this reverts commit.*|[\w-]+-(?:by|id):.*|(?:closes|fixes|refs?):? #.*|\* .*)$"
-    r"|https?://\S+|<!--(?s:.*?)(?:-->|\Z)"
+    r"|<!--(?s:.*?)(?:-->|\Z)"
 )
 
 
@@ -72,11 +75,9 @@ def leads_in_commits(survey: Survey, record_paths: set[str], track: Track) -> li
             scores[commit_id] = score - _PENALTY_FOR_AGE * position / len(messages), kind
     swaps = dict(_swaps(survey, possible_swaps[:_MOST_POSSIBLE_SWAPS]))
     for commit_id in swaps:
-        has_reason = REASON.search(messages[commit_id].lower()) is not None
-        scores[commit_id] = (
-            5 + 2 * has_reason + ("\n\n" in _own_words(messages[commit_id])),
-            DEPENDENCY,
-        )
+        text = _own_words(messages[commit_id]).lower()
+        has_reason = bool(REASON.search(text) or _ABANDONED.search(text))
+        scores[commit_id] = 3 + 2 * has_reason, DEPENDENCY
     leads = []
     for commit in survey.commits(
         sorted(scores, key=lambda each: -scores[each][0])[:_MOST_CANDIDATES]
@@ -102,26 +103,19 @@ def leads_in_commits(survey: Survey, record_paths: set[str], track: Track) -> li
 
 
 def _score(lowered: str) -> tuple[float, str]:
-    """Return how much a commit's message reads like a decision, or 0, and the kind of lead."""
+    """Return how much a commit's message reads like a lasting decision, or 0, and its kind."""
     is_revert = "this reverts commit" in lowered or bool(re.match(r"(?:\S+: )?revert[ s]", lowered))
-    if "\n\n" not in lowered or not (is_revert or ALTERNATIVE.search(lowered)):
+    if not (is_revert or ALTERNATIVE.search(lowered)):
         return 0, COMMIT
     text = _own_words(lowered)
     subject = text.partition("\n")[0]
-    reasons, choices = count(REASON, text), count(CHOICE, text)
-    routine = 2.5 * bool(_ROUTINE.search(subject))
-    if is_revert:
-        is_temporary = re.search(r"temporar|for now|until|accident|reland|by mistake|again", text)
-        has_reason = reasons and not is_temporary
-        return (3.5 + reasons + 1.5 * choices - routine if has_reason else 0), REVERT
-    if not reasons or not ALTERNATIVE.search(text):
+    if not REASON.search(text) or _TEMPORARY.search(text):
         return 0, COMMIT
-    names_both = bool(
-        ALTERNATIVE.search(subject) or re.search(r"\b(?:switch|replace|stop)", subject)
-    )
-    return 1 + 0.75 * (
-        reasons + count(ALTERNATIVE, text)
-    ) + 1.5 * choices + names_both - routine, COMMIT
+    score = 3.5 + 1.5 * bool(CHOICE.search(text)) - 2 * is_routine(subject)
+    score -= len(text) / _CHARACTERS_FOR_A_POINT
+    if is_revert:
+        return max(0, score), REVERT
+    return max(0, score + bool(_POLICY.search(subject)) - 0.5), COMMIT
 
 
 def _own_words(message: str) -> str:
@@ -132,7 +126,7 @@ def _own_words(message: str) -> str:
 def _swaps(survey: Survey, ids: list[str]) -> Iterator[tuple[str, str]]:
     """Yield each of the commits that replaced a dependency for good, with a sentence on that."""
     manifests = [path for path in survey.files if _MANIFEST.fullmatch(posixpath.basename(path))]
-    manifests = sorted(manifests, key=lambda path: (path.count("/"), path))[:_MOST_MANIFESTS]
+    manifests = sorted(manifests, key=shallowest_first)[:_MOST_MANIFESTS]
     texts = (read_from_disk(survey.git.repo, path).decode(errors="replace") for path in manifests)
     in_use = _dependencies("\n".join(texts))
     patches = {}

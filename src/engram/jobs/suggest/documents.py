@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from engram.base.progress import Track
@@ -28,25 +29,32 @@ from engram.records.formats import as_markdown
 
 _MOST_DOCUMENTS, _MOST_BYTES = 300, 100_000
 _MOST_GLOBS = 3
-_LONGEST_PARAGRAPH = 2000
+_LONGEST_PARAGRAPH, _LONGEST_HEADING = 2000, 200
+_MOST_LEADS_A_DOCUMENT = 40
 _INSTRUCTION_FILES = ("agents.md", "claude.md", "gemini.md", "conventions.md")
 _ABOUT_DESIGN = re.compile(
-    r"design|architect|rationale|internals|principles|philosophy|convention|style|technical"
-    r"|contribut|develop|hacking|faq|why|decision|guideline|standards|patterns"
+    r"design|architect|rationale|internals|principles|philosophy|convention|style|standards"
+    r"|guidelines|patterns|hacking|technical|testing"
 )
-_ABOUT_THE_PAST = re.compile(
-    r"change(?:log|s)|release|history|news|migrat|upgrad|blog|licen|conduct"
+_PASSED_OVER = re.compile(
+    r"change(?:log|s)|release|history|news|migrat|upgrad|blog|licen|conduct|template|tutorial"
+    r"|runbook|incident|writing|(?:^|/)(?:rfcs?|adrs?|skills|commands|plans?|stories)/"
 )
-_EXPLAINING_HEADING = re.compile(r"^why\b|\b(?:rationale|decision|alternative|principles)")
-_WALKTHROUGH_HEADING = re.compile(r"\b(?:example|case|debug|step|how to)")
-_CHARACTERS_FOR_A_POINT = 500
+"""Matches the path of a document about the past, a procedure or a plan, or of unlisted records."""
 _FIRM = re.compile(
-    r"\b(?:never|must not|do not|don't|always|must use|only use|forbidden|banned|avoid)"
+    r"\b(?:never|must not|must (?:always|only|be|use|go)|do not|don't|always use|only use|forbidden"
+    r"|banned|not allowed|should not|invariant|we (?:use|prefer|avoid|only|always|require))\b"
+)
+_EXPLAINING_HEADING = re.compile(r"\b(?:rationale|decision|principles|invariant|convention|rules)")
+_WALKTHROUGH_HEADING = re.compile(
+    r"\b(?:example|case|debug|step|how to|install|set ?up|usage|benefit|risk|troublesh|alternative)"
 )
 _ABOUT_WORKFLOW = re.compile(
-    r"\b(?:run\w*|comm(?:it|and)s?|pull requests?|prs?|push|branch\w*|ask|issues?|review\w*|you)\b"
+    r"\b(?:run\w*|comm(?:it|and)s?|pull requests?|prs?|push|branch\w*|ask\w*|issues?|review\w*"
+    r"|your?|contribut\w*|checklist|clone|ticket|please|users?|agents?|documentation)\b"
 )
-"""Matches the words of instructions on how to behave, which are no decisions about the code."""
+"""Matches the words of advice on how to work or to use the product, which is not about the code."""
+_FEWEST_CHARACTERS, _CHARACTERS_FOR_A_POINT = 40, 400
 
 
 class _Paragraph(Row):
@@ -62,7 +70,7 @@ def leads_in_documents(survey: Survey, track: Track) -> list[Lead]:
     documents = [
         path
         for path in survey.files
-        if path.lower().endswith(DOCUMENTS) and not _ABOUT_THE_PAST.search(path.lower())
+        if path.lower().endswith(DOCUMENTS) and not _PASSED_OVER.search(path.lower())
     ]
     documents.sort(
         key=lambda path: (
@@ -77,16 +85,13 @@ def leads_in_documents(survey: Survey, track: Track) -> list[Lead]:
     for path in track(documents, len(documents), "Reading documents"):
         content = read_from_disk(survey.git.repo, path)[:_MOST_BYTES]
         text = as_markdown(unix_line_ends(content.decode("utf-8-sig", errors="replace")), path)
-        best: dict[object, tuple[float, _Paragraph]] = {}
-        for paragraph in _paragraphs(text):
-            # Each rule stands alone, but a section of a document is about one thing.
-            if _is_for_agents(path):
-                group, score = paragraph.line, _score_as_a_rule(paragraph)
-            else:
-                group, score = paragraph.heading, _score_as_a_reason(paragraph, path)  # type: ignore[assignment]
-            if score > best.get(group, (0,))[0] and not cites_a_record(paragraph.text):
-                best[group] = score, paragraph
-        leads += (_lead(survey, path, paragraph, score) for score, paragraph in best.values())
+        # A section may list several rules, but its second best is seldom a decision of its own.
+        seen = Counter[str]()
+        scored = ((_score(paragraph, path), paragraph) for paragraph in _paragraphs(text))
+        for score, paragraph in sorted(scored, reverse=True)[:_MOST_LEADS_A_DOCUMENT]:
+            if score > 0 and not cites_a_record(paragraph.text):
+                leads.append(_lead(survey, path, paragraph, score - seen[paragraph.heading]))
+                seen[paragraph.heading] += 1
     return leads
 
 
@@ -110,43 +115,30 @@ def _paragraphs(text: str) -> Iterator[_Paragraph]:
             yield _Paragraph(first, heading, " ".join(held)[:_LONGEST_PARAGRAPH])
             held = []
         if bare.startswith("#"):
-            heading = bare.strip("# ")
+            heading = bare.strip("# ")[:_LONGEST_HEADING]
         elif is_prose:
             first = first if held else number
             held.append(bare)
 
 
-def _score_as_a_reason(paragraph: _Paragraph, path: str) -> float:
-    """Return how much a paragraph reads like the reason for a choice, or 0 if it does not."""
+def _score(paragraph: _Paragraph, path: str) -> float:
+    """Return how much a paragraph reads like a decision about the code, or 0 if it does not.
+
+    A decision is stated firmly or as a choice. A reason alone mostly explains how something works.
+    """
     lowered, heading = paragraph.text.lower(), paragraph.heading.lower()
+    is_firm, is_a_choice = bool(_FIRM.search(lowered)), bool(CHOICE.search(lowered))
     explains = bool(_EXPLAINING_HEADING.search(heading))
-    if not (reasons := count(REASON, lowered)) and not explains and not CHOICE.search(lowered):
+    if len(lowered) < _FEWEST_CHARACTERS or not (is_firm or is_a_choice or explains):
         return 0
-    choices, alternatives = count(CHOICE, lowered), count(ALTERNATIVE, lowered)
-    # The team speaks of itself as "we". A manual tells "you" how to use the product.
-    is_ours, is_a_manual = (
-        bool(re.search(word, lowered)) for word in (r"\b(?:we|our)\b", r"\byou")
-    )
-    is_design = _is_about_design(path)
-    if sum(map(bool, (reasons, choices, alternatives, explains, is_ours or is_design))) < 2:
-        return 0
-    score = (
-        1.5 * (choices + explains - is_a_manual) + alternatives + reasons + is_ours + 2 * is_design
-    )
+    for_the_team = _is_for_agents(path) or _is_about_design(path)
+    score: float = 2 * (is_firm + is_a_choice + for_the_team) + explains
+    score += bool(REASON.search(lowered)) + bool(ALTERNATIVE.search(lowered))
+    score += 0.5 * ("`" in lowered) + 0.5 * bool(re.search(r"\b(?:we|our)\b", lowered))
+    score -= 1.25 * count(_ABOUT_WORKFLOW, f"{heading} {lowered}", most=3)
     score -= 2 * bool(_WALKTHROUGH_HEADING.search(heading))
     # A long paragraph has more of the phrases by chance.
     return max(0, score - len(lowered) / _CHARACTERS_FOR_A_POINT)
-
-
-def _score_as_a_rule(paragraph: _Paragraph) -> float:
-    """Return how much an instruction reads like a firm rule about the code, or 0 if it does not."""
-    lowered = paragraph.text.lower()
-    if not _FIRM.search(lowered) or len(lowered) < 30:
-        return 0
-    has_reason = bool(REASON.search(lowered))
-    has_alternative = bool(ALTERNATIVE.search(lowered) or re.search(r"\b(?:use|prefer)\b", lowered))
-    workflow = count(_ABOUT_WORKFLOW, f"{paragraph.heading.lower()} {lowered}")
-    return 3 + 1.5 * ("`" in lowered) + 1.5 * has_reason + has_alternative - 1.5 * workflow
 
 
 def _lead(survey: Survey, path: str, paragraph: _Paragraph, score: float) -> Lead:

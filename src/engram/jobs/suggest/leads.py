@@ -25,7 +25,7 @@ REASON = re.compile(
 )
 CHOICE = re.compile(
     r"\b(?:we (?:have |'ve )?(?:chose|choose|decided|opted|prefer|picked|went with|settled)"
-    r"|i (?:have |'ve )?(?:chose|decided|opted|went with|considered)|deliberate|intentional"
+    r"|i (?:have |'ve )?(?:chose|decided|opted|went with|considered)|deliberate|intentional(?:ly)?"
     r"|by design|on purpose|trade-?off|design (?:decision|choice|goal)|invariant|non-goal"
     r"|we considered|(?:we|was) rejected|the (?:downside|drawback)"
     r"|going forward|from now on|policy)"
@@ -52,6 +52,14 @@ def count(pattern: re.Pattern[str], lowered: str, most: int = 2) -> int:
     return min(most, len(set(pattern.findall(lowered))))
 
 
+def is_routine(subject: str) -> bool:
+    """Tell whether a subject is that of a fix or a chore, which seldom decides anything."""
+    words = (
+        r"\b(?:fix(?:e[sd])?|typos?|tests?|bump|lint|docs?|flaky|wip|release|ci|perf|refactor)\b"
+    )
+    return re.search(words, subject.lower()) is not None
+
+
 def cites_a_record(text: str) -> bool:
     """Tell whether a text cites a record by its number, and so is about a recorded decision."""
     return re.search(r"\bADRs?[- ]?\d", text) is not None
@@ -68,4 +76,5 @@ def telling_part(text: str) -> str:
 
 def excerpt_of(text: str) -> str:
     """Return a text as one short line, with any secret masked."""
-    return printable(shorten(" ".join(mask_secrets(text)[0].split()), _LONGEST_EXCERPT))
+    words = (word for word in mask_secrets(text)[0].split() if not word.startswith("http"))
+    return printable(shorten(" ".join(words), _LONGEST_EXCERPT))

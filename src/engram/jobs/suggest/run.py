@@ -31,7 +31,9 @@ _COVERING_SHARE = 0.6
 _MOST_WORDS_A_DECISION = 400
 """A longer decision has most words by chance, so it must have a greater share."""
 _COVERING_SHARE_IF_LONG = 0.85
-_FACTOR_FOR_EACH_OF_A_SOURCE = 0.93
+_WEAK_SCORE, _MOST_WITH_WEAK_ONES = 3, 8
+"""Leads with a lower score are offered only to make a list this long."""
+_SAME_SOURCE_DECAY = 0.97
 """A lead's score is multiplied by this for each better one from the same file or kind of commit."""
 
 
@@ -44,7 +46,11 @@ class Suggestions(Record, Answer):
     """Places that may state a decision which is not recorded."""
 
     def __str__(self) -> str:
-        lines = ["Paths for decisions that have none:" if self.scopes else "No paths to suggest."]
+        lines = [
+            "Scopes. Check that an edit in each path could break its decision:"
+            if self.scopes
+            else "No paths to suggest."
+        ]
         for scope in self.scopes:
             command = f"engram edit {scope.shown_id} --paths {shlex.quote(','.join(scope.paths))}"
             lines += [
@@ -85,7 +91,7 @@ def _ranked(leads: list[Lead]) -> list[Lead]:
     seen = Counter[str]()
     for lead in sorted(leads, key=lambda lead: -lead.score):
         source = lead.where.rpartition(":")[0] or lead.kind
-        lead.score *= _FACTOR_FOR_EACH_OF_A_SOURCE ** seen[source]
+        lead.score *= _SAME_SOURCE_DECAY ** seen[source]
         seen[source] += 1
     return sorted(leads, key=lambda lead: -lead.score)
 
@@ -94,6 +100,8 @@ def _uncovered(store: Store, leads: list[Lead]) -> Iterator[Lead]:
     """Yield the leads that no decision cites or restates, and that repeat no better lead."""
     earlier: list[set[str]] = []
     for lead in leads:
+        if lead.score < _WEAK_SCORE and len(earlier) >= _MOST_WITH_WEAK_ONES:
+            return
         words = stems(lead.excerpt)
         is_repeat = any(_share_in(words, other) >= _COVERING_SHARE for other in earlier)
         if not is_repeat and not _is_cited(store, lead) and not _is_restated(store, lead):

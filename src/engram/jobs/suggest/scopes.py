@@ -12,7 +12,7 @@ from engram.base.record import Record, Row
 from engram.base.text import counted
 from engram.cache.store import Store
 from engram.enforcement.source_files import is_binary, is_prose
-from engram.jobs.suggest.survey import Survey
+from engram.jobs.suggest.survey import Survey, shallowest_first
 from engram.memory.citing import citations_in
 from engram.memory.names import format_id
 from engram.memory.status import REJECTED, RETIRED
@@ -37,12 +37,13 @@ _CITING_FILES, _CITING_COMMITS = "cited in {}", "commits that cite it changed {}
 _NAMED_PATHS, _NAMES = "it names {}", "identifiers that it names are in {}"
 
 _IS_TEST = re.compile(r"(?:^|/)(?:tests?|__tests__|e2e|spec)/|[._-](?:test|spec)s?\.|(?:^|/)test_")
+_CHORE = re.compile(r"\b(?:typos?|spelling|lint\w*|markdownlint|format\w*|links?)\b")
 _IS_COMPOUND = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]")
-_MARKS_OF_A_LABEL = [
+_LABEL_HINTS = [
     re.compile(series + rb"s?[-_ /#]{0,2}\d[\d/,& -]{0,40}")
     for series in (b"adr", b"rfc", b"kep", b"decision")
 ]
-_MARKS_OF_OTHER_CITATIONS = [re.compile(rb"\.md"), re.compile(rb"\d{14}")]
+_OTHER_CITATION_HINTS = [re.compile(rb"\.md"), re.compile(rb"\d{14}")]
 _DATA_ENDINGS = (".json", ".jsonl", ".csv", ".tsv", ".log")
 """These files are mostly written by programs, so what they mention says little."""
 _NOT_WORDLIKE = bytes(byte for byte in range(256) if not re.match(rb"\w", bytes([byte])))
@@ -63,7 +64,7 @@ class Scope(Record):
         return self.label or format_id(self.id)
 
 
-class _Tie(Row):
+class _Evidence(Row):
     """One piece of evidence that a decision is about a file or a folder."""
 
     id: int
@@ -82,24 +83,24 @@ def suggest_scopes(survey: Survey, store: Store, track: Track) -> list[Scope]:
             break
     if not unscoped:
         return []
-    marks = _MARKS_OF_A_LABEL
+    hints = _LABEL_HINTS
     if not all(memory.label for memory in unscoped.values()):
-        marks = marks + _MARKS_OF_OTHER_CITATIONS
-    ties: dict[int, list[_Tie]] = defaultdict(list)
-    for tie in (
-        *_ties_in_files(survey, store, unscoped, marks, track),
-        *_ties_in_commits(survey, store, marks),
+        hints = hints + _OTHER_CITATION_HINTS
+    evidence: dict[int, list[_Evidence]] = defaultdict(list)
+    for piece in (
+        *_evidence_in_files(survey, store, unscoped, hints, track),
+        *_evidence_in_commits(survey, store, hints),
         *_named_paths(survey, unscoped),
     ):
-        ties[tie.id].append(tie)
-    found = [_scope(survey, memory, ties[memory.id]) for memory in unscoped.values()]
+        evidence[piece.id].append(piece)
+    found = [_scope(survey, memory, evidence[memory.id]) for memory in unscoped.values()]
     return [scope for _, scope in sorted(found, key=lambda pair: -pair[0]) if scope.paths]
 
 
-def _scope(survey: Survey, memory: Memory, ties: list[_Tie]) -> tuple[float, Scope]:
+def _scope(survey: Survey, memory: Memory, evidence: list[_Evidence]) -> tuple[float, Scope]:
     """Return how well a decision's best files are supported, and the scope that covers them."""
     by_kind: dict[tuple[str, str], float] = defaultdict(float)
-    for _, path, kind, weight in ties:
+    for _, path, kind, weight in evidence:
         by_kind[path, kind] += weight * (_TEST_FACTOR if _IS_TEST.search(path) else 1)
     # More of one kind of evidence adds less than a second kind does.
     weights: dict[str, float] = defaultdict(float)
@@ -123,21 +124,21 @@ def _scope(survey: Survey, memory: Memory, ties: list[_Tie]) -> tuple[float, Sco
     )
 
 
-def _ties_in_files(
+def _evidence_in_files(
     survey: Survey,
     store: Store,
     unscoped: dict[int, Memory],
-    marks: list[re.Pattern[bytes]],
+    hints: list[re.Pattern[bytes]],
     track: Track,
-) -> Iterator[_Tie]:
-    """Yield a tie for each file of code that cites a decision, or uses a rare name from one."""
+) -> Iterator[_Evidence]:
+    """Yield evidence for each file of code that cites a decision, or uses a rare name from one."""
     naming: dict[bytes, list[int]] = defaultdict(list)
     for memory in unscoped.values():
         for name in set(re.findall(r"[A-Za-z_]\w*", memory.body)):
             if len(name) >= _SHORTEST_NAME and _IS_COMPOUND.search(name):
                 naming[name.encode()].append(memory.id)
     # The shallowest files come first, in case there is no time for all.
-    code = sorted((path for path in survey.files if _is_code(path)), key=_depth_and_name)
+    code = sorted((path for path in survey.files if _is_code(path)), key=shallowest_first)
     users: dict[bytes, list[str]] = defaultdict(list)
     citations, room = Citations(store), _MOST_BYTES_READ
     for path in track(code, len(code), "Reading the code"):
@@ -152,24 +153,27 @@ def _ties_in_files(
         for name in naming.keys() & words:
             users[name].append(path)
         citations.origin = path
-        if cited := _cited_in(store, citations, content, marks):
+        if cited := _cited_in(store, citations, content, hints):
             # A file that cites many decisions is an index of them, or is about none in particular.
-            yield from (_Tie(each, path, _CITING_FILES, 3 / len(cited)) for each in cited)
+            yield from (_Evidence(each, path, _CITING_FILES, 3 / len(cited)) for each in cited)
     for name, paths in users.items():
         if len(paths) <= _MOST_FILES_FOR_A_NAME:
             weight = 0.7 / sqrt(len(paths) * len(naming[name]))
-            yield from (_Tie(each, path, _NAMES, weight) for each in naming[name] for path in paths)
+            yield from (
+                _Evidence(each, path, _NAMES, weight) for each in naming[name] for path in paths
+            )
 
 
-def _ties_in_commits(
-    survey: Survey, store: Store, marks: list[re.Pattern[bytes]]
-) -> Iterator[_Tie]:
-    """Yield a tie for each file of code that a small commit which cites a decision has changed."""
+def _evidence_in_commits(
+    survey: Survey, store: Store, hints: list[re.Pattern[bytes]]
+) -> Iterator[_Evidence]:
+    """Yield evidence for each file of code changed by a small commit that cites a decision."""
     citations, cited = Citations(store), dict[str, set[int]]()
     for commit_id, message in survey.messages.items():
         if len(cited) == _MOST_CITING_COMMITS:
             break
-        if ids := _cited_in(store, citations, message.encode(), marks):
+        is_a_chore = _CHORE.search(message.partition("\n")[0].lower())
+        if not is_a_chore and (ids := _cited_in(store, citations, message.encode(), hints)):
             cited[commit_id] = ids
     changed = {
         commit.id: [each.path for each in commit.changes if each.path in survey.files]
@@ -189,32 +193,32 @@ def _ties_in_commits(
     for commit_id, paths in changed.items():
         for path in (path for path in paths if _is_code(path)):
             weight = 2 / sqrt(len(paths) * len(cited[commit_id]) * decisions_by_file[path])
-            yield from (_Tie(each, path, _CITING_COMMITS, weight) for each in cited[commit_id])
+            yield from (_Evidence(each, path, _CITING_COMMITS, weight) for each in cited[commit_id])
 
 
-def _named_paths(survey: Survey, unscoped: dict[int, Memory]) -> Iterator[_Tie]:
-    """Yield a tie for each file or folder that a decision names."""
+def _named_paths(survey: Survey, unscoped: dict[int, Memory]) -> Iterator[_Evidence]:
+    """Yield evidence for each file or folder that a decision names."""
     named = {each: survey.paths_named_in(memory.body) for each, memory in unscoped.items()}
     namers = Counter(path for paths in named.values() for path in paths)
     for memory_id, paths in named.items():
         for path in paths:
             # A document is more often named as further reading than as what is decided about.
             weight = (2 if _is_code(path) else 0.7) / sqrt(namers[path])
-            yield _Tie(memory_id, path, _NAMED_PATHS, weight)
+            yield _Evidence(memory_id, path, _NAMED_PATHS, weight)
 
 
 def _cited_in(
-    store: Store, citations: Citations, text: bytes, marks: list[re.Pattern[bytes]]
+    store: Store, citations: Citations, text: bytes, hints: list[re.Pattern[bytes]]
 ) -> set[int]:
     """Return the decisions that a text cites, or the successors of those that are superseded.
 
-    The search for citations is slow, so it is given only the passages that `marks` match.
+    The search for citations is slow, so it is given only the passages that `hints` match.
     """
     lowered = text.lower()
     passages = {
         lowered[max(0, found.start() - (100 if found[0] == b".md" else 2)) : found.end() + 1]
-        for mark in marks
-        for found in mark.finditer(lowered)
+        for hint in hints
+        for found in hint.finditer(lowered)
     }
     if not passages:
         return set()
@@ -225,7 +229,3 @@ def _cited_in(
 
 def _is_code(path: str) -> bool:
     return not is_prose(path) and not path.endswith(_DATA_ENDINGS)
-
-
-def _depth_and_name(path: str) -> tuple[int, str]:
-    return path.count("/"), path

@@ -23,6 +23,8 @@ _NAMED_PATH = re.compile(r"[\w.@-]{0,80}+(?:/[\w.@\[\]*-]{1,80}+){1,12}/?|[\w-]{
 _FEWEST_FOR_A_FOLDER, _SHARE_FOR_A_FOLDER = 3, 0.4
 """A folder's glob stands for its files if there are this many, and they are this share of it."""
 _LARGEST_NAMED_FOLDER = 60
+_MOST_NAMESAKES = 30
+"""If more files have one name, a text must give the whole path to mean one of them."""
 
 
 class Survey:
@@ -61,9 +63,12 @@ class Survey:
         for named in _NAMED_PATH.findall(" ".join(dict.fromkeys(words))):
             ending = named.rpartition("./")[2].partition("*")[0].strip("/").rstrip(".")
             namesakes = self._by_name.get(posixpath.basename(ending), [])
-            matching = [path for path in namesakes if f"/{path}".endswith(f"/{ending}")]
-            if "/" in ending and ending in matching:
+            if "/" in ending and (ending in self.files or ending in self._sizes):
                 matching = [ending]
+            elif len(namesakes) <= _MOST_NAMESAKES:
+                matching = [path for path in namesakes if f"/{path}".endswith(f"/{ending}")]
+            else:
+                continue
             if len(matching) == 1 and self._sizes[matching[0]] <= _LARGEST_NAMED_FOLDER:
                 found[matching[0]] = None
         return list(found)
@@ -85,6 +90,10 @@ class Survey:
                 totals[outermost] += weight  # type: ignore[assignment]
         best = sorted(totals, key=lambda path: (-totals[path], path))[:most]
         return [_glob_of(path, is_folder=path in folders) for path in best]
+
+
+def shallowest_first(path: str) -> tuple[int, str]:
+    return path.count("/"), path
 
 
 def _folders_above(path: str) -> Iterable[str]:
