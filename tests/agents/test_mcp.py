@@ -51,6 +51,7 @@ async def test_every_tool(project, mode, is_current):
         assert (agent.client.protocol_version >= "2026-07-28") == is_current
         listed = await agent.client.list_tools()
         assert len(listed.tools) == 12
+        assert '"default":[]' not in listed.model_dump_json()  # To `edit_memory`, [] means remove.
         assert all(tool.annotations for tool in listed.tools)
         assert len(listed.model_dump_json(exclude_none=True, by_alias=True)) < 9500
         found = await agent.call("search_memories", query="redis", topic="cache", limit=5)

@@ -245,7 +245,7 @@ class Conversation:
             self.note_read(max(refusal.time for refusal in refusals))
 
 
-def saved_conversations(repo: Repo) -> list[Tally]:
+def saved_tallies(repo: Repo) -> list[Tally]:
     """Return the tally of each conversation that the clone keeps, and that can be read."""
     tallies, folder = [], _folder_of(repo)
     for name in list_folder(folder):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from engram.agents.conversation import saved_conversations
+from engram.agents.conversation import saved_tallies
 from engram.base.record import Record
 from engram.cache.store import Store
 from engram.enforcement.commit import count_stopped_commits
@@ -43,7 +43,7 @@ class Activity(Record):
 
 def activity(repo: Repo, store: Store) -> Activity:
     """Count what the saved conversations were given, and what was stopped."""
-    tallies = saved_conversations(repo)
+    tallies = saved_tallies(repo)
     given = Counter(memory_id for tally in tallies for memory_id in tally.decisions)
     titles, labels = store.titles(given), store.labels(given)
     known = [(each, number) for each, number in given.most_common() if each in titles]

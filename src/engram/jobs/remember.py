@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 ON_SUPERSEDING = (
     "it resembles or bears on these decisions. If it contradicts or replaces one, add that id"
-    " to its `supersedes`"
+    " to `supersedes` in the new file"
 )
 
 # An overlap is the share of their words that two texts have in common.
@@ -47,7 +47,7 @@ _MODERATE_OVERLAP, _HIGH_OVERLAP = 0.5, 0.7
 _STEM_LENGTH = 5
 _SEARCHED_CHARACTERS = 100
 _MOST_SIMILAR = _MOST_RELATED = 5
-_MOST_FILES_RECALLED = 200
+_MOST_FILES_RECALLED = 100
 _MOST_TITLE_WARNINGS = 3
 _COMPARED_CHARACTERS = 2000
 _FILLER = STOP_WORDS | {"decision", "rejected"}
@@ -239,9 +239,9 @@ def _related(repo: Repo, cache: Cache, new: MemoryFile) -> list[Recollection]:
     most = _MOST_RELATED + len(new.supersedes)
     found = answer(repo, cache, [], text, "", most)
     found += cache.read(lambda store: _with_words_in_common(store, new))
-    if files:
-        sample = sorted(files)[:: len(files) // _MOST_FILES_RECALLED + 1]
-        found += answer(repo, cache, sample, text, "", most)
+    # Wide paths overlap with those of most decisions, which then says nothing about any of them.
+    if 0 < len(files) <= _MOST_FILES_RECALLED:
+        found += answer(repo, cache, sorted(files), text, "", most)
     distinct: dict[int, Recollection] = {}
     for hit in found:
         if hit.id not in new.supersedes:

@@ -39,6 +39,8 @@ class Reach(Record):
                 " stay. If any of these is fine, narrow the terms or the paths:"
             )
             report += (f"  {describe_line(example)}" for example in self.examples)
+            if more := self.lines - len(self.examples):
+                report.append(f"  and {more} more; `engram check --existing` lists them")
         elif not self.files:
             report.append("Nothing breaks this rule today.")
         if self.files:
