@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from engram.jobs.diff import Diff as Diff
     from engram.jobs.edit import Edited as Edited
     from engram.jobs.log import LogEntry as LogEntry
+    from engram.jobs.page.build import Page as Page
     from engram.jobs.remember import Remembered as Remembered
     from engram.jobs.stale.run import Stale as Stale
     from engram.jobs.status import Counts as Counts

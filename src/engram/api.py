@@ -334,6 +334,13 @@ class Engram:
 
         return self._with_problems(stale(self.repo, self._cache, fix=fix))
 
+    def page(self, *, ref: str | None = None) -> engram.Page:
+        """Return one self-contained HTML document that shows all the decisions."""
+        from engram.jobs.page.build import build_page
+
+        cache = self._cache_of(ref)
+        return self._with_problems(build_page(self.repo, cache, ref, self._track), cache.findings)
+
     def _cache_of(self, ref: str | None) -> Cache:
         """Return the cache of the memories in the commit `ref`, or in the working tree if None."""
         if ref is None:

@@ -17,6 +17,7 @@ _MODULE_BY_NAME = {
     "Memory": "memory.stored",
     "MemoryFile": "memory.file",
     "MemoryNotFoundError": "base.errors",
+    "Page": "jobs.page.build",
     "ParseError": "base.errors",
     "Reach": "jobs.violations",
     "Recollection": "search.hits",

@@ -19,7 +19,7 @@ _GROUPS = {
     "set up": ("init", "import", "setup", "hook", "watch", "embed", "completion"),
     "record": ("new", "edit", "suggest", "retire", "renumber"),
     "find": ("recall", "search", "recent", "show", "log"),
-    "review": ("check", "diff", "stale"),
+    "review": ("check", "diff", "stale", "page"),
     "serve an agent": ("context", "event", "mcp"),
     "look after": ("status", "sync", "doctor", "version"),
 }

@@ -1,0 +1,1 @@
+"""The `page` command: one HTML file in which to browse the decisions."""

@@ -1,0 +1,104 @@
+"""Gathering what the page shows, and putting it into the template with its style and script."""
+
+from __future__ import annotations
+
+import json
+import os
+from base64 import b64encode
+from hashlib import sha256
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from engram.base.progress import Track
+from engram.base.record import Record
+from engram.base.system import to_text
+from engram.base.text import printable
+from engram.cache.freshness import Cache
+from engram.git.layout import Repo
+from engram.git.plumbing import Git
+from engram.jobs.page.folders import governed_folders
+from engram.jobs.page.markdown import Renderer
+from engram.memory.findings import Answer, summarize
+from engram.memory.names import format_id
+from engram.memory.status import STATUSES
+from engram.memory.stored import Memory
+
+_GENERATOR = b'<meta name="generator" content="engram">'
+"""The template has this line near its start."""
+
+
+class Page(Record, Answer):
+    """A whole HTML document that shows one tree's decisions."""
+
+    html: str
+    decisions: int
+
+
+def build_page(repo: Repo, cache: Cache, ref: str | None, track: Track) -> Page:
+    """Return the page of the decisions in `cache`, which is of the commit `ref` or the worktree."""
+    git = Git(repo)
+    memories = cache.read(lambda store: list(store.newest()))
+    if ref is None:
+        paths, source = git.files(), git.branch() or "a detached HEAD"
+    else:
+        paths, source = [to_text(entry.path) for entry in git.tree(git.require_commit(ref))], ref
+    renderer = Renderer(memories)
+    data = {
+        "decisions": [
+            _describe(memory, renderer) for memory in track(memories, len(memories), "Rendering")
+        ],
+        "folders": governed_folders(repo, memories, paths),
+        "problems": summarize(cache.findings),
+    }
+    style, script = _resource("page.css"), _resource("page.js")
+    html = Template(_resource("template.html")).substitute(
+        project=escape(printable(os.path.basename(repo.root))),
+        source=escape(printable(source)),
+        style=style,
+        style_hash=_hash(style),
+        script=script,
+        script_hash=_hash(script),
+        # With no `<` in it, no text can end the element that holds the data.
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+    )
+    return Page(html=html, decisions=len(memories))
+
+
+def is_a_page(path: str) -> bool:
+    """Tell whether the file at `path` is a page that engram wrote."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return _GENERATOR in file.read(1000)
+
+
+def _describe(memory: Memory, renderer: Renderer) -> dict[str, object]:
+    """Return what the page's script needs of one decision. Ids are text there."""
+    status = memory.status if memory.status in STATUSES else "unknown"
+    return {
+        "id": format_id(memory.id),
+        "label": memory.label,
+        "title": printable(memory.title),
+        "status": "superseded" if memory.superseded_by else status,
+        "date": memory.date,
+        "author": memory.author,
+        "gist": printable(memory.gist),
+        "topics": memory.topics,
+        "paths": memory.paths,
+        "forbid": memory.forbid,
+        "forbidFiles": memory.forbid_files,
+        "successors": list(map(format_id, memory.successors)),
+        "rivals": list(map(format_id, memory.contested_with)),
+        "file": memory.file_path,
+        "html": renderer.render(memory),
+    }
+
+
+def _resource(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+def _hash(text: str) -> str:
+    """Return the hash by which the page's security policy allows one inline style or script."""
+    return b64encode(sha256(text.encode()).digest()).decode()
