@@ -5,9 +5,9 @@ BIN := $(VENV)/bin
 WHEEL := .venv-wheel
 SCRIPT = PYTHONPATH=tests $(BIN)/python -m
 
-.PHONY: test lint test-recent-git test-managers test-lowest test-agents test-windows demo bench eval soak stress fuzz docs wheel
+.PHONY: test lint browser test-recent-git test-managers test-lowest test-agents test-windows demo bench eval soak stress fuzz docs wheel
 
-test: lint
+test: lint browser
 	$(BIN)/coverage erase
 	$(BIN)/coverage run -m pytest -n auto $(ARGS)
 	$(BIN)/coverage combine -q
@@ -20,6 +20,11 @@ lint: $(VENV)/installed
 	$(BIN)/lint-imports
 	$(BIN)/shellcheck -x hooks/* docs/demo.sh .ci/run tests/windows/*.sh
 	$(BIN)/engram check --strict
+
+# The page's tests are skipped without Chromium, which only root can install.
+browser:
+	command -v chromium || command -v chromium-browser || command -v google-chrome || \
+		[ "$$(id -u)" != 0 ] || { apt-get update -qq && apt-get install -qqy chromium >/dev/null; }
 
 # Only git 2.54 and later run hooks from the config. If the git on PATH is older, one is installed
 # from conda-forge, which needs micromamba.

@@ -40,9 +40,10 @@ def build_page(repo: Repo, cache: Cache, ref: str | None, track: Track) -> Page:
     git = Git(repo)
     memories = cache.read(lambda store: list(store.newest()))
     if ref is None:
-        paths, source = git.files(), git.branch() or "a detached HEAD"
+        entries, source = git.tracked(), git.branch() or "a detached HEAD"
     else:
-        paths, source = [to_text(entry.path) for entry in git.tree(git.require_commit(ref))], ref
+        entries, source = git.tree(git.require_commit(ref)), ref
+    paths = list(dict.fromkeys(to_text(entry.path) for entry in entries))
     renderer = Renderer(memories)
     data = {
         "decisions": [
