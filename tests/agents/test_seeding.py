@@ -201,3 +201,17 @@ def test_status_counts_what_was_delivered_and_stopped(hooked):
     assert "private" not in json.dumps(
         [*map(str, snapshot(hooked.root / ".git/engram/conversations").values())]
     )
+
+
+def test_a_document_that_says_it_no_longer_holds_gives_no_lead(project):
+    text = "## Rationale\n\nWe decided to manage pods directly instead of using sets, because sets restart in order.\n"
+    project.put("docs/design/kept.md", f"# Pods\n\n{text}")
+    project.put(
+        "docs/design/old.md",
+        f"# Pods\n\n* Status: **rejected**\n\n{text.replace('pods', 'volumes')}",
+    )
+    project.put("docs/design/archive/older.md", f"# Pods\n\n{text.replace('pods', 'secrets')}")
+    project.commit()
+    assert [lead["where"] for lead in project.json("suggest")["decisions"]] == [
+        "docs/design/kept.md:5"
+    ]

@@ -38,9 +38,15 @@ _ABOUT_DESIGN = re.compile(
 )
 _PASSED_OVER = re.compile(
     r"change(?:log|s)|release|history|news|migrat|upgrad|blog|licen|conduct|template|tutorial"
-    r"|runbook|incident|writing|(?:^|/)(?:rfcs?|adrs?|skills|commands|plans?|stories)/"
+    r"|archive|runbook|incident|writing|(?:^|/)(?:rfcs?|adrs?|skills|commands|plans?|stories)/"
 )
 """Matches the path of a document about the past, a procedure or a plan, or of unlisted records."""
+_WITHDRAWN = re.compile(
+    r"(?im)^[\W_]*(?:status[\W_]*|this (?:document|design|page) (?:is|has been) )"
+    r"(?:rejected|superseded|deprecated|obsolete|outdated|archived)"
+)
+"""Matches a line near the top of a document that says that it no longer holds."""
+_OPENING_CHARACTERS = 1000
 _FIRM = re.compile(
     r"\b(?:never|must not|must (?:always|only|be|use|go)|do not|don't|always use|only use|forbidden"
     r"|banned|not allowed|should not|invariant|we (?:use|prefer|avoid|only|always|require))\b"
@@ -85,6 +91,8 @@ def leads_in_documents(survey: Survey, track: Track) -> list[Lead]:
     for path in track(documents, len(documents), "Reading documents"):
         content = read_from_disk(survey.git.repo, path)[:_MOST_BYTES]
         text = as_markdown(unix_line_ends(content.decode("utf-8-sig", errors="replace")), path)
+        if _WITHDRAWN.search(text[:_OPENING_CHARACTERS]):
+            continue
         # A section may list several rules, but its second best is seldom a decision of its own.
         seen = Counter[str]()
         scored = ((_score(paragraph, path), paragraph) for paragraph in _paragraphs(text))
