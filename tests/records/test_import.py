@@ -36,7 +36,7 @@ def test_the_usual_places_are_listed_and_nothing_is_copied(project):
     memories, report = imported(project, {})
     assert memories.keys() == {"A", "B", "C", "D", "G"}
     assert "web/DECISIONS.md: 2 records" in report
-    assert sorted(path.name for path in project.folder.iterdir()) == [".gitkeep", "sources.txt"]
+    assert sorted(path.name for path in project.folder.iterdir()) == ["README.md", "sources.txt"]
     before = snapshot(project.folder)
     assert "5 records read in place" in project.engram("import").stdout
     assert snapshot(project.folder) == before

@@ -46,6 +46,21 @@ def remove(repo: Repo, agent: str) -> list[str]:
         raise _by_hand(error, "Remove", unwanted, False) from None
 
 
+def remove_from_all(repo: Repo) -> tuple[list[str], list[str]]:
+    """Take engram out of every agent's config.
+
+    Return the files that changed, and instructions for each agent whose files can't be edited.
+    """
+    configured, changed, failures = configured_agents(repo), [], []
+    for name, agent in AGENTS.items():
+        try:
+            changed += _write(repo, _edits(repo, [], [*agent.entries, *agent.withdrawn], False))
+        except UnsafeEditError as error:
+            if name in configured:
+                failures.append(str(_by_hand(error, "Remove", list(agent.entries), False)))
+    return list(dict.fromkeys(changed)), failures
+
+
 def edits_to_set_up(repo: Repo, agent: str, *, start_only: bool) -> dict[str, str]:
     """Return the new text of each file that setting up the agent would change."""
     wanted = _wanted(agent, start_only)

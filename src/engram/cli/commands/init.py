@@ -1,4 +1,4 @@
-"""Set up engram in this repository: the folder, the hooks and the cache.
+"""Set up engram in this clone: the folder, the hooks and the cache.
 
 It is safe to repeat, and each clone needs it once.
 
@@ -11,18 +11,19 @@ import os
 import shlex
 from argparse import ArgumentParser, Namespace
 
-from engram.base.files import refuse_symlinks
+from engram.agents.setup import configured_agents
 from engram.base.system import relative
-from engram.base.text import one_line
+from engram.base.text import counted, one_line
 from engram.cli.commands import hook
 from engram.cli.output import complain, open_engram, report_problems, say
 from engram.git.layout import MEMORIES
 from engram.jobs.importing.discovery import unlisted_places
 from engram.jobs.tracking import tracking_warnings
+from engram.jobs.welcome import create_memories_folder
 
 _NEXT_STEPS = """Next:
-  engram new "A decision you made"    write a memory, then commit it
-  engram setup claude                 connect an agent (`--help` lists the others)"""
+  engram new "A decision you made"    record a decision, then commit its file"""
+_CONNECTING = "  engram setup claude                 connect an agent (`--help` lists the others)"
 _SEEDING = """Then ask your agent to "seed engram's decisions". It will have a skill for that,
 and work from the leads that `engram suggest` finds in your documents and history."""
 
@@ -34,15 +35,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     engram = open_engram()
     engram.repo.require_trust()
-    folder = refuse_symlinks(engram.repo.root, MEMORIES)
-    os.makedirs(folder, exist_ok=True)
-    if not os.path.lexists(gitkeep := os.path.join(folder, ".gitkeep")):
-        open(gitkeep, "xb").close()
-    say(f"Memories live in {MEMORIES}/")
+    if create_memories_folder(engram.repo):
+        say(f"Wrote {MEMORIES}/README.md, which tells your colleagues what to install. Commit it.")
     if not options.no_hooks:
         hook.install(engram.repo)
     synced = engram.sync()
-    say(synced)
+    say(f"Found {counted(synced.active, 'decision')} in force.")
     records, rules = unlisted_places(engram.repo)
     if records:
         found = one_line(", ".join(records))
@@ -51,6 +49,8 @@ def run(options: Namespace) -> None:
         places = shlex.join(relative(os.path.join(engram.repo.root, path)) for path in rules)
         say(f"Found agents' rules. Have them read with:\n  engram import {one_line(places)}")
     say(_NEXT_STEPS)
+    if not configured_agents(engram.repo):
+        say(_CONNECTING)
     if not synced.active:
         say(_SEEDING)
     report_problems(engram)

@@ -11,6 +11,8 @@ from contextlib import suppress
 from engram.base.errors import EngramError
 from engram.base.files import refuse_symlinks
 from engram.base.record import Row
+from engram.cache.freshness import Cache
+from engram.cache.store import Store
 from engram.cache.worktree import Checkout
 from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
@@ -44,14 +46,22 @@ class Found(Row):
 
 
 def unlisted_places(repo: Repo) -> Found:
-    """Return the usual places of records and rules that `sources.txt` does not list yet."""
+    """Return the usual places of records and rules from which nothing is read or copied yet.
+
+    A team that has listed or copied only a part of such a place has made its choice.
+    """
     files = Checkout(repo)
     files.signatures()
     sources = files.records.sources if files.records else SourceList(None)
-    records, rules = (
-        [path for path in paths if not sources.place_of(path)] for paths in usual_places(repo)
-    )
-    return Found(records, rules)
+    in_use = [place.path for place in sources.places.values()]
+    in_use += Cache.of_worktree(repo).read(Store.sources)
+
+    def is_new(place: str) -> bool:
+        is_partly_used = any(f"{path}/".startswith(f"{place}/") for path in in_use)
+        return not is_partly_used and not sources.place_of(place)
+
+    records, rules = usual_places(repo)
+    return Found(list(filter(is_new, records)), list(filter(is_new, rules)))
 
 
 def usual_places(repo: Repo, inside: str = ROOT) -> Found:

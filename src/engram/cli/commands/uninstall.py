@@ -1,0 +1,31 @@
+"""Take engram out of this clone. The decisions stay.
+
+It stops the watcher, and removes the git hooks, engram's entries in the agents' config files, and
+all that engram keeps in the git directory. Exits 1 if something is left for you to remove.
+
+examples:
+  engram uninstall
+  engram uninstall --keep-agents
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from engram.base.errors import EngramError
+from engram.cli.output import say
+from engram.git.layout import MEMORIES, Repo
+from engram.jobs.uninstall import uninstall
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    about = "leave the agents' config files, which your team may still use"
+    parser.add_argument("--keep-agents", action="store_true", help=about)
+
+
+def run(options: Namespace) -> None:
+    result = uninstall(Repo.discover(), keep_agents=options.keep_agents)
+    say("\n".join(result.steps))
+    say(f"No decision was touched, nor anything else in {MEMORIES}/.")
+    if result.config_files:
+        say("Commit the agents' files only if the whole team is leaving engram.")
+    if result.failures:
+        raise EngramError("not everything could be removed.\n\n" + "\n\n".join(result.failures))
