@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import engram
 from engram.base.errors import EngramError, MemoryNotFoundError, only_engram_errors
@@ -101,15 +102,25 @@ class Engram:
         query: str,
         *,
         topic: str | None = None,
+        paths: Iterable[str] = (),
         limit: int = 10,
         include_superseded: bool = False,
         ref: str | None = None,
     ) -> Results[engram.Hit]:
-        """Return the memories that match `query`, best first. A blank query lists the newest."""
+        """Return the memories that match `query`, best first. A blank query lists the newest.
+
+        With `paths`, only the decisions in force whose globs cover one of those files or folders
+        are considered. The paths are relative to the root of the worktree.
+        """
         from engram.search.hits import Selection, recent, search
         from engram.search.query import Query
 
-        selection, parsed = Selection(topic, limit, include_superseded), Query(query)
+        governing = None
+        if paths := list(_as_iterable(paths)):
+            from engram.recall.coverage import covering, files_at
+
+            governing = partial(covering, files=files_at(self.repo, paths))
+        selection, parsed = Selection(topic, limit, include_superseded, governing), Query(query)
         if not query.strip():
             return self._read(lambda store: Results(recent(store, selection)), ref)
         # The embedder may be slow, so it is asked before the cache is opened.
@@ -127,13 +138,19 @@ class Engram:
         self,
         *,
         topic: str | None = None,
+        paths: Iterable[str] = (),
         limit: int = 10,
         include_superseded: bool = False,
         ref: str | None = None,
     ) -> Results[engram.Hit]:
         """Return the most recent memories, newest first."""
         return self.search(
-            "", topic=topic, limit=limit, include_superseded=include_superseded, ref=ref
+            "",
+            topic=topic,
+            paths=paths,
+            limit=limit,
+            include_superseded=include_superseded,
+            ref=ref,
         )
 
     def get(self, id: int | str, *, ref: str | None = None) -> engram.Memory:

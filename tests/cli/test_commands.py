@@ -24,7 +24,6 @@ def test_init_is_safe_to_repeat(project):
     before = snapshot(project.root)
     project.engram("init")
     assert snapshot(project.root) == before
-    assert (project.folder / ".gitkeep").exists()
 
 
 def test_new_then_show_and_search(project):
@@ -177,7 +176,7 @@ def test_memories_that_git_would_lose_are_warned_of(project):
 
 def test_a_mistyped_command_and_grouped_help(project):
     assert "did you mean `search`?" in project.engram("serach", "x", status=1).stderr
-    assert "review:\n  check " in project.engram("--help").stdout
+    assert "review and look after:\n  diff " in project.engram("--help").stdout
 
 
 def test_an_untouched_scaffold_is_removed(project):
@@ -198,3 +197,42 @@ def test_log_is_drawn_where_lines_fork_and_join(project):
         project.write(id, "T", "", supersedes=olders)
     drawn = re.findall(r"(?m)^(?:\x1b\[1m)?([●│├─╮╯ ]*[●╮╯])", on_a_terminal(project, "log", B))
     assert drawn == ["●", "├─╮", "●", "│ ●", "├─╯", "●"]
+
+
+def test_the_main_help_leads_with_the_daily_commands(project):
+    listed = re.findall(r"(?m)^  ([a-z]+) ", project.engram("--help").stdout)
+    assert listed[:3] == ["search", "recall", "show"]
+    assert sorted(listed) == sorted(COMMANDS)
+
+
+def test_list_is_recent(project):
+    project.write(A)
+    assert project.json("list") == project.json("recent") != []
+
+
+def test_search_keeps_to_the_decisions_that_cover_a_path(project):
+    project.put("src/pay/retry.py", "")
+    project.write(A, "Timeouts in billing", paths=["src/pay/**"], topics=["billing"])
+    project.write(B, "Timeouts on the web", paths=["src/web/**"])
+    project.write(B + 1, "Timeouts in general")
+
+    def found(*arguments, **options):
+        return [hit["id"] for hit in project.json(*arguments, **options)]
+
+    assert found("search", "timeouts", "--path", "src/pay/retry.py") == [A]
+    assert found("search", "timeouts", "--path", "pay", cwd=project.root / "src") == [A]
+    assert found("list", "--path", "src/pay", "--path", "src/web/new.py") == [B, A]
+    assert found("search", "timeouts", "--path", "src", "--topic", "billing") == [A]
+    assert found("search", "timeouts", "--path", "code.py") == []
+    assert project.found("timeouts", paths="src/web/new.py") == [B]
+
+
+def test_messages_name_a_decision_by_its_title(project):
+    project.write(A, "Retry inline")
+    newer = project.write(B, "Use a queue", supersedes=[A])
+    assert f'(replaces {A} "Retry inline")' in project.engram("search", "inline").stdout
+    for command in (["list", "--all"], ["log", A]):
+        assert f'(superseded by {B} "Use a queue")' in project.engram(*command).stdout
+    assert f'{B} "Use a queue"' in project.engram("retire", A, "--why", "x", status=1).stderr
+    newer.unlink()
+    assert f'revived: {A} "Retry inline"' in project.engram("sync").stdout

@@ -202,6 +202,12 @@ def test_after_kill_9_it_starts_at_once_and_stop_spares_a_stranger(project, daem
     project.engram("watch", "--status", status=1)
 
 
+@pytest.mark.skipif(not os.path.exists("/proc/self/cmdline"), reason="needs /proc")
+def test_the_command_line_names_the_repository(project, daemon):
+    with open(f"/proc/{daemon()}/cmdline") as command_line:
+        assert str(project.root) in command_line.read().split("\0")
+
+
 def test_the_log_is_bounded(project, daemon):
     for number in range(10):
         project.put(f"{FOLDER}/{C + number}_{'x' * 200}.md", "")

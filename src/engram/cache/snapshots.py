@@ -27,7 +27,9 @@ if TYPE_CHECKING:
     from engram.cache.listed import ListedRecords
 
 _NOT_FETCHED = "this partial clone has not fetched it; run `git sparse-checkout add {}`"
-_OTHER_FILTERS = "its branch sets filters that this one does not; check that branch out"
+_OTHER_FILTERS = (
+    "its branch stores it through a git filter that this branch lacks; check that branch out"
+)
 _CONFLICT = "it has an unresolved merge conflict; resolve it and `git add` it"
 _PARENT, _FOLDER, _FOLDER_PREFIX = (
     MEMORIES.partition("/")[0],

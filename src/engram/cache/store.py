@@ -216,6 +216,11 @@ class Store:
             self.database.rows_among("SELECT id, title FROM memories WHERE id IN (...)", ids)
         )
 
+    def sources(self) -> list[str]:
+        """Return the path of each file that a record was read or copied from."""
+        rows = self.database.rows("SELECT DISTINCT source FROM memories WHERE source IS NOT NULL")
+        return [source for (source,) in rows]
+
     def bodies_with(self, text: str) -> list[str]:
         """Return the body of each memory that holds `text`, exactly as it is written."""
         rows = self.database.rows("SELECT body FROM memories WHERE instr(body, ?)", text)
@@ -401,6 +406,7 @@ class Store:
         memory.labels = self.labels(
             [*memory.supersedes, *memory.successors, *memory.contested_with]
         )
+        memory.titles = self.titles([*memory.successors, *memory.contested_with])
         if memory.label:
             memory.labels[memory.id] = memory.label
         return memory

@@ -11,7 +11,7 @@ from engram.cache.schema import FINGERPRINT_KEY
 from engram.cache.source import UNTRUSTED, Source, fingerprint
 from engram.cache.worktree import WorkingTree
 from engram.memory.findings import ERRORS, LEFT_OUT, UNREAD, Answer, Finding
-from engram.memory.names import THE_LIST, format_ids, is_ignored, path_of, record_id
+from engram.memory.names import THE_LIST, is_ignored, path_of, record_id, titled_ids
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,6 +43,11 @@ class SyncResult(Record, Answer):
     active: int
     """How many memories in the store are not superseded."""
     problems: list[Finding]
+    titles: dict[int, str]
+    """The titles of the first few revived memories, for the summary. JSON leaves them out."""
+
+    def to_json(self) -> dict[str, object]:
+        return {key: value for key, value in super().to_json().items() if key != "titles"}
 
     @property
     def changed(self) -> bool:
@@ -63,7 +68,7 @@ class SyncResult(Record, Answer):
             f" {len(self.updated)} updated ({self.active} active)"
         )
         if self.revived:
-            shown = format_ids(self.revived[:_MOST_REVIVED_SHOWN])
+            shown = titled_ids(self.revived[:_MOST_REVIVED_SHOWN], {}, self.titles)
             summary += f"; {len(self.revived)} revived: {shown}"
             if len(self.revived) > _MOST_REVIVED_SHOWN:
                 summary += ", …"
@@ -112,13 +117,21 @@ class Sync:
         store = self._store
         listing = self._source.signatures(among) if listing is None else listing
         result = SyncResult(
-            applied=[], rolled_back=[], updated=[], superseded=[], revived=[], active=0, problems=[]
+            applied=[],
+            rolled_back=[],
+            updated=[],
+            superseded=[],
+            revived=[],
+            active=0,
+            problems=[],
+            titles={},
         )
         if stale := stale_names(listing, store, among):
             changes = self._apply_stale(stale)
             result.applied, result.updated = changes.applied, changes.updated
             result.rolled_back = changes.rolled_back
             result.superseded, result.revived = changes.superseded, changes.revived
+            result.titles = store.titles(result.revived[:_MOST_REVIVED_SHOWN])
         result.active = store.counts()["active"]
         result.problems = store.findings((*ERRORS, *UNREAD))
         return result

@@ -25,9 +25,16 @@ def add_ref(parser: ArgumentParser | _MutuallyExclusiveGroup) -> None:
 
 def add_selection(parser: ArgumentParser) -> None:
     """Add the options that `search` and `recent` share, such as `--topic` and `--limit`."""
-    parser.add_argument("--topic", metavar="T", help="only memories with this topic")
+    parser.add_argument("--topic", metavar="T", help="only decisions with this topic")
+    parser.add_argument(
+        "--path",
+        action="append",
+        default=[],
+        help="only decisions in force whose `paths` cover this file or folder",
+        metavar="PATH",
+    )
     parser.add_argument("--limit", type=int, default=10, metavar="N", help="at most N (default 10)")
-    parser.add_argument("--all", action="store_true", help="include superseded memories")
+    parser.add_argument("--all", action="store_true", help="include superseded decisions")
     add_ref(parser)
     add_json(parser)
 

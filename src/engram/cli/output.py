@@ -74,7 +74,7 @@ def print_hits(hits: list[Hit], as_json: bool) -> None:
     if as_json:
         print_json([hit.to_json() for hit in hits])
     elif not hits:
-        warn("no memories found")
+        warn("no decisions found")
     elif is_terminal():
         from engram.cli import terminal
 

@@ -15,21 +15,19 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 # The commands, under the headings that `engram --help` lists them by.
+_DAILY = ("search", "recall", "show", "recent", "new", "edit", "check")
 _GROUPS = {
-    "set up": ("init", "import", "setup", "hook", "watch", "embed", "completion"),
-    "record": ("new", "edit", "suggest", "retire", "renumber"),
-    "find": ("recall", "search", "recent", "show", "log"),
-    "review": ("check", "diff", "stale", "page"),
-    "serve an agent": ("context", "event", "mcp"),
-    "look after": ("status", "sync", "doctor", "version"),
+    "set up and leave": ("init", "setup", "import", "suggest", "uninstall"),
+    "review and look after": ("diff", "page", "log", "stale", "retire", "renumber"),
+    "find out what is wrong": ("status", "doctor", "version"),
+    "optional parts": ("hook", "watch", "embed", "sync", "completion"),
+    "run by agents": ("mcp", "context", "event"),
 }
-COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
+COMMANDS = (*_DAILY, *(name for names in _GROUPS.values() for name in names))
+_ALIASES = {"list": "recent"}
 
-_ABOUT = "Branch-scoped memory for coding agents: decisions as markdown files in git."
-_EXAMPLES = """examples:
-  engram init
-  engram new "Retry webhooks from a queue" --topics billing
-  engram search why do we retry webhooks"""
+_ABOUT = "engram keeps a team's decisions in git, and brings them to whoever changes the code."
+_CLOSING = "New here? Run `engram init` in your repository. `engram COMMAND --help` has examples."
 
 
 class Parser(argparse.ArgumentParser):
@@ -75,6 +73,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     has_directory = arguments[:1] == ["-C"]
     command_line = arguments[2:] if has_directory else arguments
     name, *rest = command_line or [""]
+    name = _ALIASES.get(name, name)
     if name not in COMMANDS:
         if name[:1].isalpha() and name != "help":
             raise _unknown_command(name)
@@ -97,21 +96,25 @@ def _unknown_command(name: str) -> EngramError:
 
 def whole_parser() -> Parser:
     """Build a parser that has every command, for `engram --help` and for shell completion."""
-    parser = Parser(prog="engram", description=_ABOUT)
+    parser = Parser(prog="engram", usage="engram [-C DIR] COMMAND ...")
     parser.add_argument("-C", dest="directory", metavar="DIR", help="run as if started in DIR")
     parser.add_argument("--version", action="version", version=f"engram {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True, help="one of those below")
-    lines = []
-    for heading, names in _GROUPS.items():
-        lines.append(f"{heading}:")
-        for name in names:
-            module = _module_of(name)
-            about = _help_of(module)
-            _configure(commands.add_parser(name, **about), module)
-            lines.append(f"  {name:<12}{about['description'].splitlines()[0]}")
-        lines.append("")
-    parser.epilog = "\n".join([*lines, _EXAMPLES])
+    commands = parser.add_subparsers(
+        prog="engram", metavar="COMMAND", required=True, help="one of those above"
+    )
+    for name in COMMANDS:
+        module = _module_of(name)
+        aliases = [alias for alias, command in _ALIASES.items() if command == name]
+        _configure(commands.add_parser(name, aliases=aliases, **_help_of(module)), module)
+    groups = [_list_commands(*group) for group in {"every day": _DAILY, **_GROUPS}.items()]
+    parser.description, parser.epilog = "\n\n".join([_ABOUT, *groups]), _CLOSING
     return parser
+
+
+def _list_commands(heading: str, names: tuple[str, ...]) -> str:
+    """Return one group of the main help: a heading, and each command's first line of help."""
+    summaries = {name: _help_of(_module_of(name))["description"].splitlines()[0] for name in names}
+    return "\n".join([f"{heading}:", *(f"  {name:<12}{summaries[name]}" for name in names)])
 
 
 def _module_of(name: str) -> ModuleType:

@@ -40,9 +40,11 @@ class LogEntry(Record):
     successors: list[int]
     labels: dict[int, str]
     """The labels, such as "ADR-12", of the records among this memory and its successors."""
+    titles: dict[int, str]
+    """The titles of its successors."""
 
     def to_json(self) -> dict[str, Any]:
-        left_out = ("successors", "labels")
+        left_out = ("successors", "labels", "titles")
         return {key: value for key, value in super().to_json().items() if key not in left_out}
 
 
@@ -123,5 +125,6 @@ def _entry(memory: Memory, commit: Commit | None) -> LogEntry:
         date=f"{datetime.fromtimestamp(commit.time, UTC):%Y-%m-%dT%H:%M:%SZ}" if commit else None,
         subject=mask_secrets(commit.subject)[0] if commit else None,
         labels=memory.labels,
+        titles=memory.titles,
         successors=memory.successors,
     )

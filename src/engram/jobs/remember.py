@@ -20,7 +20,7 @@ from engram.memory.gist import gist
 from engram.memory.globs import TOO_MANY_ALTERNATIVES, has_too_many_alternatives
 from engram.memory.id_allocator import IdAllocator
 from engram.memory.lineage import COPY
-from engram.memory.names import format_id, shown_ids
+from engram.memory.names import format_id
 from engram.memory.rules import describe_excess, describe_rule_faults
 from engram.memory.scope import Files
 from engram.memory.secrets import refuse_secrets
@@ -146,10 +146,12 @@ def draft_retirement(repo: Repo, store: Store, given: int | str, why: str) -> Me
     title = shorten(f"Retired: {old.title}", MAX_TITLE)
     retiring = draft(repo, title, why, supersedes=with_old_copies(store, [old.id]), status=RETIRED)
     if old.status == RETIRED:
-        raise EngramError(f"{old.shown_id} is retired already")
+        raise EngramError(f"{old.id_and_title} is retired already")
     if old.current and all(each.content != retiring.content for each in store.titled(title)):
-        current = shown_ids(old.current, old.labels)
-        raise EngramError(f"{old.shown_id} is superseded already, in the end by {current}")
+        raise EngramError(
+            f"{old.id_and_title} is superseded already;"
+            f" what stands in its place is {old.name_related(old.current)}"
+        )
     return retiring
 
 
@@ -187,7 +189,7 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
         warnings=[
             *tracking_warnings(repo),
             *(
-                f"{old.shown_id} has the same title. To correct it, edit {old.file_path}"
+                f"{old.id_and_title} has the same title. To correct it, edit {old.file_path}"
                 " and delete this one; to replace it, add its id to this one's `supersedes`"
                 for old in same_titled[-_MOST_TITLE_WARNINGS:]
                 if not same and not old.superseded_by and old.id not in memory.supersedes

@@ -94,7 +94,10 @@ def embedder_state(repo: Repo) -> tuple[bool, str]:
     """Return whether semantic search is on, and a short description of the embedder or "off"."""
     if not has_embedder(repo):
         if os.path.lexists(os.path.join(repo.root, COMMITTED_EMBEDDER)):
-            return False, f"off; {COMMITTED_EMBEDDER} is inert until `engram embed trust`"
+            return (
+                False,
+                f"off; {COMMITTED_EMBEDDER} is not used until you run `engram embed trust`",
+            )
         return False, "off"
 
     try:

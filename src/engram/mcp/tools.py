@@ -130,7 +130,8 @@ def _saved_reply(saved: Remembered) -> Reply:
         steps += saved.reach.describe()
     if saved.superseded_by:
         steps.append(
-            f"It is superseded by {format_id(saved.superseded_by)}; to go back, supersede that."
+            f"A later decision, {format_id(saved.superseded_by)}, has superseded it;"
+            " to go back, record a new one that supersedes that."
         )
     others = [str(_with_trimmed_topics(hit)) for hit in saved.others()]
     if others:

@@ -136,7 +136,11 @@ class Lineage:
                     self.rivals.setdefault(head, set()).update(others)
                     listed = format_ids(sorted(others))
                     reason = f"it replaces {format_id(older)}, and so does {listed}"
-                    self._report(head, "contested", f"{reason}; write one that supersedes them all")
+                    self._report(
+                        head,
+                        "contested",
+                        f"{reason}; settle it with a new decision that supersedes them all",
+                    )
 
 
 def _components(graph: Graph) -> dict[int, int]:

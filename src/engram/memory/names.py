@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable
 
 from engram.base.errors import EngramError
+from engram.base.text import shorten
 from engram.git.layout import MEMORIES
 
 # Every hook loads this module, so what only writing a memory needs is imported where it is used.
@@ -23,6 +24,7 @@ THE_LIST = f"/{LIST_PATH}".encode()
 """The name that the list itself has in a listing."""
 _LONGEST_FILE_NAME = 255
 _MOST_TITLE_CHARACTERS = 1000
+_LONGEST_QUOTED_TITLE = 80
 _SLUG_CHARACTERS = 60
 _SLUG_BYTES = _LONGEST_FILE_NAME - ID_DIGITS - len("_.md")
 _MARKDOWN_LOOKALIKES = (b".markdown", b".mdx", b".txt")
@@ -39,6 +41,16 @@ def format_ids(ids: Iterable[int]) -> str:
 def shown_ids(ids: Iterable[int], labels: dict[int, str]) -> str:
     """Join ids with commas for people to read, with a label such as "ADR-12" where one has it."""
     return ", ".join(labels.get(memory_id) or format_id(memory_id) for memory_id in ids)
+
+
+def titled_ids(ids: Iterable[int], labels: dict[int, str], titles: dict[int, str]) -> str:
+    """Join ids as `shown_ids` does, each followed by its title in quotes where that is known."""
+    names = []
+    for memory_id in ids:
+        name = shown_ids([memory_id], labels)
+        title = shorten(titles.get(memory_id, ""), _LONGEST_QUOTED_TITLE)
+        names.append(f'{name} "{title}"' if title else name)
+    return ", ".join(names)
 
 
 def is_id(text: str) -> bool:

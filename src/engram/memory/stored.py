@@ -7,7 +7,7 @@ from functools import cached_property
 
 from engram.memory.file import MemoryFile
 from engram.memory.findings import Answer
-from engram.memory.names import format_id, shown_ids
+from engram.memory.names import format_id, shown_ids, titled_ids
 from engram.memory.status import ACCEPTED
 
 
@@ -26,8 +26,8 @@ class Memory(MemoryFile, Answer):
     """The fields ("paths", "topics") whose values come from the memories that this one replaces."""
     current: list[int] = []  # noqa: RUF012 - only ever replaced
     """The memories at the ends of this one's chains of successors. Only `Engram.get` sets this."""
-    titles: dict[int, str] = {}  # noqa: RUF012
-    """The titles of related memories, by id. Only `Engram.get` sets this."""
+    titles: dict[int, str]
+    """The titles of its successors and rivals, by id. `Engram.get` adds all other related ones."""
     labels: dict[int, str]
     """The label, such as "ADR-12", of this memory and of each related one that is such a record."""
     stated_supersedes: list[int]
@@ -43,6 +43,11 @@ class Memory(MemoryFile, Answer):
     def shown_id(self) -> str:
         """Return what people see and type for this memory: a record's label, or else the id."""
         return shown_ids([self.id], self.labels)
+
+    @property
+    def id_and_title(self) -> str:
+        """Return how a message names this memory: by its id or label, and its title."""
+        return titled_ids([self.id], self.labels, {self.id: self.title})
 
     @cached_property
     def gist(self) -> str:
@@ -92,10 +97,10 @@ class Memory(MemoryFile, Answer):
             "forbid": ", ".join(self.forbid),
             "forbid-files": ", ".join(self.forbid_files),
             "author": self.author,
-            "supersedes": self._format_with_titles(self.supersedes),
-            "superseded by": self._format_with_titles(self.successors),
-            "current": self._format_with_titles(self.current),
-            "contested by": self._format_with_titles(self.contested_with),
+            "supersedes": self.name_related(self.supersedes),
+            "superseded by": self.name_related(self.successors),
+            "current": self.name_related(self.current),
+            "contested by": self.name_related(self.contested_with),
             "source": "" if self.is_record else self.source,
             "file": self.file_path,
         }
@@ -113,13 +118,9 @@ class Memory(MemoryFile, Answer):
         text = ", ".join(values)
         return f"{text} (inherited)" if field in self.inherited else text
 
-    def _format_with_titles(self, ids: Iterable[int]) -> str:
-        """Join memory ids with commas, each followed by its title where that is known."""
-        described = []
-        for memory_id in ids:
-            name, title = shown_ids([memory_id], self.labels), self.titles.get(memory_id)
-            described.append(f"{name} ({title})" if title else name)
-        return ", ".join(described)
+    def name_related(self, ids: Iterable[int]) -> str:
+        """Return the ids or labels of some related memories with their titles, for a message."""
+        return titled_ids(ids, self.labels, self.titles)
 
     def _json(self, keys: str) -> dict[str, object]:
         """Return a dict of the attributes whose names are listed, space-separated, in `keys`."""

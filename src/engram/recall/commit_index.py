@@ -33,7 +33,10 @@ _MOST_COMMITS_IN_A_HURRY, _HURRY_SECONDS = 300, 1.0
 """A hook that can't save the index must start afresh at each call, so it reads fewer commits."""
 SECONDS_FOR_HISTORY = 5.0
 """How long a command may spend on indexing new commits."""
-_NOT_ALL_READ = "not all of the history has been read yet; each call reads more of it"
+_NOT_ALL_READ = (
+    "this answer may miss a decision that only an old commit cites, since engram is still reading"
+    " the git history; run the command again to read more"
+)
 _RECENT_COMMITS = 150
 """How many of the latest commits count as recent."""
 _PATIENCE_SECONDS = 0.1

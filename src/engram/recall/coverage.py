@@ -29,7 +29,7 @@ def from_root(repo: Repo, paths: Iterable[str]) -> list[str]:
             full = os.path.realpath(full)  # The path may lead into the worktree through a symlink.
         if not is_within(full, repo.root):
             raise EngramError(
-                f"a path is outside the worktree {repo.root}; ask in the one that has it"
+                f"a path is outside the worktree {repo.root}; run engram in the one that has it"
             )
         name = relative(full, repo.root)
         if slashed(path).endswith("/") or os.path.isdir(full):

@@ -18,7 +18,7 @@ from engram.base.text import storable
 from engram.cache.store import Store
 from engram.git.layout import Repo
 from engram.memory.globs import covers_everything
-from engram.memory.names import shown_ids
+from engram.memory.names import titled_ids
 from engram.memory.scope import Files
 from engram.memory.status import REJECTED, RETIRED
 from engram.memory.stored import Memory
@@ -186,7 +186,8 @@ def _signs_in_force(store: Store, evidence: Evidence) -> dict[int, dict[str, Sig
             newer_signs = signs.setdefault(newer, {})
             for kind, sign in signs[older].items():
                 if kind not in newer_signs or newer_signs[kind].strength < sign.strength:
-                    why = f"it replaces {shown_ids([older], store.labels([older]))}: {sign.reason}"
+                    name = titled_ids([older], store.labels([older]), store.titles([older]))
+                    why = f"it replaces {name}: {sign.reason}"
                     newer_signs[kind] = Sign(sign.strength, why)
     return {
         memory_id: signs[memory_id]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from engram.base.errors import EngramError
 from engram.base.record import Record, Row
 from engram.base.text import storable
-from engram.memory.names import format_id, shown_ids
-from engram.memory.status import ACCEPTED, describe_status
+from engram.memory.names import format_id, titled_ids
+from engram.memory.status import ACCEPTED, RETIRED, describe_status
 from engram.memory.stored import Memory
 from engram.search import snippets
 from engram.search.ranking import rank
@@ -48,6 +48,8 @@ class Hit(Record):
     """The words of the body that matched, for highlighting. They are left out of the JSON."""
     labels: dict[int, str]
     """The labels of the records that the hit names by id. They are left out of the JSON."""
+    titles: dict[int, str]
+    """The titles of the memories that the hit names by id. They are left out of the JSON."""
 
     @classmethod
     def of(
@@ -78,6 +80,7 @@ class Hit(Record):
             replaces=replaces,
             matched=matched,
             labels=memory.labels,
+            titles=memory.titles,
         )
 
     @property
@@ -98,18 +101,21 @@ class Hit(Record):
         Each is in parentheses. They say that its memory is not accepted, is superseded or
         contested, or is shown in place of one that it replaces.
         """
-        marks = [f"({describe_status(self.status)})"] if self.status != ACCEPTED else []
-        if self.superseded_by:
-            marks.append(f"(superseded by {shown_ids([self.superseded_by], self.labels)})")
-        if self.replaces:
-            marks.append(f"(replaces {shown_ids([self.replaces], self.labels)})")
-        if self.contested_with:
-            marks.append(f"(contested by {shown_ids(self.contested_with, self.labels)})")
+        # A record that says "superseded" counts as retired, which its successor's mark implies.
+        is_implied = self.status == ACCEPTED or (self.status == RETIRED and self.superseded_by)
+        marks = [] if is_implied else [f"({describe_status(self.status)})"]
+        for relation, ids in (
+            ("superseded by", [self.superseded_by] if self.superseded_by else []),
+            ("replaces", [self.replaces] if self.replaces else []),
+            ("contested by", self.contested_with),
+        ):
+            if ids:
+                marks.append(f"({relation} {titled_ids(ids, self.labels, self.titles)})")
         return " ".join(marks)
 
     def to_json(self) -> dict[str, object]:
-        fields = super().to_json()
-        return {key: value for key, value in fields.items() if key not in ("matched", "labels")}
+        left_out = ("matched", "labels", "titles")
+        return {key: value for key, value in super().to_json().items() if key not in left_out}
 
     def __str__(self) -> str:
         heading = f"{self.shown_id}  {self.title}  {self.marks}".rstrip()
@@ -127,17 +133,32 @@ class Recollection(Hit):
 
 
 class Selection:
-    """The filters on a list of hits: a topic, a limit, and whether superseded memories count."""
+    """The filters on a list of hits: a topic, files, a limit, and whether superseded ones count."""
 
-    def __init__(self, topic: str | None, limit: int, include_superseded: bool) -> None:
+    def __init__(
+        self,
+        topic: str | None,
+        limit: int,
+        include_superseded: bool,
+        covering: Callable[[Store], Iterable[Memory]] | None = None,
+    ) -> None:
+        """`covering`, if given, returns the memories that govern the files to filter by."""
         if limit < 1:
             raise EngramError(f"the limit is {limit}; make it 1 or more")
         self.limit = min(limit, _LARGEST_LIMIT)
         self.include_superseded = include_superseded
         self.topic = storable(topic or "").strip().lower()
+        self._covering = covering
 
-    def ids_on_topic(self, store: Store) -> set[int] | None:
-        """Return the ids of the memories that pass the topic filter, or None if none is set."""
+    def allowed_ids(self, store: Store) -> set[int] | None:
+        """Return the ids that pass the filters by topic and by files, or None if neither is set."""
+        on_topic = self._ids_on_topic(store)
+        if not self._covering:
+            return on_topic
+        governing = {memory.id for memory in self._covering(store)}
+        return governing if on_topic is None else governing & on_topic
+
+    def _ids_on_topic(self, store: Store) -> set[int] | None:
         if not self.topic:
             return None
         # The import is late because most searches have no topic, and it would slow them down.
@@ -152,7 +173,7 @@ def recent(store: Store, selection: Selection) -> list[Hit]:
 
     `selection` gives the limit, any topic to filter by, and whether superseded memories count.
     """
-    memories = store.newest(among=selection.ids_on_topic(store))
+    memories = store.newest(among=selection.allowed_ids(store))
     shown = (
         memory
         for memory in memories
@@ -183,6 +204,7 @@ def search(
         replaces = matched_id if matched_id != memory.id else None
         if replaces:
             memory.labels |= store.labels([replaces])
+            memory.titles |= store.titles([replaces])
         hits.append(Hit.of(memory, score, replaces, (passage or memory.gist, words)))
     return hits
 
@@ -204,12 +226,14 @@ def _best_matches(
     """
     # Ranking only the top few is quicker. Superseded hits may merge into one successor, so the top
     # is taken with room to spare. If that still falls short, a second pass ranks every match.
-    first_top = None if selection.topic else selection.limit + _SPARE_CANDIDATES
+    allowed = selection.allowed_ids(store)
+    first_top = selection.limit + _SPARE_CANDIDATES if allowed is None else None
     for top in (first_top, None):
         scores = rank(store, query, similarities, top)
         # The sort is stable, so among equal scores the newest stays first.
         ranked = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
-        found = _demote_unaccepted(_memories_to_show(store, ranked[:top], selection), scores)
+        shown = _memories_to_show(store, ranked[:top], selection, allowed)
+        found = _demote_unaccepted(shown, scores)
         chosen = list(islice(found, selection.limit))
         if top is None or len(ranked) < top:
             break
@@ -237,14 +261,13 @@ def _demote_unaccepted(
 
 
 def _memories_to_show(
-    store: Store, ranked: list[int], selection: Selection
+    store: Store, ranked: list[int], selection: Selection, allowed: set[int] | None
 ) -> Iterator[tuple[Memory, int]]:
     """Turn the ranked ids of a search's matches into (memory to show, id that matched) pairs.
 
     Each memory is yielded once. A superseded match gives way to the current memories that replace
-    it, unless `selection` asks for superseded ones. Memories that lack its topic are skipped.
+    it, unless `selection` asks for superseded ones. With `allowed`, other memories are skipped.
     """
-    on_topic = selection.ids_on_topic(store)
     seen: set[int] = set()
     for matched_id in ranked:
         pending = [matched_id]
@@ -254,6 +277,6 @@ def _memories_to_show(
             seen.add(memory_id)
             successors = [] if selection.include_superseded else store.successors(memory_id)
             pending += successors
-            is_wanted = not successors and (on_topic is None or memory_id in on_topic)
+            is_wanted = not successors and (allowed is None or memory_id in allowed)
             if is_wanted and (memory := store.get(memory_id)):
                 yield memory, matched_id

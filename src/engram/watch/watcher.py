@@ -225,7 +225,7 @@ class Watcher:
             if not was_polled:
                 self._report(
                     worktree.repo.root,
-                    f"no watches are to be had ({error.strerror}), so polling instead;"
+                    f"no more files can be watched ({error.strerror}), so polling instead;"
                     " on Linux, raise the limits under fs.inotify",
                 )
 

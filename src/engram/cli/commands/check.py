@@ -1,4 +1,6 @@
-"""Report faults in the decisions, and code that they forbid. Exits 1 if there is an error.
+"""Report faults in the decisions, and code that they forbid.
+
+Exits 1 if there is an error.
 
 examples:
   engram check --staged

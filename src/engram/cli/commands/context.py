@@ -1,4 +1,4 @@
-"""Print an index of the decisions, for the start of an agent's conversation.
+"""Print the list of decisions that opens an agent's conversation.
 
 In full, those that govern the given paths (or the changed files) and those for all files; then this
 branch's own; then as many titles as fit, with gists while there is room.

@@ -1,5 +1,6 @@
-"""Check the cache, the memories, the hooks, the watcher and the embedder.
+"""Check the whole set-up, and say how to repair it.
 
+It looks at the cache, the decisions, the hooks, the agents, the watcher and the embedder.
 Each failure comes with its repair. Exits 1 for bad memories, and 2 for the environment.
 
 examples:

@@ -1,5 +1,6 @@
-"""Change a decision's paths, rule, topics or status, or open it in the editor.
+"""Change a decision's paths, rule, topics or status.
 
+With no option, it opens the decision in your editor.
 Nothing else in the file changes, and a record stays valid for its own tools. Each option replaces
 the whole list, and an empty value removes it.
 

@@ -71,7 +71,7 @@ def run(options: Namespace) -> None:
         return
     say(f"embedder: {description}")
     if enabled:
-        waiting = f"{pending} texts have none yet; `engram sync` fills them in"
+        waiting = f"{pending} texts have no vector yet; `engram sync` fills them in"
         say("vectors:  " + (trouble or (waiting if pending else "complete")))
 
 

@@ -1,5 +1,6 @@
-"""Answer one event of an agent's hooks, given as JSON on stdin. It always exits 0.
+"""Answer one event of an agent's hooks.
 
+The event is JSON on stdin. It always exits 0.
 `engram setup` adds this command to an agent's config.
 
 examples:

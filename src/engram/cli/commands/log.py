@@ -1,4 +1,6 @@
-"""Tell how a decision came about: its whole chain, oldest first, with each one's commit.
+"""Tell how a decision came about, oldest version first.
+
+Each version comes with the commit that added it.
 
 examples:
   engram log 20260314093000
@@ -11,7 +13,7 @@ from engram.base.text import one_line
 from engram.cli.options import add_id, add_json
 from engram.cli.output import is_terminal, open_engram, print_json, report_problems, say
 from engram.jobs.log import LogEntry
-from engram.memory.names import shown_ids
+from engram.memory.names import shown_ids, titled_ids
 from engram.memory.status import ACCEPTED, describe_status
 
 _GRAPH_COLUMNS = 40
@@ -41,7 +43,7 @@ def _lines(entry: LogEntry) -> list[str]:
     """Return the lines that `engram log` prints for one memory: its heading, summary and commit."""
     marks = "" if entry.status == ACCEPTED else f"  ({describe_status(entry.status)})"
     if entry.successors:
-        marks += f"  (superseded by {shown_ids(entry.successors, entry.labels)})"
+        marks += f"  (superseded by {titled_ids(entry.successors, entry.labels, entry.titles)})"
     added = "not committed"
     if entry.commit and entry.date:
         added = one_line(f"{entry.commit[:10]}  {entry.date[:10]}  {entry.author}: {entry.subject}")

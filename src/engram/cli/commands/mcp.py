@@ -1,4 +1,4 @@
-"""Serve the memories to an agent, over MCP on stdio.
+"""Serve the decisions over MCP, on stdio.
 
 `engram setup` adds this command to an agent's config.
 

@@ -1,4 +1,4 @@
-"""Write a new memory, and print its path.
+"""Record a decision as a new file, and print its path.
 
 With no --body it gets a Decision/Why/Rejected scaffold, and on a terminal git's editor opens.
 A scaffold that is left untouched there is removed.

@@ -1,5 +1,6 @@
-"""Say which decisions bear on some files, a task or a change, and why. Often none does.
+"""Say which decisions bear on some files, a task or a change.
 
+Each comes with the reason. Often none does.
 First those whose `paths` cover the files; then what citations, history, names and words point to.
 
 examples:

@@ -1,4 +1,4 @@
-"""List memories, newest first.
+"""List the decisions, newest first. `list` is the same command.
 
 examples:
   engram recent --topic billing --limit 5

@@ -1,4 +1,4 @@
-"""Give a memory the next free id, to repair a duplicate.
+"""Give a decision a new id, to repair a duplicate.
 
 The `supersedes` entries that meant this file follow it, and what was staged is restaged.
 

@@ -1,4 +1,4 @@
-"""End a decision, with a memory that supersedes it and says why.
+"""End a decision, with a new file that says why.
 
 Nothing is edited, nothing older comes back, and a search for its words finds the reason.
 

@@ -1,13 +1,15 @@
-"""Find memories by a question, keywords or identifiers.
+"""Find decisions by a question, keywords or identifiers.
 
 Any text is a valid query. Put "a phrase" in double quotes to rank exact matches first.
 
 examples:
   engram search why do we retry webhooks
   engram search getUserName --topic api --json
+  engram search timeout --path src/billing
   engram search caching --ref main
 """
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from engram.cli.options import add_selection
@@ -24,6 +26,7 @@ def run(options: Namespace) -> None:
     hits = engram.search(
         " ".join(options.query),
         topic=options.topic,
+        paths=map(os.path.abspath, options.path),
         limit=options.limit,
         include_superseded=options.all,
         ref=options.ref,

@@ -1,6 +1,7 @@
-"""Connect an agent: the MCP server, and hooks that bring it decisions unasked.
+"""Connect a coding agent, so that decisions reach it unasked.
 
-Everything else in its project config stays, and no path of this machine goes in, so commit it.
+It adds an MCP server, hooks and a skill to the agent's project config.
+Everything else there stays, and no path of this machine goes in, so commit it.
 Running it again brings the entries up to date.
 
 examples:

@@ -1,4 +1,4 @@
-"""Show one memory, with what it replaces and what stands in its place today.
+"""Show one decision in full, with what replaced what.
 
 examples:
   engram show 20260314093000

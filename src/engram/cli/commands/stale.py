@@ -1,5 +1,6 @@
-"""List memories whose `paths` are gone, or whose code is mostly new. Most changed first.
+"""List decisions whose code is gone, or is mostly new.
 
+The most changed come first.
 To reaffirm one, commit an edit to it.
 
 examples:

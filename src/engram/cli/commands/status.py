@@ -1,4 +1,4 @@
-"""Show the state of the decisions, hooks and watcher, and what engram has delivered and stopped.
+"""Show what is set up, and what engram has delivered and stopped.
 
 examples:
   engram status --json

@@ -1,4 +1,4 @@
-"""Find leads for filling the store: paths for decisions, and decisions that are not recorded.
+"""Find unrecorded decisions, and paths for those that have none.
 
 It reads the code, the documents and the history, writes nothing, and needs no model. Judge each
 lead yourself, or have your agent do so with the skill that `engram setup` installs.

@@ -1,6 +1,6 @@
-"""Bring the cache in line with the files, and fill in any vectors.
+"""Update the cache now, with any vectors for semantic search.
 
-Reads do the first by themselves. Exits 1 if a file was left out.
+Every other command updates the cache by itself. Exits 1 if a file was left out.
 
 examples:
   engram sync --verbose

@@ -1,4 +1,4 @@
-"""Keep the caches of all this clone's worktrees current as files change.
+"""Keep the caches current as files change, in every worktree.
 
 examples:
   engram watch --daemon
@@ -62,7 +62,8 @@ def _start_daemon(repo: Repo, options: Namespace) -> dict[str, object]:
     # The folder is made here because the child would have nowhere to report a failure to make it.
     make_folder(repo.state_dir)
     flags = [f"--{name}" for name in ("poll", "json") if getattr(options, name)]
-    child = start_engram("watch", "--detached", *flags)
+    # With `-C`, `ps` shows which repository the watcher is for.
+    child = start_engram("-C", repo.root, "watch", "--detached", *flags)
     if (state := await_watcher(repo, lambda: child.poll() is None)) is None:
         raise SurroundingsError(f"the watcher did not start; see {log_path(repo)}")
     return state

@@ -60,7 +60,7 @@ class Similarities:
             return None
         waiting = counted(self.missing, "memory has", "memories have")
         remedy = "run `engram sync`" + (f" where {ref} is checked out" if ref else "")
-        return f"{waiting} no vectors, so keyword only; {remedy}"
+        return f"{waiting} no vectors yet, and can be found only by keyword; {remedy}"
 
 
 class _Chunked(NamedTuple):
