@@ -154,6 +154,20 @@ def rebuild(bench):
         yield timed(bench.run, "sync")
 
 
+@row("The first `engram sync` in a new worktree", (3, 5, 25), runs=9)
+def new_worktree(bench):
+    bench.run("sync")
+    root = bench.root.with_name("sibling")
+    git(bench.root, *NO_HOOKS, "worktree", "add", "-q", "--detach", root, "ten")
+    try:
+        while True:
+            for path in bench.root.glob(".git/worktrees/sibling/engram.db*"):
+                path.unlink()
+            yield timed(bench.run, "-C", root, "sync")
+    finally:
+        git(bench.root, "worktree", "remove", "--force", root)
+
+
 def checks_without(bench, caches):
     while True:
         for path in bench.root.glob(f".git/{caches}.db*"):
@@ -456,8 +470,32 @@ tool_row("memory_status")
 tool_row("memories_for_paths", paths=["code.py"])
 tool_row("diff_memories", head="ten")
 tool_row("memory_log", id=FIRST)
+command_row("page", "page", "-o", "../page.html", on="others")
+command_row("suggest", "suggest", on="others")
+command_row("search_path", "search", "decision", "--path", "code.py", on="others")
+command_row("existing", "check", "--existing", on="others")
+tool_row("suggest")
 tool_row("remember", title="Keep it", body="The same each time.")
 command_row("new", "new", "Another", on="others")
+
+
+def edits(bench, edit):
+    try:
+        for number in itertools.count():
+            yield timed(edit, f"topic{number}")
+    finally:
+        git(bench.root, "checkout", "-q", "--", ".")
+
+
+@row("`engram edit ID --topics T`", on="others", runs=5)
+def edit(bench):
+    return edits(bench, lambda topic: bench.run("edit", str(FIRST), "--topics", topic))
+
+
+@row("MCP `edit_memory`", on="others", runs=5)
+def mcp_edit(bench):
+    with mcp_server(bench) as call:
+        yield from edits(bench, lambda topic: call("edit_memory", {"id": FIRST, "topics": [topic]}))
 
 
 def python_row(method, arguments):
@@ -475,3 +513,4 @@ def python_row(method, arguments):
 python_row("search", lambda bench: [bench.text.query()])
 python_row("recall", lambda bench: [["code.py"], bench.text.query()])
 python_row("context", lambda _: [])
+python_row("suggest", lambda _: [])

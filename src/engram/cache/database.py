@@ -199,8 +199,13 @@ class Database:
         """
         uri = f"{self.connection_uri(path)}?immutable=1"
         with self._translating(), closing(sqlite3.connect(uri, uri=True)) as other:
-            other.backup(self._db)
+            other.backup(self._db, progress=self._refuse_to_wait)
         self._check_version()
+
+    def _refuse_to_wait(self, status: int, *_: int) -> None:
+        """End a copy that has met a lock, for which Python would otherwise wait without end."""
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise CacheUnavailableError(f"{self.path} is locked; close the program that holds it")
 
     def copy_into(self, other: Database) -> None:
         """Replace the content of `other` with a copy of this database."""

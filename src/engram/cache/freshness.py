@@ -62,15 +62,18 @@ class Cache:
         track: Track = untracked,
         known_fingerprint: AskFingerprint | None = None,
         after_write: Callable[[], None] | None = None,
+        head_start: Callable[[Listing, Store], bool] | None = None,
     ) -> None:
         """Set up a cache of `source`'s memories in the file at `path`, or in memory if it is None.
 
         Only an `indexed` cache can be searched. With `for_check`, it holds every warning and few
         of the memories' bodies. `track` reports a sync's progress. `known_fingerprint` returns the
         fingerprint (one number for the state of all the files) that a scan would give, or None if
-        it can't be sure. `after_write` is called after each write to the file.
+        it can't be sure. `after_write` is called after each write to the file. `head_start` may
+        fill an empty store from another cache, and tells whether it did.
         """
         self._known_fingerprint, self._after_write = known_fingerprint, after_write
+        self._head_start = head_start
         self._source, self._usual_path = source, path
         self._indexed, self._for_check, self._track = indexed, for_check, track
         self._readers = Readers(indexed=indexed)
@@ -100,7 +103,22 @@ class Cache:
 
         ask = ask_caller_then_watcher if HAS_INOTIFY else None
         files = Checkout(repo)
-        return cls(files, path, track=track, known_fingerprint=ask, after_write=files.tell_hooks)
+
+        def start_from_a_sibling(listing: Listing, store: Store) -> bool:
+            if not path or not os.path.isdir(os.path.join(repo.common_dir, "worktrees")):
+                return False
+            from engram.cache.siblings import start_from_sibling  # Only a first sync needs it.
+
+            return start_from_sibling(repo, files, listing, store)
+
+        return cls(
+            files,
+            path,
+            track=track,
+            known_fingerprint=ask,
+            after_write=files.tell_hooks,
+            head_start=start_from_a_sibling,
+        )
 
     @classmethod
     def named(
@@ -165,10 +183,14 @@ class Cache:
         listing = self._source.signatures() if names is None else None
 
         def apply(store: Store) -> SyncResult:
+            if rebuild:
+                return self._sync_of(store).apply(listing)
             # A new cache file lacks the other memories too, and a small store is quick to scan.
             # An error may have been fixed in any file, and must then no longer be reported.
             if store.size() <= _SMALL_STORE or store.tables.findings.rows(code=ERRORS):
-                return self._sync_of(store).apply(listing)
+                return self._sync_all(
+                    store, self._source.signatures() if listing is None else listing
+                )
             return self._sync_of(store).apply(listing, among=names)
 
         return self._write(path, apply, reset=rebuild, patience=patience)
@@ -229,8 +251,14 @@ class Cache:
 
     def _synced(self, store: Store, listing: Listing) -> Store:
         """Sync `store` with the memory files, which `listing` is a scan of, and return `store`."""
-        self._sync_of(store).apply(listing)
+        self._sync_all(store, listing)
         return store
+
+    def _sync_all(self, store: Store, listing: Listing) -> SyncResult:
+        """Sync `store` with all the memory files, with a head start if it is empty."""
+        if self._head_start and listing and store.is_empty() and self._head_start(listing, store):
+            return self._sync_of(store).apply_to_a_copy(listing)
+        return self._sync_of(store).apply(listing)
 
     def _sync_of(self, store: Store) -> Sync:
         return Sync(self._source, store, self._track, for_check=self._for_check)

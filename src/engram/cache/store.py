@@ -119,6 +119,11 @@ class Store:
         """Return the ids of all stored memories, in ascending order."""
         return sorted(memory_id for (memory_id,) in self.database.rows("SELECT id FROM memories"))
 
+    def superseded_ids(self) -> list[int]:
+        """Return the ids of the superseded memories, in ascending order."""
+        query = f"SELECT id FROM memories {SUPERSEDED_OR_CONTESTED} AND superseded_by IS NOT NULL"
+        return sorted(memory_id for (memory_id,) in self.database.rows(query))
+
     def get(self, memory_id: int) -> Memory | None:
         """Return the memory with the given id, or None if there is none."""
         return next(self._select("WHERE id = ?", memory_id), None)
@@ -229,6 +234,11 @@ class Store:
     def titled(self, title: str) -> list[Memory]:
         """Return the memories whose title is exactly `title`."""
         return list(self._select("WHERE title = ?", title))
+
+    def is_empty(self) -> bool:
+        """Tell whether no sync has stored anything yet, not even a file that it left out."""
+        query = "SELECT 1 FROM memories UNION ALL SELECT 1 FROM skipped"
+        return self.database.value(query) is None
 
     def size(self) -> int:
         """Return the number of stored memories, including superseded ones."""

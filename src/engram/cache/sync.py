@@ -128,12 +128,21 @@ class Sync:
         )
         if stale := stale_names(listing, store, among):
             changes = self._apply_stale(stale)
-            result.applied, result.updated = changes.applied, changes.updated
+            result.applied, result.updated = sorted(changes.applied), changes.updated
             result.rolled_back = changes.rolled_back
             result.superseded, result.revived = changes.superseded, changes.revived
             result.titles = store.titles(result.revived[:_MOST_REVIVED_SHOWN])
         result.active = store.counts()["active"]
         result.problems = store.findings((*ERRORS, *UNREAD))
+        return result
+
+    def apply_to_a_copy(self, listing: Listing) -> SyncResult:
+        """Sync a store that was just filled from another's, and report as if it had been empty."""
+        store, result = self._store, self.apply(listing)
+        if not store.meta(FINGERPRINT_KEY):
+            self._update_fingerprint(None, {}, {})
+        result.applied, result.superseded = store.all_ids(), store.superseded_ids()
+        result.rolled_back, result.updated, result.revived, result.titles = [], [], [], {}
         return result
 
     def _apply_stale(self, stale: list[bytes]) -> SyncTransaction:

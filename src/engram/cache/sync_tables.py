@@ -187,6 +187,15 @@ class SyncTables:
                 known.update(self._database.rows_among(f"{query} WHERE name IN (...)", among))
         return known
 
+    def signatures_of_memories(self) -> Listing:
+        """Map the name of each file that has a memory in the store to its signature."""
+        return dict(self._database.rows("SELECT name, signature FROM memories"))
+
+    def set_signatures(self, signatures: Listing) -> None:
+        """Store a new signature for each named file, leaving its memories as they are."""
+        statement = "UPDATE memories SET signature = ?2 WHERE name = ?1"
+        self._database.run_for_each(statement, signatures.items())
+
     def applied_files(self, ids: Iterable[int]) -> dict[int, AppliedFile]:
         """Map the id of each stored memory in `ids` to its file's name and signature.
 
