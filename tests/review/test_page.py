@@ -178,6 +178,16 @@ def test_a_ref_shows_that_commit_and_its_folders(team, visit):
     assert "Only on the other branch" not in team.api.page().html
 
 
+def test_a_file_that_git_ignores_is_left_out(team):
+    team.put(".git/info/exclude", "*_private-*.md\n")
+    team.write(D, "Zanzibar is my own note", slug="private-note")
+    team.put(f".agents/memories/{E}_private-zanzibar.md", "broken")
+    team.write(E + 1, "Not yet committed")
+    html = team.api.page().html
+    assert "zanzibar" not in html.lower()
+    assert "Not yet committed" in html
+
+
 def test_where_the_page_is_written(team):
     assert team.engram("page", "-o", "public/a.html").stdout == (
         "Wrote 3 decisions to public/a.html\n"

@@ -85,6 +85,11 @@ class Git:
         """Tell whether git's ignore rules match `path`, even if the file is tracked."""
         return bool(self.runner.text_or_none("check-ignore", "--no-index", path))
 
+    def ignored_files(self, folders: Iterable[str]) -> list[str]:
+        """Return the paths of the untracked files in `folders` that git ignores."""
+        options = ("--others", "--ignored", "--exclude-standard")
+        return self.runner.paths("ls-files", *options, "--", *literally(folders))
+
     def find_commit(self, revision: str) -> str | None:
         """Return the id of the commit that a revision names, or None if it names no commit."""
         if revision.startswith(("-", "^")) or "\0" in revision:

@@ -15,7 +15,7 @@ from engram.base.record import Record
 from engram.base.system import to_text
 from engram.base.text import printable
 from engram.cache.freshness import Cache
-from engram.git.layout import Repo
+from engram.git.layout import MEMORIES, Repo
 from engram.git.plumbing import Git
 from engram.jobs.page.folders import governed_folders
 from engram.jobs.page.markdown import Renderer
@@ -39,7 +39,14 @@ def build_page(repo: Repo, cache: Cache, ref: str | None, track: Track) -> Page:
     """Return the page of the decisions in `cache`, which is of the commit `ref` or the worktree."""
     git = Git(repo)
     memories = cache.read(lambda store: list(store.newest()))
+    findings = cache.findings
     if ref is None:
+        # A file that git ignores is one person's own, and the page may be published.
+        private = set(
+            git.ignored_files({MEMORIES, *(m.file_path.partition("/")[0] for m in memories)})
+        )
+        memories = [memory for memory in memories if memory.file_path not in private]
+        findings = [finding for finding in findings if finding.file_path not in private]
         entries, source = git.tracked(), git.branch() or "a detached HEAD"
     else:
         entries, source = git.tree(git.require_commit(ref)), ref
@@ -50,7 +57,7 @@ def build_page(repo: Repo, cache: Cache, ref: str | None, track: Track) -> Page:
             _describe(memory, renderer) for memory in track(memories, len(memories), "Rendering")
         ],
         "folders": governed_folders(repo, memories, paths),
-        "problems": summarize(cache.findings),
+        "problems": summarize(findings),
     }
     style, script = _resource("page.css"), _resource("page.js")
     html = Template(_resource("template.html")).substitute(

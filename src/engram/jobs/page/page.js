@@ -126,7 +126,8 @@ function showDecision(decision) {
 
 // The pictures of what replaced what. Each shows one family: the decisions that such links join.
 
-const BOX = { width: 300, height: 50, gapAcross: 16, gapDown: 36, characters: 36 }
+const BOX = { width: 300, height: 50, gap: 12, characters: 36 }
+const LANE_WIDTH = 14
 
 function familyOf(decision) {
   const family = new Set([decision])
@@ -136,38 +137,38 @@ function familyOf(decision) {
   return [...family]
 }
 
-/** Return the column and the row of each member. A decision is below all those that it replaces. */
-function layOut(family) {
+/** Return the members in an order in which each comes after all those that it replaces. */
+function oldestFirst(family) {
   const waiting = new Map(family.map((member) => [member.id, member.predecessors.length]))
-  const places = new Map()
-  let row = family.filter((member) => !member.predecessors.length)
-  for (let y = 0; row.length; y++) {
-    row.forEach((member, x) => places.set(member.id, { x, y }))
-    const next = []
-    for (const id of row.flatMap((member) => member.successors)) {
+  const ready = family.filter((member) => !member.predecessors.length)
+  const ordered = []
+  while (ready.length) {
+    ordered.push(ready.pop())
+    for (const id of ordered.at(-1).successors) {
       waiting.set(id, waiting.get(id) - 1)
-      if (!waiting.get(id)) next.push(byId.get(id))
+      if (!waiting.get(id)) ready.push(byId.get(id))
     }
-    row = next
   }
-  return places
+  return ordered
 }
 
+/** Draw a family as one column of boxes, which fits a phone. The arrows run in lanes beside it. */
 function picture(family, current) {
-  const places = layOut(family)
-  const corner = (id) => {
-    const { x, y } = places.get(id)
-    return [1 + x * (BOX.width + BOX.gapAcross), 1 + y * (BOX.height + BOX.gapDown)]
-  }
+  const members = oldestFirst(family)
+  const tops = new Map(members.map(({ id }, row) => [id, 1 + row * (BOX.height + BOX.gap)]))
+  const busyUntil = []
   const [arrows, boxes] = [[], []]
-  let [width, height] = [0, 0]
-  for (const { id, title, status, label, date, successors } of family) {
-    const [x, y] = corner(id)
-    width = Math.max(width, x + BOX.width + 1)
-    height = Math.max(height, y + BOX.height + 1)
-    for (const [toX, toY] of successors.map(corner)) {
-      const [start, end, top, middle] = [x + BOX.width / 2, toX + BOX.width / 2, y + BOX.height, toY - BOX.gapDown / 2]
-      arrows.push(svg("path", { d: `M${start} ${top}C${start} ${middle} ${end} ${middle - 8} ${end} ${toY - 2}m-5 -7l5 7l5 -7` }))
+  const right = BOX.width + 1
+  for (const { id, title, status, label, date, predecessors } of members) {
+    const y = tops.get(id)
+    if (predecessors.length) {
+      // All the arrows to one decision share the first lane that is free.
+      const starts = predecessors.map((older) => tops.get(older) + 35)
+      const free = busyUntil.findIndex((end) => end < Math.min(...starts))
+      const lane = free < 0 ? busyUntil.length : free
+      const x = right + (lane + 1.5) * LANE_WIDTH
+      busyUntil[lane] = y + 15
+      for (const start of starts) arrows.push(svg("path", { d: `M${right} ${start}H${x}V${y + 15}H${right + 2}m7 -5l-7 5l7 5` }))
     }
     const letters = [...title]
     const short = letters.length > BOX.characters ? `${letters.slice(0, BOX.characters - 1).join("")}…` : title
@@ -175,25 +176,27 @@ function picture(family, current) {
       "a",
       { href: `#${id}`, class: status },
       svg("title", {}, title),
-      svg("rect", { x, y, width: BOX.width, height: BOX.height, rx: 8 }),
-      svg("text", { x: x + 10, y: y + 21 }, short),
-      svg("text", { x: x + 10, y: y + 39, class: "quiet" }, [status, label, date].filter(Boolean).join(" · ")),
+      svg("rect", { x: 1, y, width: BOX.width, height: BOX.height, rx: 8 }),
+      svg("text", { x: 11, y: y + 21 }, short),
+      svg("text", { x: 11, y: y + 39, class: "quiet" }, [status, label, date].filter(Boolean).join(" · ")),
     )
     if (id === current?.id) box.setAttribute("aria-current", "true")
     boxes.push(box)
   }
-  return html("figure", {}, svg("svg", { width, height }, arrows, boxes))
+  const size = { width: right + (busyUntil.length + 1) * LANE_WIDTH, height: members.length * (BOX.height + BOX.gap) }
+  return html("figure", {}, svg("svg", size, arrows, boxes))
 }
 
 function drawHistory(view) {
   const drawn = new Set()
   view.append(html("h2", {}, "What replaced what"))
   const note = view.appendChild(html("p", { class: "quiet" }, "No decision has replaced another."))
+  const pictures = view.appendChild(html("div", { class: "pictures" }))
   for (const decision of decisions) {
     if (decision.predecessors.length && !drawn.has(decision)) {
       const family = familyOf(decision)
       for (const member of family) drawn.add(member)
-      view.append(picture(family))
+      pictures.append(picture(family))
       note.textContent = "Each arrow leads from a decision to the one that replaced it."
     }
   }
