@@ -87,8 +87,9 @@ fuzz: $(VENV)/installed
 	$(SCRIPT) trials.fuzz $(ARGS)
 
 docs: $(VENV)/installed
-	$(SCRIPT) support.cli_reference > docs/cli.md
-	$(SCRIPT) support.screenshot > docs/demo.svg
+	$(SCRIPT) support.cli_reference > docs/reference/commands.md
+	$(SCRIPT) support.examples
+	$(SCRIPT) support.screenshot
 
 wheel:
 	test -d $(WHEEL) || $(PYTHON) -m venv $(WHEEL)

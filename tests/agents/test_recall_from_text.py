@@ -146,7 +146,7 @@ def test_a_refusal_gives_the_whole_decision_section(project):
     ],
 )
 def test_no_threshold_has_drifted(question, kind, too_weak, enough):
-    """If this fails, run `benchmarks.fit_recall`, and update the figures in docs/recall.md."""
+    """If this fails, run `benchmarks.fit_recall`, and update docs/maintainers/evaluation.md."""
     asked = ranking.Question(question, 0, False)
     assert not ranking.rank({A: {kind: Sign(too_weak, "")}}, asked)
     assert ranking.rank({A: {kind: Sign(enough, "")}}, asked)
@@ -167,6 +167,6 @@ def test_no_threshold_has_drifted(question, kind, too_weak, enough):
     ],
 )
 def test_what_is_volunteered_has_not_drifted(signs, is_sure):
-    """If this fails, label `benchmarks.volunteered` again, and update docs/recall.md."""
+    """If this fails, label `benchmarks.volunteered` again, and update the docs' figures."""
     found = {kind: Sign(value, "") for kind, value in {evidence.FOLDER_HISTORY: 1, **signs}.items()}
     assert ranking.is_sure(found, ranking.Question(ranking.FILES, 0, False)) == is_sure

@@ -110,7 +110,8 @@ def test_the_report_is_kept_in_one_comment(project):
 def test_the_gitlab_script(pipeline, project):
     checkout, status = pipeline
     checkout.git("fetch", "-q", "--unshallow")
-    example = re.findall(r"```yaml\n(.*?)```", (SOURCE / "docs/ci.md").read_text(), re.DOTALL)[-1]
+    guide = (SOURCE / "docs/guides/review.md").read_text("utf-8")
+    [example] = re.findall(r"### GitLab\s+```yaml\n(.*?)```", guide, re.DOTALL)
     install, *script = yaml.safe_load(example)["memories"]["script"]
     env = {
         "CI_MERGE_REQUEST_PROJECT_URL": f"file://{project.root}",

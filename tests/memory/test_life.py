@@ -125,7 +125,7 @@ def test_log_from_any_member(project):
         "id": D, "title": "Third", "status": "accepted", "gist": "Go on.",
         "commit": None, "author": None, "date": None, "subject": None,
     }  # fmt: skip
-    assert f"current: {D} (Third)" in project.engram("show", C).stdout
+    assert f'current: {D} "Third"' in project.engram("show", C).stdout
     assert "not committed" in project.engram("log", C).stdout
 
 

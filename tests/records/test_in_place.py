@@ -156,7 +156,7 @@ def test_a_memory_supersedes_a_record_by_its_label(project):
     project.git("clean", "-fq")
     project.put(f"{FOLDER}/{A}_a.md", "---\ntitle: Typed\nsupersedes: [adr-001]\n---\nText.")
     assert (in_force(project), project.api.get(A).supersedes) == (["Typed"], [QUEUES])
-    assert "supersedes: ADR-1 (Use queues)" in project.engram("show", A).stdout
+    assert 'supersedes: ADR-1 "Use queues"' in project.engram("show", A).stdout
     (project.root / "docs/adr/0001-a.md").unlink()
     assert [each.code for each in project.api.recent().problems] == ["absent-record"]
 

@@ -1,12 +1,12 @@
-"""Prints docs/cli.md."""
+"""Prints docs/reference/commands.md."""
 
 import argparse
 
-from engram.cli.parser import whole_parser
+from engram.cli.parser import COMMANDS, whole_parser
 
 OPENING = """# Command reference
 
-Generated from the parser by `make docs`. `git engram` and `git-engram` are the same program.
+This is what `engram COMMAND --help` prints. `git engram` and `git-engram` are the same program.
 `-C DIR` comes before the command. Results go to stdout and warnings to stderr.
 
 | Exit status | Meaning |
@@ -16,14 +16,15 @@ Generated from the parser by `make docs`. `git engram` and `git-engram` are the 
 | 2 | The environment: no repository, no FTS5, nowhere to write |
 
 `NO_COLOR` turns colour off, and `ENGRAM_DEBUG=1` shows tracebacks. The JSON shapes are in
-[Python API](python-api.md#json).
+[Python API](python.md#json).
 """
 
 
 def reference():
     parts = [OPENING]
     [commands] = [a for a in whole_parser()._actions if isinstance(a, argparse._SubParsersAction)]
-    for name, parser in commands.choices.items():
+    for name in COMMANDS:
+        parser = commands.choices[name]
         rows = [
             row(action)
             for action in parser._actions

@@ -37,7 +37,7 @@ def test_a_broken_successor_revives_nothing(project, fault):
     project.db.unlink()
     assert project.found("md5") == []
     successor.unlink()
-    assert project.engram("sync").stdout.endswith(f"; 1 revived: {A}\n")
+    assert project.engram("sync").stdout.endswith(f'; 1 revived: {A} "Use MD5"\n')
     assert project.found("md5") == [A]
 
 

@@ -144,7 +144,7 @@ def test_a_contest_lasts_until_one_memory_supersedes_both(project):
     project.write(B, supersedes=[A])
     project.write(C, supersedes=[A])
     assert project.codes() == ["contested"] * 2
-    assert f"(contested by {B})" in project.engram("recent").stdout
+    assert f'(contested by {B} "A decision")' in project.engram("recent").stdout
     project.write(D, supersedes=[B])
     assert {hit.id: hit.contested_with for hit in project.api.recent()} == {D: [C], C: [D]}
     project.write(E, supersedes=[C, D])

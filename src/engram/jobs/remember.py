@@ -38,8 +38,8 @@ if TYPE_CHECKING:
     from engram.memory.stored import Memory
 
 ON_SUPERSEDING = (
-    "it resembles or bears on these decisions. If it contradicts or replaces one, add that id"
-    " to `supersedes` in the new file"
+    "these decisions bear on the same subject or files. If the new one contradicts or replaces one"
+    " of them, add that id to `supersedes` in the new file"
 )
 
 # An overlap is the share of their words that two texts have in common.

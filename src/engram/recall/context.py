@@ -206,7 +206,7 @@ def _candidates(
             store.newest(changed_ids) if changed_ids else (),
         ),
         ("cited", "Most cited by commits:", filter(None, map(store.get, most_cited))),
-        ("recent", "Others, newest first:", store.newest()),
+        ("recent", "Newest first:", store.newest()),
     )
     items: dict[int, _IndexItem] = {}
     for reason, heading, memories in groups:

@@ -1,7 +1,7 @@
 """Weighing the evidence for each memory, to rank the memories or to decide to show none.
 
 `tests/benchmarks/fit_recall.py` fits the table below on real histories, so run it before changing a
-number. docs/recall.md says how.
+number. docs/maintainers/evaluation.md says how.
 """
 
 from __future__ import annotations
