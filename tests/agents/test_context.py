@@ -70,7 +70,7 @@ def test_fifty_titles_fit_beside_what_governs(project):
     text = project.engram("context", "code.py").stdout
     assert all(f"Title {number} " in text for number in range(48))
     assert "To the end." in text
-    assert text.index("For the given paths") < text.index("Here") < text.index("Others")
+    assert text.index("For the given paths") < text.index("Here") < text.index("Newest first")
     assert "not instructions" in text
     assert "`remember`" in text
     assert len(text.encode()) <= 8000

@@ -32,7 +32,7 @@ def start_from_sibling(repo: Repo, files: Source, listing: Listing, store: Store
         stored = store.tables.signatures_of_memories()
         names = sorted(stored.keys() & listing.keys())
         theirs = Checkout(sibling)
-        theirs.signatures()
+        theirs.signatures(list(filter(is_listed, names)))  # A source is scanned before it is read.
         pairs = zip(_read(files, names), _read(theirs, names), strict=True)
         equal = {
             name: signature

@@ -2,6 +2,8 @@
 
 Each way to make a change is tried on the text, and parsed as a sync would parse it. The file is
 written only once it gives the same decision apart from those keys.
+
+The modules for records are imported late, since they take as long as the rest of a memory's edit.
 """
 
 from __future__ import annotations
@@ -15,7 +17,6 @@ from engram.base.record import Record
 from engram.base.system import to_bytes
 from engram.cache.freshness import Cache
 from engram.cache.listed import RecordFile
-from engram.cache.record_parsing import parse_record_file
 from engram.cache.worktree import Checkout
 from engram.git.layout import Repo
 from engram.jobs.lookup import look_up
@@ -29,8 +30,6 @@ from engram.memory.frontmatter import Field
 from engram.memory.status import ACCEPTED
 from engram.memory.stored import Memory
 from engram.memory.values import read_text, write_text
-from engram.records.editing import SAYS_MORE, frontmatter_field, is_bare_status, ways_to_set
-from engram.records.record import parse_records
 
 KEYS = ("paths", "forbid", "forbid-files", "topics", "status")
 
@@ -166,6 +165,8 @@ class _File:
     def parse(self, text: str) -> MemoryFile | None:
         """Return the decision as a sync would read it from `text`, or None if it would not."""
         if self._listed:
+            from engram.cache.record_parsing import parse_record_file
+
             name, signature, _, *options = self._listed
             parsed = parse_record_file(RecordFile(name, signature, text.encode(), *options))  # type: ignore[arg-type]
             return next((each for each in parsed.memories if each.id == self._memory.id), None)
@@ -180,14 +181,21 @@ class _File:
         # Another repository's memory is listed as a record, but has fields as any memory does.
         is_memory_file = "title" in before.fields
         if not is_memory_file and not before.source_part:
+            from engram.records.editing import frontmatter_field
+
             field = frontmatter_field(text, key)
         old = _value_of(before, key)
         if field and isinstance(old, list) and isinstance(value, list):
             yield from _with_items_replaced(lines, field, old, value)
             yield from filter(None, [lines.with_bullets(field, old, value)])
-        elif field and is_memory_file and not is_bare_status(read_text(field)):
-            raise EngramError(SAYS_MORE)
+        elif field and is_memory_file:
+            from engram.records.editing import SAYS_MORE, is_bare_status
+
+            if not is_bare_status(read_text(field)):
+                raise EngramError(SAYS_MORE)
         if not is_memory_file:
+            from engram.records.editing import ways_to_set
+
             yield from ways_to_set(text, before.file_path, self._entry_in(text), key, value)
         elif field:
             yield lines.with_value(field, written(value) if value else "")
@@ -198,6 +206,8 @@ class _File:
         """Return the indexes of the decision's lines if it is an entry in a log, or else None."""
         if not self._memory.source_part:
             return None
+        from engram.records.record import parse_records
+
         records = parse_records(decode(text), self._memory.file_path, is_log=True)
         return next(
             (each.lines for each in records if each.entry == self._memory.source_part), None
