@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from contextlib import suppress
+from html.parser import HTMLParser
 from pathlib import Path
 
 import atheris
@@ -14,12 +15,17 @@ with atheris.instrument_imports(include=["engram"]):
     from engram.agents.config_files import UnsafeEditError
     from engram.agents.configs import AGENTS
     from engram.agents.dialects import DIALECTS
+    from engram.agents.edits import apply_replacement, edits_in
     from engram.agents.events import read_event
     from engram.agents.setup import _edited
     from engram.cache.listed import RecordFile
     from engram.cache.record_links import Linker
     from engram.cache.record_parsing import parse_record_file
+    from engram.enforcement.source_files import SourceText
+    from engram.enforcement.terms import Term
+    from engram.enforcement.uses import uses_in, without_edited, without_unchanged
     from engram.githooks import blocks
+    from engram.jobs.page.markdown import Renderer
     from engram.memory.citing import citations_in
     from engram.memory.gist import MAX_CHARACTERS, gist
     from engram.memory.globs import keys_of_globs, keys_of_path
@@ -28,6 +34,7 @@ with atheris.instrument_imports(include=["engram"]):
     from engram.memory.scope import Files
     from engram.memory.secrets import mask_secrets
     from engram.memory.status import STATUSES, read_status
+    from engram.records.editing import ways_to_set
     from engram.records.sources import Place, SourceList
     from engram.search.hits import Selection, search
     from engram.search.query import Query
@@ -114,7 +121,50 @@ def config(data):
             _edited(entry.file, added, [], [entry], False)
 
 
+def rule(data):
+    term, old, new, *_ = *data.decode(errors="replace").split("\f"), "", ""
+    terms = [(1, Term(text)) for text in MemoryFile(1, "T", forbid=[term[:200]]).forbid]
+    before, after = (list(uses_in(SourceText("a.py", text), terms)) for text in (old, new))
+    assert len(without_edited(*without_unchanged(before, after))) <= len(after)
+    assert without_unchanged(after, after) == ([], [])
+    patch = {"tool_name": "apply_patch", "tool_input": {"command": new}}
+    if parsed := read_event(DIALECTS["codex"], {"hook_event_name": "PreToolUse", **patch}):
+        for change in edits_in(parsed):
+            apply_replacement(old, change)
+
+
+def edit(data):
+    text = data.decode(errors="replace") + "."  # A blank file is no record, so it is never edited.
+    for path in ("1-a.md", "2-b.rst", "3-c.adoc"):
+        for key, value in (("paths", ["*.py", "a b"]), ("forbid", []), ("status", "rejected")):
+            with suppress(EngramError):
+                list(ways_to_set(text, path, None, key, value))
+
+
+class _OnlyInertMarkup(HTMLParser):
+    TAGS = "p a span em strong s code pre br hr h3 h4 h5 h6 ul ol li blockquote table thead tbody"
+
+    def handle_starttag(self, tag, attributes):
+        assert tag in (*self.TAGS.split(), "tr", "th", "td"), tag
+        for name, value in attributes:
+            assert name in ("href", "rel", "start", "class"), name
+            assert name != "href" or value.lower().startswith(("#", "http", "mailto:")), value
+
+
+def page(data):
+    STORE.delete_memory(1)
+    STORE.insert_memory(MemoryFile(1, "Title", data.decode(errors="replace")))
+    memory = STORE.get(1)
+    _OnlyInertMarkup().feed(Renderer([memory]).render(memory))
+
+
 SEEDS = {
+    rule: "Legacy* a\\*(\fx = LegacyOne  a*(1)\n\f*** Begin Patch\n*** Update File: a.py\n"
+    "*** Move to: b.py\n@@\n-x = LegacyOne  a*(1)\n+y = LegacyTwo a*(\n*** End Patch\n",
+    edit: "---\npaths:\n  - a # b\nstatus: draft\n---\n# 1. T\r\n| Status | Accepted |\n"
+    "## Status\n\nProposed\n<!-- engram forbid: [a] -->\n.. engram paths: b\n",
+    page: "# T\n<b onclick=x>a</b> [a](javascript:x) ![b [c](http://d)](e) <http://f>\n\n"
+    '```"x\n```\n|a|\n|-:|\n3. b\n<!-- c -->\n\n[g]: mailto:h "i"\n[g]',
     prose: "---\nstatus: draft\nsupersedes: [20250101000000]\n---\n# T\n## Decision\n"
     f"<!-- c -->\n- Use [a](b), e.g. `x`.\n\n**Why:** 決定。 ghp_{'a1' * 18}\n```\n"
     f"-----BEGIN PRIVATE KEY-----\n{'Ab' * 20}\n",
