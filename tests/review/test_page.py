@@ -59,6 +59,13 @@ def test_search_and_filters(team, visit):
     assert listed(page) == ["Render on the server", "Retry from a queue", "Retry inline"]
     page.fill("#query", "CAFES crawlers")
     assert listed(page) == ["Render on the server"]
+    page.fill("#query", "how do we do retries in queues?")
+    assert listed(page) == ["Retry from a queue"]
+    page.fill("#query", "zanzibar servers")
+    assert listed(page) == ["Render on the server"]
+    assert "only some of the words" in page.inner_text("#count")
+    page.fill("#query", "zanzibar")
+    assert listed(page) == []
     page.fill("#query", "")
     page.select_option("#topic", "billing")
     assert listed(page) == ["Retry from a queue", "Retry inline"]
@@ -74,7 +81,7 @@ def test_a_decision_has_its_own_link_with_its_scope_rule_and_history(team, visit
     assert "time.sleep" in shown
     assert page.inner_text("#decision td") == "1"
     page.click("#decision svg a.superseded")
-    assert "Replaced by" in heading(page, "Retry inline")
+    assert "no longer holds" in heading(page, "Retry inline")
     page.go_back()
     heading(page, "Retry from a queue")
 
@@ -147,6 +154,7 @@ def test_a_link_between_records_stays_in_the_page(project, visit):
     page = visit(at="#ADR-2")
     page.get_by_role("link", name="that", exact=True).click()
     heading(page, "Use SQLite")
+    assert page.get_attribute("#results [aria-current]", "href") == "#ADR-1"
 
 
 def test_a_long_list_is_shown_a_part_at_a_time_and_searched_whole(project, visit):
@@ -178,22 +186,39 @@ def test_a_ref_shows_that_commit_and_its_folders(team, visit):
     assert "Only on the other branch" not in team.api.page().html
 
 
-def test_a_file_that_git_ignores_is_left_out(team):
-    team.put(".git/info/exclude", "*_private-*.md\n")
-    team.write(D, "Zanzibar is my own note", slug="private-note")
-    team.put(f".agents/memories/{E}_private-zanzibar.md", "broken")
-    team.write(E + 1, "Not yet committed")
-    html = team.api.page().html
-    assert "zanzibar" not in html.lower()
-    assert "Not yet committed" in html
+def test_a_file_that_git_ignores_leaves_no_trace(team):
+    team.write(E + 1, "Not yet committed", supersedes=[E])
+    before = team.api.page().html
+    team.put(".git/info/exclude", "*note-to-self*\n")
+    team.write(D, "Zanzibar", slug="note-to-self", supersedes=[B])
+    team.write(E, "Inherited from", slug="note-to-self", topics=["zanzibar"])
+    team.write(C, "A twin", slug="note-to-self")
+    page = team.api.page()
+    assert page.html == before
+    assert "leaves out 3 files" in page.notice
+
+
+def test_a_record_that_git_ignores_is_left_out(project):
+    project.put(".gitignore", "*-mine.md\n")
+    imported(
+        project, {"docs/adr/0001-a.md": adr("1. Ours"), "docs/adr/0002-mine.md": adr("2. Mine")}
+    )
+    assert (len(project.api.recent()), project.api.page().decisions) == (2, 1)
+
+
+@pytest.mark.posix("symlinks")
+def test_the_page_is_not_written_through_a_link(team, tmp_path):
+    (team.root / "public").symlink_to(tmp_path)
+    assert "symlink" in team.engram("page", "-o", "public/index.html", status=1).stderr
+    assert not (tmp_path / "index.html").exists()
 
 
 def test_where_the_page_is_written(team):
-    assert team.engram("page", "-o", "public/a.html").stdout == (
-        "Wrote 3 decisions to public/a.html\n"
+    assert team.engram("page", "-o", "public/a.html").stdout.startswith(
+        "Wrote 3 decisions to public/a.html\nAdd it to .gitignore"
     )
     assert team.engram("page", "-o", "-").stdout == (team.root / "public/a.html").read_text("utf-8")
-    assert "is not a file" in team.engram("page", "-o", "public", status=1).stderr
+    assert "is not a page" in team.engram("page", "-o", "public", status=1).stderr
     own = team.put("engram.html", "mine")
-    assert "engram did not write it" in team.engram("page", status=1).stderr
+    assert "is not a page" in team.engram("page", status=1).stderr
     assert own.read_text() == "mine"

@@ -1,11 +1,10 @@
 "use strict"
 // The data holds users' text. All of it goes into the page as text nodes, apart from a decision's
 // `html`, which engram has rendered without any of the decision's own tags.
-const { decisions, folders, problems } = JSON.parse(document.getElementById("data").textContent)
+const { decisions, folders, problems, stopWords } = JSON.parse(document.getElementById("data").textContent)
 const byId = new Map(decisions.map((decision) => [decision.id, decision]))
 for (const decision of decisions) decision.predecessors = []
 for (const decision of decisions) {
-  decision.successors = decision.successors.filter((id) => byId.has(id))
   for (const id of decision.successors) byId.get(id).predecessors.push(decision.id)
 }
 
@@ -23,10 +22,17 @@ const html = (tag, attributes, ...children) => build(document.createElement(tag)
 const svg = (tag, attributes, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children)
 
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? html("code", {}, part) : part))
+
+// A record's number makes a better link than its id, unless two records have the same number.
+const byLabel = Map.groupBy(decisions, ({ label }) => label)
+const linkTo = ({ id, label }) => `#${label && byLabel.get(label).length === 1 ? encodeURIComponent(label) : id}`
+
 // The list of decisions, with its search and filters.
 
 let chosenFolder = null
 let matches = []
+let shownDecision = null
 
 const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase()
 const ENTITIES = { "&lt;": "<", "&gt;": ">", "&quot;": '"', "&amp;": "&" }
@@ -41,21 +47,33 @@ function searchable(decision) {
   return decision.words
 }
 
+/** Return the words to look for. An English ending is cut off, so that "deletions" finds "delete". */
+function wordsOf(query) {
+  const words = fold(query).split(/\s+/).map((word) => word.replace(/[?,]$/, "")).filter(Boolean)
+  const telling = words.filter((word) => !stopWords.includes(word))
+  return (telling.length ? telling : words).map((word) => word.replace(/(?<=^[a-z]{4,})(ions?|ing|ies|e[ds]|[esy])$/, ""))
+}
+
 function filter() {
-  const words = fold($("query").value).split(/\s+/).filter(Boolean)
+  const words = wordsOf($("query").value)
   const [status, topic] = [$("status").value, $("topic").value]
   const inFolder = chosenFolder && new Set(chosenFolder.decisions)
-  // Decisions in force come first, then those whose titles match. Otherwise the newest does.
-  const rank = (decision) =>
-    (isInForce(decision) ? 1000 : 0) + words.filter((word) => searchable(decision).heading.includes(word)).length
-  matches = decisions
+  const hits = (decision, part) => words.filter((word) => searchable(decision)[part].includes(word)).length
+  const scored = decisions
     .filter((decision) => !status || decision.status === status)
     .filter((decision) => !topic || decision.topics.includes(topic))
     .filter((decision) => !inFolder || inFolder.has(decision.id))
-    .filter((decision) => words.every((word) => searchable(decision).all.includes(word)))
-    .sort((one, other) => rank(other) - rank(one))
+    .map((decision) => ({ decision, found: hits(decision, "all"), inTitle: hits(decision, "heading") }))
+  // If no decision has all the words, those that have the most are shown.
+  const most = scored.reduce((best, { found }) => Math.max(best, found), Math.min(1, words.length))
+  // Decisions in force come first, then those whose titles match. Otherwise the newest does.
+  matches = scored
+    .filter(({ found }) => found === most)
+    .sort((one, other) => isInForce(other.decision) - isInForce(one.decision) || other.inTitle - one.inTitle)
+    .map(({ decision }) => decision)
   const total = count(decisions.length, "decision")
-  $("count").textContent = matches.length === decisions.length ? total : `${matches.length} of ${total}`
+  const share = matches.length === decisions.length ? total : `${matches.length} of ${total}`
+  $("count").textContent = matches.length && most < words.length ? `${share}, with only some of the words` : share
   $("folder").hidden = !chosenFolder
   $("folder").textContent = chosenFolder ? `Governing ${chosenFolder.path}/ ✕` : ""
   $("results").replaceChildren()
@@ -65,12 +83,12 @@ function filter() {
 function showMore() {
   const shown = $("results").children.length
   for (const decision of matches.slice(shown, shown + ROWS_AT_A_TIME)) {
-    const gist = html("span", { class: "gist" }, decision.gist)
-    const link = html("a", { href: `#${decision.id}` }, html("strong", {}, decision.title), gist, facts(decision))
+    const gist = html("span", { class: "gist" }, withCode(decision.gist))
+    const link = html("a", { href: linkTo(decision) }, html("strong", {}, withCode(decision.title)), gist, facts(decision))
     $("results").append(html("li", {}, link))
   }
   $("more").hidden = $("results").children.length === matches.length
-  markCurrent($("results"), location.hash)
+  markCurrent($("results"), shownDecision && linkTo(shownDecision))
 }
 
 function facts({ status, label, date, topics, forbid, forbidFiles }) {
@@ -98,7 +116,7 @@ function addOptions(select, values) {
 
 function showDecision(decision) {
   const codes = (texts) => texts.map((text) => html("code", {}, text))
-  const links = (ids) => ids.map((id) => html("a", { href: `#${id}` }, byId.get(id)?.title ?? id))
+  const links = (ids) => ids.map((id) => byId.get(id)).map((other) => html("a", { href: linkTo(other) }, other.title))
   const idle = decision.status === "accepted" ? "" : " (not in force)"
   const rows = [
     ["Replaced by", links(decision.successors)],
@@ -115,13 +133,17 @@ function showDecision(decision) {
   const family = familyOf(decision)
   $("decision").replaceChildren(
     html("a", { class: "back", href: "#decisions" }, "← All decisions"),
-    html("h2", {}, decision.title),
+    html("h2", {}, withCode(decision.title)),
     facts(decision),
+    isInForce(decision) ? "" : html("p", { class: "ended" }, "This decision no longer holds, whatever its text says."),
     html("dl", {}, rows.flatMap(([name, values]) => [html("dt", {}, name), html("dd", {}, values)])),
     body,
   )
   if (family.length > 1) $("decision").append(html("h3", {}, "What replaced what"), picture(family, decision))
   $("decision").scrollTop = 0
+  shownDecision = decision
+  markCurrent($("results"), linkTo(decision))
+  $("results").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" })
 }
 
 // The pictures of what replaced what. Each shows one family: the decisions that such links join.
@@ -174,7 +196,7 @@ function picture(family, current) {
     const short = letters.length > BOX.characters ? `${letters.slice(0, BOX.characters - 1).join("")}…` : title
     const box = svg(
       "a",
-      { href: `#${id}`, class: status },
+      { href: linkTo({ id, label }), class: status },
       svg("title", {}, title),
       svg("rect", { x: 1, y, width: BOX.width, height: BOX.height, rx: 8 }),
       svg("text", { x: 11, y: y + 21 }, short),
@@ -204,7 +226,10 @@ function drawHistory(view) {
 
 // The map of folders.
 
-const subfolders = Map.groupBy(folders.slice(1), ({ path }) => path.slice(0, Math.max(0, path.lastIndexOf("/"))))
+const subfolders = Map.groupBy(
+  folders.slice(1).sort((one, other) => (other.governed > 0) - (one.governed > 0)),
+  ({ path }) => path.slice(0, Math.max(0, path.lastIndexOf("/"))),
+)
 
 function folderRow(folder) {
   const { path, files, governed } = folder
@@ -233,7 +258,7 @@ function folderRow(folder) {
 
 function drawFolders(view) {
   const { files = 0, governed = 0 } = folders[0] ?? {}
-  const summary = `Decisions name ${governed.toLocaleString("en")} of ${count(files, "file")} in their paths.`
+  const summary = `A file is governed if a decision applies to it, as with ${governed.toLocaleString("en")} of ${count(files, "file")} here.`
   const note = html("p", { class: "quiet" }, `${summary} A decision that applies to every file is not counted.`)
   build(view, {}, [html("h2", {}, "Governed folders"), note, (subfolders.get("") ?? []).map(folderRow)])
 }
@@ -251,11 +276,10 @@ function route() {
   const view = $(`${viewName}-view`)
   if (!view.children.length) drawers[viewName](view)
 
-  const decision = byId.get(target) ?? decisions.find(({ label }) => label === target)
-  const wasReading = $("results").querySelector("[aria-current]")
+  const decision = byId.get(target) ?? decisions.find(({ label }) => label && encodeURIComponent(label) === target)
+  const wasReading = $("decisions-view").classList.contains("reading")
   document.title = decision ? `${decision.title} · ${pageTitle}` : pageTitle
   $("decisions-view").classList.toggle("reading", Boolean(decision))
-  markCurrent($("results"), decision && `#${decision.id}`)
   if (decision) {
     showDecision(decision)
     $("decision").focus({ preventScroll: true })
@@ -263,9 +287,9 @@ function route() {
   } else if (viewName === "decisions") {
     const isUnknown = target && target !== viewName
     if (isUnknown) $("decision").replaceChildren(html("p", {}, "The decision that this link names is not on this page."))
-    else if (matches.length) showDecision(matches[0])
+    else if (matches.length) showDecision(matches.includes(shownDecision) ? shownDecision : matches[0])
     else $("decision").replaceChildren(html("p", { class: "quiet" }, "No decisions are recorded here."))
-    wasReading?.focus()
+    if (wasReading) $("results").querySelector("[aria-current]")?.focus()
   }
 }
 
@@ -295,6 +319,7 @@ function onKey(event) {
 
 addOptions($("status"), decisions.map(({ status }) => status))
 addOptions($("topic"), decisions.flatMap(({ topics }) => topics))
+$("topic").hidden = $("topic").options.length === 1
 $("problems").hidden = !problems.length
 build($("problems").lastElementChild, {}, problems.map((problem) => html("li", {}, problem)))
 for (const id of ["query", "status", "topic"]) $(id).oninput = filter
