@@ -134,3 +134,25 @@ def test_a_large_store_gets_a_fingerprint_of_its_own(project):
     query = "SELECT value FROM engram_meta WHERE key = 'listing'"
     assert project.sql(query) != other.sql(query) != []
     assert not other.api.sync().changed
+
+
+def test_a_sibling_that_git_cannot_read_is_passed_over(project):
+    project.write(A)
+    project.commit()
+    project.git("sparse-checkout", "set", "src")
+    other = settled_worktree(project)
+    project.put(".git/index", "damaged")
+    assert [hit["id"] for hit in other.json("recent")] == [A]
+
+
+@pytest.mark.parametrize("own", [[], [A]])
+def test_a_much_larger_cache_is_not_copied(project, own):
+    project.put(".agents/memories/README.md", "")
+    project.commit()
+    for number in range(150):
+        project.write(A + number, "Zanzibar")
+    other = settled_worktree(project)
+    for memory_id in own:
+        other.write(memory_id)
+    assert other.api.sync().applied == own
+    assert other.db.stat().st_size < project.db.stat().st_size

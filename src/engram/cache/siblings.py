@@ -11,13 +11,20 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from engram.base.errors import CacheDamagedError, CacheUnavailableError
+from engram.base.errors import CacheDamagedError, CacheUnavailableError, EngramError
 from engram.cache.guard import intact_seal
-from engram.cache.source import UNTRUSTED, Listing, Signature, Source
+from engram.cache.source import Listing, Source, SourceFile
 from engram.cache.store import Store
 from engram.cache.worktree import Checkout
 from engram.git.layout import Repo
-from engram.memory.names import is_listed
+from engram.memory.names import is_ignored, is_listed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from engram.cache.listed import RecordFile
+
+_CHEAP_TO_REMOVE = 100
+"""Removing this many of the sibling's rows takes too little time to matter."""
 
 
 def start_from_sibling(repo: Repo, files: Source, listing: Listing, store: Store) -> bool:
@@ -25,27 +32,46 @@ def start_from_sibling(repo: Repo, files: Source, listing: Listing, store: Store
 
     `listing` is a scan of `files`, which are this worktree's. The store must then be synced.
     """
-    sibling = _last_written_sibling(repo)
-    if not sibling or not _copy_cache(sibling, store):
+    own = {name for name in listing if not is_ignored(name)}
+    sibling = _last_written_sibling(repo) if own else None
+    if not sibling or not _is_worth_copying(sibling, len(own)) or not _copy_cache(sibling, store):
         return False
-    with store.database.transaction():
-        stored = store.tables.signatures_of_memories()
-        names = sorted(stored.keys() & listing.keys())
-        theirs = Checkout(sibling)
-        theirs.signatures(list(filter(is_listed, names)))  # A source is scanned before it is read.
-        pairs = zip(_read(files, names), _read(theirs, names), strict=True)
-        equal = {
-            name: signature
-            for (name, signature, content), (_, _, their_content) in pairs
-            if content is not None and content == their_content
-        }
-        # This scan comes after the reading, so it shows that what was read is what was stored.
-        current = theirs.signatures()
-        store.tables.set_signatures(
-            {name: equal[name] for name in equal if current.get(name) == stored[name]}
+    stored = store.tables.signatures_of_memories()
+    equal: Listing = {}
+    with suppress(EngramError, OSError):  # If the sibling can't be read, every file is parsed.
+        equal = _unchanged_files(
+            files, Checkout(sibling), {n: stored[n] for n in own & stored.keys()}
         )
+    with store.database.transaction():
+        store.tables.set_signatures(equal)
         store.mark_changed()
     return True
+
+
+def _unchanged_files(ours: Source, theirs: Source, stored: Listing) -> Listing:
+    """Return our signature for each file in `stored` whose copied rows are right for us too."""
+    names = sorted(stored)
+    theirs.signatures(list(filter(is_listed, names)))  # A source is scanned before it is read.
+    equal = {
+        own.name: own.signature
+        for own, other in zip(_read(ours, names), _read(theirs, names), strict=False)
+        # After the name and the signature come the bytes and, for a record, its place in the list,
+        # its original path and its sidecar. Those are all that parsing goes by.
+        if isinstance(own.content, bytes) and own[2:] == other[2:]
+    }
+    # This scan comes after the reading, so it shows that what was read is what was stored.
+    current = theirs.signatures()
+    return {name: equal[name] for name in equal if current.get(name) == stored[name]}
+
+
+def _is_worth_copying(sibling: Repo, own_files: int) -> bool:
+    """Tell whether a sibling's cache is not so much larger than ours that a rebuild is quicker."""
+    with (
+        suppress(CacheDamagedError, CacheUnavailableError),
+        Store(sibling.db_path, read_only=True) as theirs,
+    ):
+        return theirs.size() <= 2 * own_files + _CHEAP_TO_REMOVE
+    return False
 
 
 def _last_written_sibling(repo: Repo) -> Repo | None:
@@ -69,16 +95,8 @@ def _copy_cache(sibling: Repo, store: Store) -> bool:
     return False
 
 
-def _read(files: Source, names: list[bytes]) -> Iterator[tuple[bytes, Signature, object]]:
-    """Yield each file's name, its signature, and all that decides what is stored for it.
-
-    The last is None if the file can't be read. The memory files come first, then the records.
-    """
-    for name, signature, content in files.read([name for name in names if not is_listed(name)]):
-        yield name, signature, content if isinstance(content, bytes) else None
-    listed = list(filter(is_listed, names))
-    if not files.records:
-        yield from ((name, UNTRUSTED, None) for name in listed)
-        return
-    for name, signature, content, *setting in files.records.read(listed):
-        yield name, signature, (content, setting) if isinstance(content, bytes) else None
+def _read(files: Source, names: list[bytes]) -> Iterator[SourceFile | RecordFile]:
+    """Read the named memory files, and then the named records if the source lists any."""
+    yield from files.read([name for name in names if not is_listed(name)])
+    if files.records:
+        yield from files.records.read(list(filter(is_listed, names)))

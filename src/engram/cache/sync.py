@@ -43,11 +43,11 @@ class SyncResult(Record, Answer):
     active: int
     """How many memories in the store are not superseded."""
     problems: list[Finding]
-    titles: dict[int, str]
-    """The titles of the first few revived memories, for the summary. JSON leaves them out."""
+    revived_names: str
+    """The first few revived memories with their titles, for the summary. JSON leaves it out."""
 
     def to_json(self) -> dict[str, object]:
-        return {key: value for key, value in super().to_json().items() if key != "titles"}
+        return {key: value for key, value in super().to_json().items() if key != "revived_names"}
 
     @property
     def changed(self) -> bool:
@@ -68,8 +68,7 @@ class SyncResult(Record, Answer):
             f" {len(self.updated)} updated ({self.active} active)"
         )
         if self.revived:
-            shown = titled_ids(self.revived[:_MOST_REVIVED_SHOWN], {}, self.titles)
-            summary += f"; {len(self.revived)} revived: {shown}"
+            summary += f"; {len(self.revived)} revived: {self.revived_names}"
             if len(self.revived) > _MOST_REVIVED_SHOWN:
                 summary += ", …"
         return summary
@@ -124,14 +123,15 @@ class Sync:
             revived=[],
             active=0,
             problems=[],
-            titles={},
+            revived_names="",
         )
         if stale := stale_names(listing, store, among):
             changes = self._apply_stale(stale)
             result.applied, result.updated = sorted(changes.applied), changes.updated
             result.rolled_back = changes.rolled_back
             result.superseded, result.revived = changes.superseded, changes.revived
-            result.titles = store.titles(result.revived[:_MOST_REVIVED_SHOWN])
+            shown = result.revived[:_MOST_REVIVED_SHOWN]
+            result.revived_names = titled_ids(shown, store.labels(shown), store.titles(shown))
         result.active = store.counts()["active"]
         result.problems = store.findings((*ERRORS, *UNREAD))
         return result
@@ -142,7 +142,8 @@ class Sync:
         if not store.meta(FINGERPRINT_KEY):
             self._update_fingerprint(None, {}, {})
         result.applied, result.superseded = store.all_ids(), store.superseded_ids()
-        result.rolled_back, result.updated, result.revived, result.titles = [], [], [], {}
+        result.rolled_back, result.updated, result.revived = [], [], []
+        result.revived_names = ""
         return result
 
     def _apply_stale(self, stale: list[bytes]) -> SyncTransaction:
