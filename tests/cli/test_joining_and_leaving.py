@@ -36,6 +36,14 @@ def test_the_teams_own_readme_is_kept(project):
     ]
 
 
+def test_a_readme_that_a_sparse_checkout_omits_is_kept(project):
+    project.put(".agents/memories/README.md", "Ours")
+    project.commit()
+    thin = project.thin_clone()
+    thin.engram("init")
+    assert thin.git("status", "--porcelain").stdout == ""
+
+
 @pytest.mark.parametrize(
     ("origin", "source"),
     [
@@ -93,23 +101,28 @@ def test_uninstall_leaves_only_the_decisions(project):
 
 
 def test_one_person_can_leave_without_changing_the_teams_files(project):
+    project.put(".githooks/pre-commit", "#!/bin/sh\n", 0o755)
+    project.git("config", "core.hooksPath", ".githooks")
     project.engram("init")
     project.engram("setup", "claude")
     project.commit()
-    project.engram("uninstall", "--keep-agents")
+    project.engram("uninstall", "--keep-committed")
     assert project.git("status", "--porcelain").stdout == ""
     assert names_in_git_dir(project) == []
 
 
 def test_a_config_that_cannot_be_edited_does_not_stop_the_rest(project):
     project.engram("init")
-    for agent in ("cursor", "gemini"):
+    for agent in ("cursor", "gemini", "codex"):
         project.engram("setup", agent)
-    settings = project.root / ".gemini/settings.json"
-    settings.write_text("// ours\n" + settings.read_text())
+    for settings in (project.root / ".gemini/settings.json", project.root / ".cursor/hooks.json"):
+        settings.write_text("// ours\n" + settings.read_text())
+    (project.root / ".cursor/mcp.json").unlink()
+    project.put(".git/engram-notes.txt", "mine")
     project.put(".claude/settings.json", "// It never had engram.\n{}")
     error = project.engram("uninstall", status=1).stderr
     assert ".gemini/settings.json has comments" in error
     assert ".claude" not in error
-    assert not (project.root / ".cursor").exists()
-    assert names_in_git_dir(project) == []
+    assert ".cursor/hooks.json has comments" in error
+    assert not (project.root / ".codex").exists()
+    assert names_in_git_dir(project) == ["engram-notes.txt"]

@@ -51,14 +51,21 @@ def remove_from_all(repo: Repo) -> tuple[list[str], list[str]]:
 
     Return the files that changed, and instructions for each agent whose files can't be edited.
     """
-    configured, changed, failures = configured_agents(repo), [], []
-    for name, agent in AGENTS.items():
+    changed, failures = [], []
+    for agent in AGENTS.values():
         try:
             changed += _write(repo, _edits(repo, [], [*agent.entries, *agent.withdrawn], False))
         except UnsafeEditError as error:
-            if name in configured:
+            if any(_names_engram(repo, entry.file) for entry in agent.entries):
                 failures.append(str(_by_hand(error, "Remove", list(agent.entries), False)))
     return list(dict.fromkeys(changed)), failures
+
+
+def _names_engram(repo: Repo, file: str) -> bool:
+    """Tell whether a config file can be read, and has engram's command anywhere in it."""
+    with suppress(UnsafeEditError):
+        return COMMAND in _read(repo, file)
+    return False
 
 
 def edits_to_set_up(repo: Repo, agent: str, *, start_only: bool) -> dict[str, str]:

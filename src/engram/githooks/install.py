@@ -64,10 +64,14 @@ def install(repo: Repo) -> list[str]:
     return steps
 
 
-def uninstall(repo: Repo) -> None:
-    """Remove engram from a clone's git hooks, and delete its scripts and their state files."""
+def uninstall(repo: Repo, *, also_tracked: bool = True) -> None:
+    """Remove engram from a clone's git hooks, and delete its scripts and their state files.
+
+    Without `also_tracked`, engram's lines stay in a hooks folder that is in the worktree. They do
+    nothing once the scripts are gone.
+    """
     places = Places(repo)
-    _remove_from_folders(places, list(blocks.HOOKS), also_tracked=True)
+    _remove_from_folders(places, list(blocks.HOOKS), also_tracked=also_tracked)
     ConfigHooks(places.git).remove(list(blocks.HOOKS))
     _set_in_lefthook(repo, [])
     shutil.rmtree(ScriptsFolder(repo).path, ignore_errors=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 
 from engram.agents.setup import remove_from_all
@@ -13,34 +14,35 @@ from engram.git.layout import Repo, list_folder
 from engram.githooks import install as git_hooks
 from engram.watch.lease import running_watcher, stop_watcher
 
+_OWN_FILE = re.compile(r"engram(?:-\w+)?\.db(?:-.*)?|engram-(?:renumbering|rules|sources|warned)")
+
 
 class Uninstalled(Record):
     """What an uninstall did, and what it could not do."""
 
     steps: list[str]
-    config_files: list[str]
-    """The agents' files that were changed or deleted, which the user has to commit."""
     failures: list[str]
 
 
-def uninstall(repo: Repo, *, keep_agents: bool) -> Uninstalled:
+def uninstall(repo: Repo, *, keep_committed: bool) -> Uninstalled:
     """Stop the watcher, and remove the git hooks, the agents' entries and engram's own files.
 
+    With `keep_committed`, nothing in the worktree that the team shares is changed.
     A file that can't be edited safely is reported, and the other steps are still taken.
     """
     repo.require_trust()
-    result = Uninstalled(steps=[], config_files=[], failures=[])
+    result = Uninstalled(steps=[], failures=[])
     if running_watcher(repo) is not None:
         stop_watcher(repo)
         result.steps.append("Stopped the watcher.")
     try:
-        git_hooks.uninstall(repo)
+        git_hooks.uninstall(repo, also_tracked=not keep_committed)
         result.steps.append("Removed engram from git's hooks.")
     except EngramError as error:
         result.failures.append(str(error))
-    if not keep_agents:
-        result.config_files, failures = remove_from_all(repo)
-        result.steps += [f"Removed engram from {file}" for file in result.config_files]
+    if not keep_committed:
+        files, failures = remove_from_all(repo)
+        result.steps += [f"Removed engram from {file}" for file in files]
         result.failures += failures
     _delete_own_files(repo)
     result.steps.append("Deleted engram's caches and settings from the git directory.")
@@ -53,7 +55,7 @@ def _delete_own_files(repo: Repo) -> None:
     for folder in (repo.common_dir, *(os.path.join(linked, name) for name in list_folder(linked))):
         for name in list_folder(folder):
             path = os.path.join(folder, name)
-            if name.startswith(("engram.db", "engram-")) and os.path.isfile(path):
+            if _OWN_FILE.fullmatch(name) and os.path.isfile(path):
                 remove_file(path)
     if os.path.isdir(repo.state_dir):
         shutil.rmtree(repo.state_dir)

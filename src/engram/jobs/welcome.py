@@ -8,17 +8,20 @@ import shlex
 from importlib.metadata import PackageNotFoundError, distribution
 
 from engram.base.files import refuse_symlinks, replace_file
+from engram.base.system import to_text
 from engram.git.layout import MEMORIES, Repo, list_folder
+from engram.git.plumbing import Git
 
 _PACKAGE = "git-engram"
 _README = """\
 # Team decisions
 
-Each other markdown file in this folder is one decision: what we chose, and why. `sources.txt`, if
-it is here, lists the decision records that we keep elsewhere in the repository.
+Each markdown file here, apart from this one, is a decision: what we chose, and why. If there is a
+`sources.txt`, it lists the decision records that we keep elsewhere in the repository.
 
 You can read and edit these files without any tool. engram also searches them, brings them to coding
-agents before an edit, and stops a commit that adds what a decision forbids. It needs Python 3.11:
+agents before an edit, and stops a commit that adds what a decision forbids. With Python 3.11 or
+later:
 
 ```sh
 pipx install {source}
@@ -32,15 +35,17 @@ The Python package is `git-engram`. The one called `engram` is someone else's.
 | Find a decision | `engram search why do we retry` |
 | See what governs a file | `engram recall src/pay.py` |
 | Record a decision | `engram new "Its title"` |
-| Browse them all | `engram page`, then open `engram.html` |
-| Take engram out of your clone | `engram uninstall --keep-agents` |
+| Browse them all | `engram page -o ../decisions.html`, then open that file |
+| Stop using engram | `engram uninstall --keep-committed`, then `pipx uninstall git-engram` |
 """
 
 
 def create_memories_folder(repo: Repo) -> bool:
     """Create the memories folder with a README, and tell whether the README is new."""
     folder = refuse_symlinks(repo.root, MEMORIES)
-    if "readme.md" in map(str.lower, list_folder(folder)):
+    # In a sparse checkout, the team's README may be only in git's index.
+    tracked = (os.path.basename(to_text(entry.path)) for entry in Git(repo).tracked(MEMORIES))
+    if any(name.lower().startswith("readme") for name in (*list_folder(folder), *tracked)):
         return False
     text = _README.format(source=shlex.quote(_source_of_package()))
     replace_file(os.path.join(folder, "README.md"), text.encode())

@@ -40,7 +40,7 @@ def run(options: Namespace) -> None:
     if not options.no_hooks:
         hook.install(engram.repo)
     synced = engram.sync()
-    say(f"Found {counted(synced.active, 'decision')} in force.")
+    say(f"Found {counted(synced.active, 'active decision')}.")
     records, rules = unlisted_places(engram.repo)
     if records:
         found = one_line(", ".join(records))
