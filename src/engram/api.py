@@ -119,7 +119,7 @@ class Engram:
         if paths := list(_as_iterable(paths)):
             from engram.recall.coverage import covering, files_at
 
-            governing = partial(covering, files=files_at(self.repo, paths))
+            governing = partial(covering, files=files_at(self.repo, paths, ref))
         selection, parsed = Selection(topic, limit, include_superseded, governing), Query(query)
         if not query.strip():
             return self._read(lambda store: Results(recent(store, selection)), ref)

@@ -225,6 +225,29 @@ def test_search_keeps_to_the_decisions_that_cover_a_path(project):
     assert found("search", "timeouts", "--path", "src", "--topic", "billing") == [A]
     assert found("search", "timeouts", "--path", "code.py") == []
     assert project.found("timeouts", paths="src/web/new.py") == [B]
+    project.git("checkout", "-qb", "topic")
+    project.put("lib/new/a.py", "")
+    project.write(B + 2, "Timeouts in the library", paths=["lib/new/*.py"])
+    project.commit()
+    project.git("checkout", "-q", "main")
+    for folder in ("lib", "lib/new"):
+        assert found("search", "timeouts", "--path", folder, "--ref", "topic") == [B + 2]
+    assert B + 2 in found("list", "--path", ".", "--ref", "topic")
+
+
+def test_a_full_list_says_how_to_see_more(project):
+    project.write(A)
+    assert "raise --limit" in project.engram("list", "--limit", 1).stderr
+    assert project.engram("list").stderr == ""
+
+
+def test_new_says_when_git_ignores_the_file_or_what_it_replaces(project):
+    project.put(".git/info/exclude", "*note-to-self*\n")
+    note = project.api.remember("Note to self", "Mine.")
+    assert "git ignores this file" in note.warnings[0]
+    assert (
+        "which git ignores" in project.api.remember("Ours", "x", supersedes=[note.id]).warnings[0]
+    )
 
 
 def test_messages_name_a_decision_by_its_title(project):

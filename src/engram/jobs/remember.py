@@ -12,7 +12,7 @@ from engram.base.text import shorten
 from engram.cache.terms import fold, pairs, spaced_words, unspaced_runs
 from engram.git.plumbing import Git
 from engram.jobs.lookup import look_up
-from engram.jobs.tracking import tracking_warnings
+from engram.jobs.tracking import privacy_warnings, tracking_warnings
 from engram.jobs.violations import Reach, reach_of
 from engram.memory.file import MAX_TITLE, SCAFFOLD, MemoryFile
 from engram.memory.findings import Answer
@@ -187,9 +187,9 @@ def save(repo: Repo, cache: Cache, memory: MemoryFile, *, reuse: bool) -> Rememb
         unknown=unknown,
         reach=reach_of(repo, cache, saved.id) if memory.has_rule else None,
         warnings=[
-            *tracking_warnings(repo),
+            *(tracking_warnings(repo) or privacy_warnings(repo, saved.file_path, replaced)),
             *(
-                f"{old.id_and_title} has the same title. To correct it, edit {old.file_path}"
+                f"{old.shown_id} has the same title. To correct it, edit {old.file_path}"
                 " and delete this one; to replace it, add its id to this one's `supersedes`"
                 for old in same_titled[-_MOST_TITLE_WARNINGS:]
                 if not same and not old.superseded_by and old.id not in memory.supersedes

@@ -336,8 +336,8 @@ def describe_duplicate(memory_id: int, path: str, paths: list[str]) -> str:
 
     others = ", ".join(other for other in paths[:_MOST_DUPLICATES_NAMED] if other != path)
     return (
-        f"duplicate id {format_id(memory_id)}, also used by {others}; give one of them a new id,"
-        f" such as with `engram renumber {shlex.quote(path)}`"
+        f"duplicate id {format_id(memory_id)}, also used by {others}; give a new id to the one that"
+        f" is not on your main branch yet, such as with `engram renumber {shlex.quote(path)}`"
     )
 
 

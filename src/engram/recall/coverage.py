@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from engram.base.errors import EngramError
-from engram.base.system import is_within, relative, slashed
+from engram.base.system import is_within, relative, slashed, to_text
 from engram.base.text import storable
 from engram.cache.store import Store
 from engram.git.layout import MEMORIES, Repo
@@ -38,15 +38,22 @@ def from_root(repo: Repo, paths: Iterable[str]) -> list[str]:
     return found
 
 
-def files_at(repo: Repo, paths: Iterable[str]) -> Files:
-    """Return the given paths together with the files inside any of them that are folders."""
+def files_at(repo: Repo, paths: Iterable[str], ref: str | None = None) -> Files:
+    """Return the given paths together with the files inside any of them that are folders.
+
+    Those files are the worktree's, or the ones in the commit `ref`.
+    """
     named = from_root(repo, paths)
     folders = [path for path in named if not os.path.isfile(os.path.join(repo.root, path))]
-    if not folders or not repo.is_trusted():
+    if not (folders or ref) or not repo.is_trusted():
         return Files.of(repo, named)
     # This is imported late because agents' hooks load this module, and seldom need to run git.
-    from engram.git.plumbing import Git
+    from engram.git.plumbing import Git, literally
 
+    if ref:
+        git = Git(repo)
+        entries = git.tree(git.require_commit(ref), *literally(path or "." for path in named))
+        return Files.of(repo, [*named, *(to_text(entry.path) for entry in entries)])
     # Git matches a folder's name byte for byte, and would miss another case or Unicode form. So if
     # a name is not ASCII, or git finds nothing, the folders are looked for in a list of all files.
     inside = Git(repo).files(*folders) if all(map(str.isascii, folders)) else []

@@ -13,7 +13,7 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from engram.cli.options import add_selection
-from engram.cli.output import open_engram, print_hits, report_problems
+from engram.cli.output import complain, open_engram, print_hits, report_problems
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,4 +32,6 @@ def run(options: Namespace) -> None:
         ref=options.ref,
     )
     print_hits(hits, options.json)
+    if not options.query and not options.json and len(hits) == options.limit:
+        complain([f"these are the newest {options.limit}; raise --limit to see any others"])
     report_problems(engram)

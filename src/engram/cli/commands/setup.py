@@ -34,7 +34,7 @@ def run(options: Namespace) -> None:
         say("\n".join(lines) or "Nothing to remove.")
         return
     changed = set_up(repo, options.agent, start_only=options.start_only)
-    say("\n".join(f"Added engram to {file}" for file in changed) or "Already set up.")
+    say("\n".join(f"Set up engram in {file}" for file in changed) or "Already set up.")
     say(AGENTS[options.agent].steps)
     if not find_program(COMMAND):
         warn(f"the agent will start `{COMMAND}`, which is not on PATH; add its folder")

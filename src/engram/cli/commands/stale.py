@@ -36,7 +36,7 @@ def run(options: Namespace) -> int:
         print_json([stale.to_json() for stale in found])
     else:
         lines = [line for stale in found for line in _lines(stale)]
-        say("\n".join(lines) or "No stale memories.")
+        say("\n".join(lines) or "No stale decisions.")
     report_problems(engram)
     return int(options.strict and not all(stale.fixed for stale in found))
 

@@ -8,6 +8,7 @@ examples:
 
 import gc
 import json
+import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable
 
@@ -63,7 +64,7 @@ def _start_daemon(repo: Repo, options: Namespace) -> dict[str, object]:
     make_folder(repo.state_dir)
     flags = [f"--{name}" for name in ("poll", "json") if getattr(options, name)]
     # With `-C`, `ps` shows which repository the watcher is for.
-    child = start_engram("-C", repo.root, "watch", "--detached", *flags)
+    child = start_engram("-C", os.getcwd(), "watch", "--detached", *flags)
     if (state := await_watcher(repo, lambda: child.poll() is None)) is None:
         raise SurroundingsError(f"the watcher did not start; see {log_path(repo)}")
     return state
