@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from support.project import BIN, SOURCE, Project
@@ -67,6 +68,7 @@ class Terminal:
 
     def __init__(self, shop):
         self.shop, self.shown_ids = shop, {}
+        self.started = time.strftime("%Y%m%d%H%M%S", time.gmtime())
 
     def run(self, *command):
         for real, shown in self.shown_ids.items():
@@ -79,8 +81,9 @@ class Terminal:
         }
         done = subprocess.run(command, cwd=self.shop.root, env=environment, **pipes, timeout=100)
         output = done.stdout.decode()
+        assert done.returncode == 0 or re.search("commit refused|: error: ", output), output
         for file in sorted(self.shop.folder.glob("2*")):
-            if file.name > SHOWN_IDS[-1] and file.name[:14] not in self.shown_ids:
+            if file.name > self.started and file.name[:14] not in self.shown_ids:
                 self.shown_ids[file.name[:14]] = SHOWN_IDS[len(self.shown_ids)]
         for real, shown in self.shown_ids.items():
             output = output.replace(real, shown)
