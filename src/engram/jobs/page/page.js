@@ -148,7 +148,7 @@ function showDecision(decision) {
 
 // The pictures of what replaced what. Each shows one family: the decisions that such links join.
 
-const BOX = { width: 300, height: 50, gap: 12, characters: 36 }
+const BOX = { width: 300, height: 50, gap: 12, characters: 34 }
 const LANE_WIDTH = 14
 
 function familyOf(decision) {
