@@ -198,6 +198,13 @@ def test_a_file_that_git_ignores_leaves_no_trace(team):
     assert "leaves out 3 files" in page.notice
 
 
+def test_an_ignored_file_is_known_in_an_ascii_locale(team):
+    team.put(".git/info/exclude", "*note-to-self*\n")
+    team.write(D, "Zanzibar", slug="note-to-self-café")
+    locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    assert "Zanzibar" not in team.engram("page", "-o", "-", env=locale).stdout
+
+
 def test_a_record_that_git_ignores_is_left_out(project):
     project.put(".gitignore", "*-mine.md\n")
     imported(

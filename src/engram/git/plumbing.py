@@ -85,10 +85,15 @@ class Git:
         """Tell whether git's ignore rules match `path`, even if the file is tracked."""
         return bool(self.runner.text_or_none("check-ignore", "--no-index", path))
 
-    def ignored_files(self, folders: Iterable[str]) -> list[str]:
-        """Return the paths of the untracked files in `folders` that git ignores."""
-        options = ("--others", "--ignored", "--exclude-standard")
-        return self.runner.paths("ls-files", *options, "--", *literally(folders))
+    def ignored_files(self, paths: Iterable[str]) -> list[str]:
+        """Return the untracked files at or under `paths` that git ignores.
+
+        Like a memory's `file_path`, the paths stand for UTF-8 whatever the locale.
+        """
+        pathspecs = [each.encode(errors="surrogateescape") for each in literally(paths)]
+        options = ("-z", "--others", "--ignored", "--exclude-standard")
+        listed = self.runner.run("ls-files", *options, "--", *pathspecs)
+        return listed.decode(errors="replace").split("\0")[:-1]
 
     def find_commit(self, revision: str) -> str | None:
         """Return the id of the commit that a revision names, or None if it names no commit."""
