@@ -52,13 +52,16 @@ def edits_in(event: Event) -> list[Edit]:
         elif any(key in part for key in WHOLE_TEXT_KEYS) and not old:
             edits.append(Edit(WRITE, path, "", first_text(part, *WHOLE_TEXT_KEYS), None))
         elif part.get("cell_type") == "markdown":
-            edits.append(
-                Edit(REPLACE, path, "", "\n", None)
-            )  # It changes the file, and adds no code.
+            edits.append(_without_code(path))
         elif old or new:
             edits.append(Edit(REPLACE_ALL if replaces_all else REPLACE, path, old, new, None))
     # A tool whose arguments are not known here still changes its file.
-    return edits or [Edit(REPLACE, path, "", "\n", None)]
+    return edits or [_without_code(path)]
+
+
+def _without_code(path: str) -> Edit:
+    """Return a step that changes a file, as `forbid-files` needs to know, but adds no code."""
+    return Edit(REPLACE, path, "", "\n", None)
 
 
 def _edits_in_patch(patch: str) -> list[Edit]:

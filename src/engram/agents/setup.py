@@ -56,15 +56,15 @@ def remove_from_all(repo: Repo) -> tuple[list[str], list[str]]:
         try:
             changed += _write(repo, _edits(repo, [], [*agent.entries, *agent.withdrawn], False))
         except UnsafeEditError as error:
-            if any(_names_engram(repo, entry.file) for entry in agent.entries):
+            if any(_contains(repo, entry.file, COMMAND) for entry in agent.entries):
                 failures.append(str(_by_hand(error, "Remove", list(agent.entries), False)))
     return list(dict.fromkeys(changed)), failures
 
 
-def _names_engram(repo: Repo, file: str) -> bool:
-    """Tell whether a config file can be read, and has engram's command anywhere in it."""
+def _contains(repo: Repo, file: str, text: str) -> bool:
+    """Tell whether a config file can be read, and has `text` anywhere in it."""
     with suppress(UnsafeEditError):
-        return COMMAND in _read(repo, file)
+        return text in _read(repo, file)
     return False
 
 
@@ -101,7 +101,10 @@ def _edits(
 
 
 def _with_real_places(repo: Repo, entries: list[ConfigEntry]) -> list[ConfigEntry]:
-    """Return the entries with a skill's path followed through links, or else left out."""
+    """Return the entries, with any symlinks in a skill's path resolved.
+
+    A skill whose path leads outside the worktree's folders of skills is left out.
+    """
     placed = []
     for entry in entries:
         file = real_place(repo, entry.file) if entry.kind == "skill" else entry.file
@@ -125,13 +128,8 @@ def _write(repo: Repo, edits: dict[str, str]) -> list[str]:
 
 def configured_agents(repo: Repo) -> list[str]:
     """Return the names of the agents whose project config has engram's MCP server."""
-
-    def has_server(server: ConfigEntry) -> bool:
-        with suppress(UnsafeEditError):
-            return f'"{COMMAND}"' in _read(repo, server.file)
-        return False
-
-    return [name for name, agent in AGENTS.items() if has_server(agent.entries[0])]
+    servers = {name: agent.entries[0].file for name, agent in AGENTS.items()}
+    return [name for name, file in servers.items() if _contains(repo, file, f'"{COMMAND}"')]
 
 
 def _read(repo: Repo, file: str) -> str:
