@@ -49,7 +49,10 @@ def start_from_sibling(repo: Repo, files: Source, listing: Listing, store: Store
 
 
 def _unchanged_files(ours: Source, theirs: Source, stored: Listing) -> Listing:
-    """Return our signature for each file in `stored` whose copied rows are right for us too."""
+    """Return this worktree's signature for each file that is the same as when the sibling read it.
+
+    `stored` holds the signatures that the files had in the sibling's worktree at that time.
+    """
     names = sorted(stored)
     theirs.signatures(list(filter(is_listed, names)))  # A source is scanned before it is read.
     equal = {
@@ -65,7 +68,7 @@ def _unchanged_files(ours: Source, theirs: Source, stored: Listing) -> Listing:
 
 
 def _is_worth_copying(sibling: Repo, own_files: int) -> bool:
-    """Tell whether a sibling's cache is not so much larger than ours that a rebuild is quicker."""
+    """Tell whether copying a sibling's cache saves time. It does not if that is much larger."""
     with (
         suppress(CacheDamagedError, CacheUnavailableError),
         Store(sibling.db_path, read_only=True) as theirs,

@@ -59,7 +59,7 @@ def add_keys(parser: ArgumentParser) -> None:
 
 
 def keys_from(options: Namespace, repo: Repo) -> dict[str, Any]:
-    """Return the values of those options from `add_keys` that were given, as keyword arguments."""
+    """Return `--paths`, `--forbid` and the other keys that the user gave, as keyword arguments."""
     names = ("paths", "forbid", "forbid_files", "topics", "status")
     keys = {name: value for name in names if (value := getattr(options, name)) is not None}
     for name in keys.keys() & {"paths", "forbid_files"}:

@@ -111,7 +111,7 @@ class Judge:
     def new_against_all(
         self, violations: list[Violation], others: Iterable[Changes]
     ) -> list[Violation]:
-        """Keep those of some violations that are also new relative to each of some other bases.
+        """Return the violations that are also new when the code is compared with other commits.
 
         Each of `others` is the change from one base, such as a merge's other parent, to the same
         code. They are not looked at unless there is a violation.

@@ -22,7 +22,7 @@ class Rulebook(Row):
 
     @classmethod
     def of(cls, store: Store) -> Rulebook:
-        """Return a store's rules, the oldest first, as far as the limit on terms."""
+        """Return a store's rules, oldest first, without those that are over the limit on terms."""
         rules, _ = _within_the_limit(store)
         return cls(rules, store.record_paths() if rules else [])
 
